@@ -1,0 +1,25 @@
+"""Compare tabular models under nested cross-validation, with pytest and Dask."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hugiml.classifier import HUGIMLClassifier
+    from hugiml.data import Dataset, load_dataset
+    from hugiml.protocols.model import Model
+
+__all__ = ["Dataset", "HUGIMLClassifier", "Model", "load_dataset"]
+
+# Every pytest run in the user's environment imports this file, so names load on first use.
+_HOMES = {
+    "Dataset": "hugiml.data",
+    "HUGIMLClassifier": "hugiml.classifier",
+    "Model": "hugiml.protocols.model",
+    "load_dataset": "hugiml.data",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hugiml' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
