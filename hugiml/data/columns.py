@@ -1,0 +1,50 @@
+"""Bring any pandas column into one of two forms: plain numbers, or a category of strings."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from hugiml.errors import InputError
+
+_DAY = pd.Timedelta(days=1)
+_NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
+
+
+def plain(column: pd.Series) -> pd.Series:
+    """The column as numpy numbers with NaN for missing, or as sorted string categories."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return categories(column)
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    kind = types.infer_dtype(column, skipna=True)
+    if kind in _NUMBERS or column.isna().all():
+        return _numbers(column, kind)
+    if kind in {"datetime64", "datetime", "date", "period"}:
+        moments = column.dt.to_timestamp() if kind == "period" else column
+        return (pd.to_datetime(moments, utc=True) - pd.Timestamp(0, tz="UTC")) / _DAY
+    if kind in {"timedelta64", "timedelta", "time"}:
+        return pd.to_timedelta(column.astype(object).map(str, na_action="ignore")) / _DAY
+    if kind == "complex" or not column.map(types.is_scalar).all():
+        raise InputError(f"column {column.name!r} holds values that are neither numbers nor text")
+    return categories(column)
+
+
+def categories(column: pd.Series) -> pd.Series:
+    """The column as a category whose levels are its own values, as sorted strings."""
+    codes, values = pd.factorize(column)
+    levels, position = np.unique(np.array([str(v) for v in values], object), return_inverse=True)
+    codes = np.append(position, -1)[codes]
+    return pd.Series(pd.Categorical.from_codes(codes, list(levels)), column.index, name=column.name)
+
+
+def is_category(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _numbers(column: pd.Series, kind: str) -> pd.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return column
+    if kind in {"boolean", "integer"} and not column.hasnans and column.abs().max() < 2**63:
+        return column.astype("int64")
+    values = column.astype(object).where(column.notna(), np.nan)
+    return values.astype("float64")
