@@ -1,6 +1,6 @@
-"""The interface of the savings, and the general path that each of them must equal."""
+"""The general path, which every saving must equal: a plain fit of each candidate."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -30,15 +30,6 @@ class Fitter:
         self.split = split
         self.metric = metric
         self.classes = classes
-
-    @classmethod
-    def family(cls, candidate: Any) -> Hashable | None:
-        """A key common to the candidates that are best fitted together; None to step aside."""
-        return id(candidate)
-
-    def suits_split(self) -> bool:
-        """False to step aside for this data."""
-        return True
 
     def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
         """What the metric would get on the validation rows from each candidate's plain fit."""

@@ -1,0 +1,255 @@
+"""Compiled kernels that arrive at scikit-learn's depth-first Gini trees without sorting.
+
+A node's class counts are whole numbers, so they do not depend on the order of its rows. It is
+enough to draw the same features and to round the impurities in the same way.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import boolean, njit
+from numba.extending import intrinsic
+
+kernel = njit(cache=True, nogil=True, error_model="numpy")
+inlined = njit(inline="always", error_model="numpy")
+
+EPSILON = np.finfo(np.float64).eps
+
+
+class Columns(NamedTuple):
+    values: np.ndarray  # row × feature
+    ranks: np.ndarray  # feature × row: the place of the row's value in `levels`
+    levels: np.ndarray  # feature × rank: the distinct values, rising
+    labels: np.ndarray
+    tie_width: np.float32  # no cut falls between values this close
+
+
+class Limits(NamedTuple):
+    depth: int
+    leaf_rows: int
+    split_rows: int
+    features: int
+
+
+class Scratch(NamedTuple):
+    tally: np.ndarray  # rank × (the weight of each class, then the number of rows); 0 when idle
+    occupied: np.ndarray  # a bit for each rank in the tally, which yields them in order
+    node: np.ndarray  # the weight of each class in the node
+    left: np.ndarray  # the same, left of a cut
+    features: np.ndarray  # the pool that features are drawn from; constant ones come first
+    constant: np.ndarray  # the features found constant on the way to the node
+    random: np.ndarray  # one xorshift state
+
+
+@kernel
+def add_trees(
+    columns: Columns,
+    limits: Limits,
+    weights: np.ndarray,
+    seeds: np.ndarray,
+    X_valid: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """Grow a tree for each row of `weights` and add its class probabilities to `total`."""
+    n_features, n_rows = columns.ranks.shape
+    n_classes = total.shape[1]
+    scratch = Scratch(
+        np.zeros((n_rows, n_classes + 1), np.int32),
+        np.zeros(n_rows // 64 + 1, np.uint64),
+        np.zeros(n_classes, np.int64),
+        np.zeros(n_classes, np.int64),
+        np.zeros(n_features, np.int64),
+        np.zeros(n_features, np.int64),
+        np.zeros(1, np.int64),
+    )
+    for tree in range(len(seeds)):
+        scratch.random[0] = max(seeds[tree], 1)
+        for feature in range(n_features):
+            scratch.features[feature] = feature
+        _add_tree(columns, limits, weights[tree], scratch, X_valid, total)
+
+
+@kernel
+def _add_tree(
+    columns: Columns,
+    limits: Limits,
+    weights: np.ndarray,
+    scratch: Scratch,
+    X_valid: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """The validation rows go down the tree as it grows, so the tree itself is never stored."""
+    train, valid = np.flatnonzero(weights), np.arange(len(X_valid))
+    tree_weight = weights.sum()
+    node, labels = scratch.node, columns.labels
+    pending = [(0, len(train), 0, len(valid), 0, 0)]
+    while pending:
+        start, stop, valid_start, valid_stop, depth, n_constant = pending.pop()
+        rows, arrivals = train[start:stop], valid[valid_start:valid_stop]
+        node[:] = 0
+        for row in rows:
+            node[labels[row]] += weights[row]
+        weight = node.sum()
+        feature = -1
+        if depth < limits.depth and len(rows) >= limits.split_rows and node.max() < weight:
+            feature, threshold, gain, n_constant = _best_split(
+                columns, limits, weights, rows, n_constant, scratch
+            )
+            if weight / tree_weight * gain + EPSILON < 0:
+                feature = -1
+        if feature < 0:
+            for row in arrivals:
+                for label in range(len(node)):
+                    total[row, label] += node[label] / weight
+            continue
+        cut = start + _partition(rows, columns.values[:, feature], threshold)
+        valid_cut = valid_start + _partition(arrivals, X_valid[:, feature], threshold)
+        pending.append((cut, stop, valid_cut, valid_stop, depth + 1, n_constant))
+        pending.append((start, cut, valid_start, valid_cut, depth + 1, n_constant))
+
+
+@kernel
+def _best_split(
+    columns: Columns,
+    limits: Limits,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    n_inherited: int,
+    scratch: Scratch,
+) -> tuple[int, float, float, int]:
+    """The feature (-1 for none), its threshold and gain, and how many features are constant.
+
+    Features are drawn without replacement. A constant one uses up a draw, but the search goes on
+    until it has seen one that is not.
+    """
+    pool = scratch.features
+    undrawn_stop = len(pool)
+    n_drawn = n_redrawn = n_found = 0  # in all; of the inherited constants; of new constants
+    best_merit, best_feature, best_threshold, best_gain = -np.inf, -1, 0.0, 0.0
+    while undrawn_stop > n_inherited + n_found and (
+        n_drawn < limits.features or n_drawn <= n_redrawn + n_found
+    ):
+        n_drawn += 1
+        place = n_redrawn + _next_random(scratch.random) % (undrawn_stop - n_found - n_redrawn)
+        if place < n_inherited:
+            pool[place], pool[n_redrawn] = pool[n_redrawn], pool[place]
+            n_redrawn += 1
+            continue
+        place += n_found
+        feature = pool[place]
+        varies, merit, threshold, gain = _best_cut(
+            columns, feature, weights, rows, limits.leaf_rows, scratch
+        )
+        if varies:
+            undrawn_stop -= 1
+            pool[place], pool[undrawn_stop] = pool[undrawn_stop], feature
+        else:
+            pool[place], pool[n_inherited + n_found] = pool[n_inherited + n_found], feature
+            scratch.constant[n_inherited + n_found] = feature
+            n_found += 1
+        if merit > best_merit:
+            best_merit, best_feature, best_threshold, best_gain = merit, feature, threshold, gain
+    for place in range(n_inherited):
+        pool[place] = scratch.constant[place]
+    return best_feature, best_threshold, best_gain, n_inherited + n_found
+
+
+@inlined
+def _best_cut(
+    columns: Columns,
+    feature: int,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    leaf_rows: int,
+    scratch: Scratch,
+) -> tuple[bool, float, float, float]:
+    """Whether the feature varies in the node, and its first best cut: merit, threshold, gain."""
+    ranks, levels, labels, tie_width = (
+        columns.ranks,
+        columns.levels,
+        columns.labels,
+        columns.tie_width,
+    )
+    tally, occupied, node, left = scratch.tally, scratch.occupied, scratch.node, scratch.left
+    n_classes = len(node)
+    for row in rows:
+        rank = ranks[feature, row]
+        tally[rank, labels[row]] += weights[row]
+        tally[rank, n_classes] += 1
+        occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
+
+    weight = squares = 0
+    for label in range(n_classes):
+        left[label] = 0
+        weight += node[label]
+        squares += node[label] ** 2
+    n_left = left_weight = left_squares = 0
+    right_squares = squares
+    lowest = previous = np.float32(np.inf)
+    best_merit, threshold, best_left, best_right, best_weight = -np.inf, 0.0, 0.0, 0.0, 0
+    for word in range(len(occupied)):
+        bits = occupied[word]
+        occupied[word] = 0
+        while bits:
+            rank = np.uint64(word * 64) + _trailing_zeros(bits)
+            bits &= bits - np.uint64(1)
+            value = levels[feature, rank]
+            if leaf_rows <= n_left <= len(rows) - leaf_rows and value > previous + tie_width:
+                right_weight = weight - left_weight
+                left_gini = _gini(left_squares, left_weight)
+                right_gini = _gini(right_squares, right_weight)
+                merit = -right_weight * right_gini - left_weight * left_gini
+                if merit > best_merit:
+                    best_merit, threshold = merit, previous / 2.0 + value / 2.0
+                    best_left, best_right, best_weight = left_gini, right_gini, left_weight
+            left_squares = right_squares = 0
+            for label in range(n_classes):
+                left[label] += tally[rank, label]
+                left_weight += tally[rank, label]
+                tally[rank, label] = 0
+                left_squares += left[label] ** 2
+                right_squares += (node[label] - left[label]) ** 2
+            n_left += tally[rank, n_classes]
+            tally[rank, n_classes] = 0
+            lowest, previous = min(lowest, value), value
+    gain = (
+        _gini(squares, weight)
+        - (weight - best_weight) / weight * best_right
+        - best_weight / weight * best_left
+    )
+    return previous > lowest + tie_width, best_merit, threshold, gain
+
+
+@inlined
+def _gini(squares: int, weight: int) -> float:
+    return 1.0 - squares / (weight * weight)
+
+
+@kernel
+def _partition(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
+    """Move the rows that go left to the front, and count them."""
+    n_left = 0
+    for place in range(len(rows)):
+        row = rows[place]
+        rows[place], rows[n_left] = rows[n_left], row
+        n_left += values[row] <= threshold
+    return n_left
+
+
+@inlined
+def _next_random(state: np.ndarray) -> int:
+    """Marsaglia's 32-bit xorshift, of which scikit-learn uses 31 bits."""
+    bits = state[0]
+    bits ^= (bits << 13) & 0xFFFFFFFF
+    bits ^= bits >> 17
+    bits ^= (bits << 5) & 0xFFFFFFFF
+    state[0] = bits
+    return bits & 0x7FFFFFFF
+
+
+@intrinsic
+def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(boolean, True))
+
+    return bits(bits), generate

@@ -1,0 +1,64 @@
+"""Every use of another library's private API. The self-check guards each of them."""
+
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+
+def tree_grower(
+    forest: Any, n_features: int, X: np.ndarray, y: np.ndarray, n_classes: int | None
+) -> Callable[[np.ndarray, np.random.RandomState], Any]:
+    """A function from row weights and a generator to one of this forest's low-level trees."""
+    from sklearn.tree import _classes, _tree
+
+    target = np.ascontiguousarray(y, dtype=np.float64).reshape(-1, 1)
+    widths = np.array([n_classes or 1], dtype=np.intp)
+    if n_classes:
+        criterion = _classes.CRITERIA_CLF[forest.criterion](1, widths)
+    else:
+        criterion = _classes.CRITERIA_REG[forest.criterion](1, len(X))
+    make_splitter = _classes.DENSE_SPLITTERS[forest.estimator.splitter]
+    leaf_rows = forest.min_samples_leaf
+    depth = forest.max_depth or np.iinfo(np.int32).max
+    limits = max(forest.min_samples_split, 2 * leaf_rows), leaf_rows, 0.0, depth
+
+    def grow(weights: np.ndarray, random: np.random.RandomState) -> Any:
+        splitter = make_splitter(criterion, n_features, leaf_rows, 0.0, random, None)
+        if forest.max_leaf_nodes is None:
+            builder = _tree.DepthFirstTreeBuilder(splitter, *limits, 0.0)
+        else:
+            builder = _tree.BestFirstTreeBuilder(splitter, *limits, forest.max_leaf_nodes, 0.0)
+        tree = _tree.Tree(X.shape[1], widths, 1)
+        builder.build(tree, X, target, weights.astype(np.float64), None)
+        return tree
+
+    return grow
+
+
+def fit_ebm(ebm: Any, X: Any, y: Any, wrap_boost: Callable[[Any], Any]) -> None:
+    """The EBM's own `fit`, with a wrapper around the function that boosts one bag."""
+    from interpret.glassbox._ebm import _boost, _ebm
+
+    _with_globals(_ebm.EBMModel.fit, boost=wrap_boost(_boost.boost))(ebm, X, y)
+
+
+def _with_globals(function: Any, **replacements: Any) -> Any:
+    """A copy that sees other globals. Patching the module would reach other threads' fits."""
+    return FunctionType(
+        function.__code__, function.__globals__ | replacements, argdefs=function.__defaults__
+    )
+
+
+def rulefit_rules(rulefit: Any, X: np.ndarray, y: np.ndarray) -> list[str]:
+    """The rules of the trees that this RuleFit would grow, over columns named X_0, X_1..."""
+    rulefit.feature_placeholders = np.array([f"X_{index}" for index in range(X.shape[1])])
+    return rulefit._extract_rules(X, y)
+
+
+def lasso_penalties(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Those that RuleFit tries for regression, strongest first."""
+    from imodels.util.score import _alpha_grid
+
+    return _alpha_grid(X, y)
