@@ -18,7 +18,7 @@ def plain(column: pd.Series) -> pd.Series:
         column = column.sparse.to_dense()
     kind = types.infer_dtype(column, skipna=True)
     if kind in _NUMBERS or column.isna().all():
-        return _numbers(column, kind)
+        return _in_range(_numbers(column, kind))
     if kind in {"datetime64", "datetime", "date", "period"}:
         moments = column.dt.to_timestamp() if kind == "period" else column
         return (pd.to_datetime(moments, utc=True) - pd.Timestamp(0, tz="UTC")) / _DAY
@@ -44,7 +44,17 @@ def is_category(column: pd.Series) -> bool:
 def _numbers(column: pd.Series, kind: str) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return column
-    if kind in {"boolean", "integer"} and not column.hasnans and column.abs().max() < 2**63:
+    if kind in {"boolean", "integer"} and not column.hasnans and int(column.abs().max()) < 2**63:
         return column.astype("int64")
     values = column.astype(object).where(column.notna(), np.nan)
     return values.astype("float64")
+
+
+def _in_range(column: pd.Series) -> pd.Series:
+    beyond = np.abs(column.to_numpy("float64")) > np.finfo("float32").max  # what models compute in
+    if beyond.any():
+        raise InputError(
+            f"column {column.name!r} holds {column[beyond].iloc[0]}, which no model can use;"
+            " make it a missing value, or leave the column out (--bench-drop)"
+        )
+    return column

@@ -1,0 +1,169 @@
+"""Read a table from a file, by the format that its name gives."""
+
+import csv
+import gzip
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile, ZipFile
+
+import pandas as pd
+
+from hugiml.data import grid, limits, text
+from hugiml.data.table import Table
+from hugiml.errors import InputError
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
+_TEXT = (*_SEPARATORS, ".arff")
+_SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
+_SNIFFED_CHARACTERS = 50_000
+_SAMPLED_CELLS = 50_000
+
+
+def split_name(path: Path) -> tuple[str, str]:
+    """A file's name without its format, and the format, such as ".csv" for a.CSV.gz."""
+    if not path.is_file():
+        raise InputError(f"there is no file {str(path)!r}")
+    for suffix in _SUFFIXES:
+        if path.name.lower().endswith(suffix):
+            return path.name[: -len(suffix)], suffix.removesuffix(".gz")
+    raise InputError(
+        f"{path.name}: the name must end in .csv, .tsv or .arff (or those and .gz), .parquet"
+        " or .xlsx"
+    )
+
+
+def read(path: Path, target: str) -> Table:
+    """The table in a file. The target's name shows which row is the header."""
+    _, suffix = split_name(path)
+    with explained(path):
+        if not path.stat().st_size:
+            raise InputError("the file is empty")
+        limits.check_bytes(_unpacked_size(path))
+        if suffix == ".xlsx":
+            return _workbook(path, target)
+        if suffix == ".arff":
+            return _arff(path)
+        if suffix in _SEPARATORS:
+            frame, notes, separator = read_separated(path, target)
+            return _untyped(frame, notes, "," if separator == ";" else "")
+        return _parquet(path)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    """Turn what can go wrong with a file into one line that names it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    except UnicodeError:
+        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
+    except (OSError, EOFError, zlib.error, BadZipFile, ParseError) as error:
+        raise InputError(f"{path.name} cannot be read: {' '.join(str(error).split())}") from None
+
+
+def read_separated(path: Path, column: str) -> tuple[pd.DataFrame, list[str], str]:
+    """The cells of a CSV or TSV file as text, notes on its layout, and its separator."""
+    with _open(path) as file:
+        head = list(islice(file, grid.HEAD))
+        separator = _separator(head, column, _SEPARATORS[split_name(path)[1]])
+        return *grid.read(_rows(chain(head, file), separator), column), separator
+
+
+def _open(path: Path) -> IO[str]:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    return opener(path, "rt", encoding="utf-8-sig")
+
+
+def _unpacked_size(path: Path) -> int:
+    size = path.stat().st_size
+    if path.suffix.lower() == ".xlsx":
+        with ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    return size
+
+
+def _separator(head: list[str], column: str, usual: str) -> str:
+    cells = [cell.strip(' "\n') for line in head for cell in line.split(usual)]
+    if grid.mentions(cells, column) and not column.isdecimal():
+        return usual
+    import clevercsv
+
+    sample = "".join(head)[:_SNIFFED_CHARACTERS].replace("\0", "")
+    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
+    return (dialect and dialect.delimiter) or usual
+
+
+def _rows(lines: Iterator[str], separator: str) -> Iterator[grid.Row]:
+    # Strict, or a stray quote would swallow the rows after it.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"line {line} has a stray quote or too long a cell ({error})") from None
+
+
+def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> Table:
+    step = 1 + frame.size // _SAMPLED_CELLS
+    decimal = text.decimal_mark(frame.iloc[::step].to_numpy().ravel(), usual_decimal)
+    if decimal == ",":
+        notes.append("Numbers are read with a decimal comma.")
+    return Table(frame, tuple(notes), partial(text.from_file, decimal=decimal))
+
+
+def _arff(path: Path) -> Table:
+    from hugiml.data import arff
+
+    with _open(path) as file:
+        return Table(arff.read(file))
+
+
+def _workbook(path: Path, target: str) -> Table:
+    import openpyxl
+
+    def names_target(sheet: Any) -> bool:
+        head = islice(grid.filled(_sheet_rows(sheet)), grid.HEAD)
+        return any(grid.mentions(cells, target) and sum(map(bool, cells)) > 1 for _, cells in head)
+
+    # openpyxl warns of styles and drawings that it would not write back.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        try:
+            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
+        except KeyError:
+            raise InputError("the file is not an Excel workbook") from None
+        with closing(book):
+            shown = [s for s in book.worksheets if s.sheet_state == "visible"] or book.worksheets
+            sheet = next(filter(names_target, shown), shown[0])
+            frame, notes = grid.read(_sheet_rows(sheet), target, ragged=True)
+    if len(book.worksheets) > 1:
+        notes.append(f"Of the workbook's sheets, only {sheet.title!r} is read.")
+    return _untyped(frame, notes, "")
+
+
+def _sheet_rows(sheet: Any) -> Iterator[grid.Row]:
+    sheet.reset_dimensions()  # some programs declare too small a sheet, which would lose rows
+    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield line, ["" if value is None else str(value) for value in values]
+
+
+def _parquet(path: Path) -> Table:
+    import pyarrow.parquet
+
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
+            frame = file.read(use_pandas_metadata=True).to_pandas()
+    except pyarrow.ArrowException as error:
+        raise OSError(error) from None
+    named = [name for name in frame.index.names if name is not None and name not in frame]
+    return Table(frame.reset_index(named) if named else frame)

@@ -1,0 +1,108 @@
+"""Find the table in rows of text: its header, its width and its cells."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hugiml.data import limits, text
+from hugiml.errors import InputError, unknown_name
+
+Row = tuple[int, list[str]]  # a line number and its cells
+HEAD = 50  # rows in which the header is looked for
+_BATCH_CELLS = 200_000
+
+
+def filled(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if "".join(row[1]).strip())
+
+
+def mentions(cells: list[str], name: str) -> bool:
+    return text.tidy(name).casefold() in (text.tidy(cell).casefold() for cell in cells)
+
+
+def read(rows: Iterable[Row], target: str, ragged: bool = False) -> tuple[pd.DataFrame, list[str]]:
+    """The cells as text under their names, and notes. If `ragged`, rows may end early."""
+    rows = filled(rows)
+    head = list(islice(rows, HEAD))
+    if not head:
+        raise InputError("the file is empty")
+    cells = [[text.tidy(cell) for cell in row] for _, row in head]
+    width = max(map(len, cells))
+    limits.check_shape(0, width)
+    start = _first_data_row(cells, target)
+    if start is None:
+        start = _header_row(cells, target)
+        names, body, notes = cells[start], head[start + 1 :], []
+    else:
+        names, body = [], head[start:]
+        notes = ["The file has no header, so its columns are numbered from 0."]
+    if start:
+        notes.append(f"The table starts on line {head[start][0]}; the lines above it are left out.")
+    width = width if ragged else len(cells[start])
+    return _frame(_columns(chain(body, rows), width, ragged), names), notes
+
+
+def _count(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _first_data_row(rows: list[list[str]], target: str) -> int | None:
+    """Where a table without a header starts. Only a column's number can ask for one."""
+    start = next((i for i, row in enumerate(rows) if _count(row) > 1), 0)
+    first, below = rows[start], rows[start + 1 :]
+    if not target.isdecimal() or int(target) >= len(first):
+        return None
+    names = [cell for cell in first if cell]
+    if any(names == [str(base + j) for j in range(len(names))] for base in (0, 1)):
+        return None
+    recurs = any(a and a == b for row in below for a, b in zip(first, row, strict=False))
+    return start if recurs or any(map(text.is_number, first)) else None
+
+
+def _header_row(rows: list[list[str]], target: str) -> int:
+    """The first row that names the target, unless a row as wide as the table comes before it."""
+    # The first column is not counted, because a written index has no name.
+    widest = max(_count(row[1:]) for row in rows)
+    start = next(
+        i
+        for i, row in enumerate(rows)
+        if _count(row[1:]) == widest or (2 * _count(row) > widest + 1 and mentions(row, target))
+    )
+    names = [name for name in rows[start] if name]
+    if text.tidy(target) not in names:
+        hint = " (without a header, columns are numbered from 0)"
+        error = unknown_name("column", target, names)
+        raise InputError(f"{error}{hint if any(map(text.is_number, names)) else ''}")
+    return start
+
+
+def _columns(rows: Iterator[Row], width: int, ragged: bool) -> Iterator[pa.Array]:
+    # Python's strings take ten times the room, so they are packed a batch at a time.
+    batches, count = [pa.array([], pa.large_string())], 0
+    while batch := list(islice(rows, _BATCH_CELLS // width)):
+        count += len(batch)
+        limits.check_shape(count, width)
+        even = (row if len(row) == width else _fit(n, row, width, ragged) for n, row in batch)
+        batches.append(pa.array(list(chain.from_iterable(even)), pa.large_string()))
+    cells = pa.concat_arrays(batches)
+    batches.clear()
+    return (cells.take(np.arange(j, len(cells), width)) for j in range(width))
+
+
+def _fit(line: int, row: list[str], width: int, ragged: bool) -> list[str]:
+    if "".join(row[width:]).strip() or (len(row) < width and not ragged):
+        raise InputError(f"line {line} has {len(row)} cells, but the table has {width} columns")
+    return row[:width] + [""] * (width - len(row))
+
+
+def _frame(columns: Iterator[pa.Array], header: list[str]) -> pd.DataFrame:
+    names, kept = [], {}
+    for j, cells in enumerate(columns):
+        name = header[j] if j < len(header) else ""
+        if name or any(cell.strip() for cell in cells.unique().to_pylist()):
+            names.append(name or (f"Unnamed: {j}" if header else str(j)))
+            kept[j] = pd.arrays.ArrowExtensionArray(cells)
+    return pd.DataFrame(kept).set_axis(names, axis="columns")

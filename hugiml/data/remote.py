@@ -1,0 +1,106 @@
+"""Tables from OpenML and PMLB, downloaded once into a cache."""
+
+import gzip
+import hashlib
+import json
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Callable
+from http.client import HTTPException, IncompleteRead
+from pathlib import Path
+from typing import Any
+from urllib.request import urlopen
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from hugiml.data import columns, files
+from hugiml.data.table import Table
+from hugiml.errors import InputError
+
+OPENML = "https://www.openml.org"
+# A tag, since PMLB has renamed and replaced tables on its main branch.
+PMLB = "https://github.com/EpistasisLab/pmlb/raw/v1.0.1.post3/datasets"
+_TIMEOUT_SECONDS = 60
+
+
+def openml(number: str) -> tuple[Table, dict[str, Any]]:
+    """The table, and its target and other roles as OpenML describes them."""
+    site = os.environ.get("HUGIML_OPENML_URL", OPENML)
+    url = f"{site}/api/v1/json/data/{number}"
+    about = _description(_cached(f"openml/{number}.json", url, _description))
+    targets = _names(about.get("default_target_attribute"))
+    if len(targets) != 1:
+        raise InputError(f"OpenML gives it {len(targets)} targets; download it as a file instead")
+
+    def check(path: Path) -> None:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+        if digest.hexdigest() != about["md5_checksum"]:
+            raise ValueError("its checksum is not the published one")
+
+    table = files.read(_cached(f"openml/{number}.arff", about["url"], check), targets[0])
+    unused = _names(about.get("row_id_attribute")) + _names(about.get("ignore_attribute"))
+    roles: dict[str, Any] = {"target": targets[0], "drop": [n for n in unused if n in table.frame]}
+    labels = table.frame.get(targets[0])
+    if labels is not None and not columns.is_category(labels) and labels.nunique() > 2:
+        roles["task"] = "regression"
+    return table, roles
+
+
+def pmlb(name: str) -> tuple[Table, dict[str, Any]]:
+    """The table, and its target and task."""
+    url = f"{os.environ.get('HUGIML_PMLB_URL', PMLB)}/{name}/{name}.tsv.gz"
+    table = files.read(_cached(f"pmlb/{name}.tsv.gz", url, _check_gzip), "target")
+    # PMLB writes classes as numbers too; the name is what sets its regression tables apart.
+    regression = re.match(r"\d+_|feynman_|strogatz_", name)
+    return table, {"target": "target", "task": "regression" if regression else "classification"}
+
+
+def _names(listed: str | list[str] | None) -> list[str]:
+    names = listed.split(",") if isinstance(listed, str) else listed or []
+    return [name.strip(' "') for name in names if name]
+
+
+def _description(path: Path) -> dict[str, Any]:
+    match json.loads(path.read_bytes()):
+        case {"data_set_description": {"url": str(), "md5_checksum": str()} as about}:
+            return dict(about)
+    raise ValueError("the answer does not describe a dataset")
+
+
+def _check_gzip(path: Path) -> None:
+    with gzip.open(path) as file:
+        file.seek(0, os.SEEK_END)
+
+
+def _cached(name: str, url: str, check: Callable[[Path], object]) -> Path:
+    """A file of the cache. It appears there only once it is whole and checked."""
+    path = Path(os.environ.get("HUGIML_CACHE") or user_cache_path("hugiml-bench")) / name
+    if path.exists():
+        return path
+    partial = path.with_name(f"{path.name}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock"):
+            try:
+                if not path.exists():
+                    _download(url, partial)
+                    check(partial)
+                    partial.replace(path)
+            finally:
+                partial.unlink(missing_ok=True)
+    except (OSError, HTTPException, ValueError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot download {url} to {path}: {error}") from None
+    return path
+
+
+def _download(url: str, path: Path) -> None:
+    if not url.startswith(("https://", "http://")):
+        raise ValueError("it is not a web address")
+    with urlopen(url, timeout=_TIMEOUT_SECONDS) as response, path.open("wb") as file:
+        shutil.copyfileobj(response, file)
+        if response.length:
+            raise IncompleteRead(b"", response.length)

@@ -1,0 +1,128 @@
+"""Split a table into features, target, groups and times, and refuse what cannot be used."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hugiml.data import columns, limits, text
+from hugiml.data.target import labels_and_task
+from hugiml.errors import InputError, unknown_name
+
+_MANY_LEVELS = 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table as it was read. Its text is typed later, so that a dropped column cannot fail."""
+
+    frame: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    typed: Callable[[pd.Series, bool], pd.Series] = text.from_frame
+
+
+def dataset_fields(
+    table: Table,
+    target: Hashable,
+    task: str | None = None,
+    drop: Iterable[Hashable] = (),
+    keep: Iterable[Hashable] = (),
+    group: Hashable | None = None,
+    time: Hashable | None = None,
+) -> dict[str, Any]:
+    """Everything that a `Dataset` holds but its name."""
+    frame = _checked(table.frame)
+    [target], dropped, kept = (_find(frame, names) for names in ([target], drop, keep))
+    group, time = (None if name is None else _find(frame, [name])[0] for name in (group, time))
+    if target in (group, time):
+        raise InputError(f"the target {target!r} cannot also be the group or the time column")
+
+    labels = table.typed(frame[target], target in kept)
+    known = labels.notna().to_numpy()
+    y, task, notes = labels_and_task(labels[known].reset_index(drop=True), task)
+    if not known.all():
+        frame = frame[known].reset_index(drop=True)
+        notes.append(f"Rows without a target are left out: {(~known).sum():,} of {len(known):,}.")
+
+    def plain(name: str, lenient: bool) -> pd.Series:
+        return columns.plain(table.typed(frame[name], lenient))
+
+    unused = {target, group, *dropped}
+    X = pd.DataFrame({name: plain(name, name in kept) for name in frame if name not in unused})
+    if X.empty:
+        raise InputError(f"the table has no feature beside the target {target!r}")
+    if dropped:
+        notes.append(f"Columns left out on request: {_listed(dropped)}.")
+    return {
+        "X": X,
+        "y": y,
+        "task": task,
+        "groups": None if group is None else _complete(plain(str(group), True), "group"),
+        "times": None if time is None else _times(plain(str(time), False)),
+        "keep": tuple(kept),
+        "notes": (*table.notes, *notes, *_remarks(X)),
+    }
+
+
+def _checked(frame: pd.DataFrame) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}")
+    limits.check_shape(*frame.shape)
+    if not len(frame):
+        raise InputError("the table has no rows")
+    names = pd.Index([str(name) for name in frame.columns])
+    if names.has_duplicates:
+        raise InputError(f"two columns are named {names[names.duplicated()][0]!r}")
+    return frame.set_axis(names, axis="columns").reset_index(drop=True)
+
+
+def as_names(names: Iterable[Hashable]) -> list[str]:
+    """One name or several, as strings."""
+    return [str(name) for name in ([names] if isinstance(names, str | int) else names)]
+
+
+def _find(frame: pd.DataFrame, names: Iterable[Hashable]) -> list[str]:
+    found = []
+    for name in as_names(names):
+        if name not in frame and (name := text.tidy(name)) not in frame:
+            raise unknown_name("column", name, frame.columns)
+        found.append(name)
+    return found
+
+
+def _complete(column: pd.Series, role: str) -> pd.Series:
+    if column.hasnans:
+        raise InputError(
+            f"the {role} column {column.name!r} is missing in {column.isna().sum():,} of the rows;"
+            " every row needs one"
+        )
+    return column
+
+
+def _times(column: pd.Series) -> pd.Series:
+    if columns.is_category(column):
+        raise InputError(f"the time column {column.name!r} must hold numbers or dates, not text")
+    return _complete(column, "time")
+
+
+def _remarks(X: pd.DataFrame) -> Iterator[str]:
+    """Columns that are allowed, but probably not what the user meant."""
+    levels = {name: c.cat.categories for name, c in X.select_dtypes("category").items()}
+    many = {name: values for name, values in levels.items() if len(values) > _MANY_LEVELS}
+    remarks = {
+        "Columns without any value": list(X.columns[np.asarray(X.count() == 0)]),
+        "Text columns that look like numbers but count as categories": [
+            name for name, values in many.items() if text.looks_numeric(pd.Series(values))
+        ],
+        "Text columns with a category for most rows, which cost much and tell little": [
+            name for name, values in many.items() if len(values) > len(X) / 2
+        ],
+    }
+    return (f"{remark}: {_listed(names)}." for remark, names in remarks.items() if names)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+    return ", ".join(map(repr, names[:5])) + more

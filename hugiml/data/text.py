@@ -1,0 +1,135 @@
+"""Decide what a column of text holds: numbers, booleans, dates or categories."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hugiml.data import dates
+from hugiml.errors import InputError
+
+MISSING = (
+    *("", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
+    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+)
+MOSTLY = 0.9  # of a column's distinct values
+_FEW = 10  # distinct values that serve well as categories, whatever they look like
+_SAMPLE = 1000
+
+
+def _number(decimal: str, thousands: str) -> re.Pattern[str]:
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
+    return re.compile(rf"[+-]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
+
+
+_NUMBER = {".": _number(".", ","), ",": _number(",", "."), "": _number(".", "")}
+_NUMBER_LIKE = re.compile(r"[-+(<>]?[$€£¥]? ?-?[.,]?\d[\d.,' ]*(?:[eE][+-]?\d+)?[-%$€£)]?")
+
+
+def is_number(cell: str) -> bool:
+    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+
+
+def decimal_mark(cells: Iterable[str], usual: str) -> str:
+    """The mark that a table's numbers show; "" where nothing tells what 1,234 means."""
+    votes = {".": 0, ",": 0}
+    commas = False
+    for cell in set(map(_ascii, cells)):
+        fits = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
+        if len(fits) == 1:
+            votes[fits[0]] += 1
+        commas |= bool(fits) and "," in cell
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    return usual if commas else ""
+
+
+def tidy(cell: str) -> str:
+    """Without the differences that nobody can see."""
+    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+
+
+def from_file(column: pd.Series, lenient: bool, decimal: str) -> pd.Series:
+    """Type a column of a file that declares no types. If `lenient`, a mixed one stays text."""
+    cells = pc.utf8_trim_whitespace(pa.array(column))
+    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+    for kind in ["int64"] if decimal == "," else ["int64", "float64"]:
+        with suppress(pa.ArrowInvalid):
+            cells[:_SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few
+            return pd.Series(np.asarray(cells.cast(kind)), column.index, name=column.name)
+    codes, values = _distinct(cells.to_pandas(), column.name)
+    values = values.map(tidy)
+    if values.str.fullmatch("true|false", case=False).all():
+        typed = values.str.lower() == "true"
+    elif _mostly(values.head(_SAMPLE), dates.PATTERN):
+        typed = _unless_mixed(dates.parse, values, "dates", lenient)
+    elif looks_numeric(values):
+        lenient |= len(values) < _FEW
+        typed = _unless_mixed(lambda v: _numbers(v, decimal), values, "numbers", lenient)
+    else:
+        typed = values
+    return typed.reindex(codes).set_axis(column.index)
+
+
+def from_frame(column: pd.Series, lenient: bool) -> pd.Series:
+    """In a typed table text is text, but for dates, which `pandas.read_csv` leaves as strings."""
+    if pd.api.types.infer_dtype(column, skipna=True) != "string":
+        return column
+    codes, values = _distinct(column, column.name)
+    if not _mostly(values.head(_SAMPLE), dates.PATTERN):
+        return column
+    typed = _unless_mixed(dates.parse, values, "dates", lenient)
+    return typed.reindex(codes).set_axis(column.index)
+
+
+def looks_numeric(values: pd.Series) -> bool:
+    return _mostly(values.head(_SAMPLE).map(_ascii), _NUMBER_LIKE)
+
+
+def _distinct(column: pd.Series, name: object) -> tuple[np.ndarray, pd.Series]:
+    codes, values = pd.factorize(column)
+    return codes, pd.Series(np.asarray(values, object), dtype=object, name=name)
+
+
+def _mostly(values: pd.Series, pattern: re.Pattern[str]) -> bool:
+    return bool(values.map(pattern.fullmatch).notna().mean() >= MOSTLY)
+
+
+def _ascii(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+
+
+def _numbers(values: pd.Series, decimal: str) -> pd.Series:
+    def read(cell: str) -> float:
+        cell = _ascii(cell)
+        if not _NUMBER[decimal].fullmatch(cell):
+            return np.nan
+        thousands = "." if decimal == "," else ","
+        return float(re.sub(f"[{thousands} ']", "", cell).replace(",", "."))
+
+    return values.map(read)
+
+
+def _unless_mixed(
+    parse: Callable[[pd.Series], pd.Series], values: pd.Series, kind: str, lenient: bool
+) -> pd.Series:
+    """One stray cell must not turn a measurement into thousands of categories."""
+    try:
+        typed = parse(values)
+        if not typed.hasnans:
+            return typed
+        raise InputError(
+            f"column {values.name!r} looks like {kind}, but {values[typed.isna()].iloc[0]!r} is"
+            f" not plainly one; write it like {'2024-01-31' if kind == 'dates' else '-1234.5'}"
+        )
+    except InputError as error:
+        if lenient:
+            return values
+        raise InputError(
+            f"{error}, leave the column out (--bench-drop), or take it as text (--bench-keep)"
+        ) from None
