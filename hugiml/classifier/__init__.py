@@ -1,0 +1,16 @@
+"""HUGIML: a classifier that is a sparse weighted sum of readable terms."""
+
+import numpy as np
+
+from hugiml.classifier import grids
+from hugiml.classifier.estimator import HUGIMLClassifier, fit_together
+
+__all__ = ["HUGIMLClassifier", "fit_together", "grids", "warm_up"]
+
+
+def warm_up() -> None:
+    """Compile or load every kernel, so that no later fit or prediction pays for it."""
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    y = (X > 0).sum(axis=1) % 2
+    for model in fit_together([HUGIMLClassifier(), HUGIMLClassifier(method="published")], X, y):
+        model.predict(X)

@@ -1,0 +1,87 @@
+"""Equal-frequency bins, from which both methods take their conditions."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hugiml.classifier.jit import kernel
+from hugiml.classifier.table import Column
+
+
+class Bins(NamedTuple):
+    """Every column's bins. Code 0 is a missing cell, and codes 1 to `counts` are bins or levels.
+
+    A bin starts at a value of the data, so bins follow any change of unit exactly.
+    """
+
+    codes: np.ndarray  # rows × columns
+    counts: np.ndarray
+    categorical: np.ndarray
+    starts: np.ndarray  # columns × codes: the smallest value in each bin
+    means: np.ndarray  # columns × codes: the mean distance of its values from that start
+    sizes: np.ndarray  # columns × codes: the weight of its rows
+
+
+def cut(values: np.ndarray, columns: Sequence[Column], weight: np.ndarray, n_bins: int) -> Bins:
+    """Cut each numeric column into at most `n_bins`. Rare levels share the code after the last."""
+    counts = np.array([len(column.levels) for column in columns])
+    categorical = np.array([column.holds == "levels" for column in columns])
+    codes = np.zeros(values.shape, np.uint8)
+    starts, means, sizes = np.zeros((3, len(columns), max(n_bins, counts.max()) + 2))
+    for j, x in enumerate(values):
+        if categorical[j]:
+            codes[j] = np.where(x < 0, counts[j] + 1, np.nan_to_num(x + 1))
+            sizes[j] = np.bincount(codes[j], weight, sizes.shape[1])
+        else:
+            order = x.argsort()
+            counts[j] = _cut(x, order, weight, n_bins, codes[j], starts[j], means[j], sizes[j])
+    return Bins(np.ascontiguousarray(codes.T), counts, categorical, starts, means, sizes)
+
+
+def mean_and_deviation(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean and standard deviation of each row's present values."""
+    present = ~np.isnan(values)
+    total = np.maximum(present @ weight, 1e-300)
+    mean = np.where(present, values, 0) @ weight / total
+    return mean, np.sqrt(np.where(present, values - mean[:, None], 0) ** 2 @ weight / total)
+
+
+@kernel
+def _cut(
+    x: np.ndarray,
+    order: np.ndarray,
+    weight: np.ndarray,
+    n_bins: int,
+    codes: np.ndarray,
+    starts: np.ndarray,
+    means: np.ndarray,
+    sizes: np.ndarray,
+) -> int:
+    left, distinct, previous = 0.0, 0, np.nan
+    for row in order:
+        if x[row] == x[row]:
+            left += weight[row]
+            distinct += x[row] != previous
+            previous = x[row]
+    code, previous = 0, np.nan
+    for row in order:
+        if x[row] != x[row]:
+            sizes[0] += weight[row]
+            continue
+        if x[row] != previous:
+            # The rows that are left share the bins that are left, so that one common value
+            # does not use up the bins of the others.
+            full = sizes[code] * (n_bins - code) >= left * (1 - 1e-9)
+            if code == 0 or (code < n_bins and (full or distinct <= n_bins - code)):
+                code += 1
+                starts[code] = x[row]
+            distinct -= 1
+            previous = x[row]
+        codes[row] = code
+        sizes[code] += weight[row]
+        means[code] += weight[row] * (x[row] - starts[code])
+        left -= weight[row]
+    for b in range(1, code + 1):
+        means[b] /= sizes[b]
+    return code

@@ -1,0 +1,148 @@
+"""Terms, the things that a model weighs, and their values on a table."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from hugiml.classifier.jit import kernel
+
+# The kinds of factor, and the forms in which a term combines its factors.
+KINDS = ("range", "level", "not level", "missing", "ramp")
+RANGE, LEVEL, NOT_LEVEL, MISSING, RAMP = range(len(KINDS))
+FORMS = ("product", "at least", "exactly", "odd", "sum", "difference", "distance")
+PRODUCT, AT_LEAST, EXACTLY, ODD, SUM, DIFFERENCE, DISTANCE = range(len(FORMS))
+
+BLOCK_ROWS = 2048  # a block of every term stays in the processor's cache
+
+
+class Factor(NamedTuple):
+    """A condition on one column, or a ramp: `(clip(x, low, high) - origin) / scale`.
+
+    A range is `low <= x < high`. A level's code is in `low`.
+    """
+
+    column: int
+    kind: int
+    low: float = -inf
+    high: float = inf
+    origin: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def is_linear(self) -> bool:
+        return self.kind == RAMP and self.low == -inf and self.high == inf
+
+
+class Term(NamedTuple):
+    """Factors combined. `constant` is the m of a count, and is subtracted from other forms.
+
+    A term with a ramp whose cell is missing is 0.
+    """
+
+    factors: tuple[Factor, ...]
+    form: int = PRODUCT
+    constant: float = 0.0
+
+    @property
+    def units(self) -> int:
+        return len(self.factors)
+
+    @property
+    def is_rule(self) -> bool:
+        return all(factor.kind != RAMP for factor in self.factors)
+
+
+INTERCEPT = Term(())
+
+
+class Packed(NamedTuple):
+    """Terms as the arrays that the kernel reads."""
+
+    terms: np.ndarray
+    factors: np.ndarray
+
+    @classmethod
+    def of(cls, terms: Sequence[Term]) -> "Packed":
+        heads = chain.from_iterable((len(t.factors), t.form, t.constant) for t in terms)
+        factors = chain.from_iterable(chain.from_iterable(term.factors for term in terms))
+        return cls(
+            np.fromiter(heads, float).reshape(-1, 3),
+            np.fromiter(factors, float).reshape(-1, len(Factor._fields)),
+        )
+
+    def blocks(self, values: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Stretches of the table's rows, each with its terms × rows matrix."""
+        # Copied because a model loaded from a memory map is read-only, a new type to numba.
+        terms, factors = self.terms.copy(), self.factors.copy()
+        for start in range(0, values.shape[1], BLOCK_ROWS):
+            block = np.empty((len(terms), min(BLOCK_ROWS, values.shape[1] - start)))
+            _evaluate(terms, factors, values, start, block, np.empty(block.shape[1]))
+            yield slice(start, start + BLOCK_ROWS), block
+
+
+def evaluate(terms: Sequence[Term], values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """The terms × rows matrix. Fitting holds it in single precision, for memory and speed."""
+    design: np.ndarray = np.empty((len(terms), values.shape[1]), dtype)
+    for rows, block in Packed.of(terms).blocks(values):
+        design[:, rows] = block
+    return design
+
+
+@kernel
+def _evaluate(
+    terms: np.ndarray,
+    factors: np.ndarray,
+    values: np.ndarray,
+    start: int,
+    out: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    n, first = out.shape[1], 0
+    for t in range(len(terms)):
+        length, form, constant, total = int(terms[t, 0]), terms[t, 1], terms[t, 2], out[t]
+        for i in range(n):
+            total[i] = 1.0 if form == PRODUCT else 0.0
+        for f in range(first, first + length):
+            _factor(factors[f], values[int(factors[f, 0])][start : start + n], scratch)
+            if form == PRODUCT:
+                for i in range(n):
+                    total[i] *= scratch[i]
+            else:
+                sign = -1.0 if form >= DIFFERENCE and f > first else 1.0
+                for i in range(n):
+                    total[i] += sign * scratch[i]
+        first += length
+        if form == AT_LEAST:
+            for i in range(n):
+                total[i] = total[i] >= constant
+        elif form == EXACTLY:
+            for i in range(n):
+                total[i] = total[i] == constant
+        elif form == ODD:
+            for i in range(n):
+                total[i] = int(total[i]) & 1
+        else:
+            for i in range(n):
+                value = (abs(total[i]) if form == DISTANCE else total[i]) - constant
+                total[i] = value if value == value else 0.0
+
+
+@kernel
+def _factor(factor: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+    kind, low, high, origin, stretch = factor[1], factor[2], factor[3], factor[4], 1 / factor[5]
+    if kind == RANGE:
+        for i in range(len(x)):
+            out[i] = (x[i] >= low) & (x[i] < high)
+    elif kind == RAMP:
+        for i in range(len(x)):
+            raised = low if x[i] < low else x[i]
+            out[i] = ((high if raised > high else raised) - origin) * stretch
+    elif kind == MISSING:
+        for i in range(len(x)):
+            out[i] = x[i] != x[i]
+    else:
+        for i in range(len(x)):
+            out[i] = (x[i] == low) == (kind == LEVEL)
