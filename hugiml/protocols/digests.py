@@ -6,41 +6,44 @@ without its code. Where in doubt a digest changes, since that only costs a refit
 
 import ast
 import copyreg
-import dis
 import inspect
+import random
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from hashlib import sha256
 from pickle import PicklingError
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
 
 from hugiml.protocols.estimators import is_estimator
-from hugiml.protocols.origins import is_library, is_library_file, source_of
+from hugiml.protocols.origins import is_library, is_library_class, is_library_file
+from hugiml.protocols.user_code import compiled, digest, source_of
 
-_CODE_FIELDS = ("code", "names", "varnames", "freevars", "argcount", "flags", "exceptiontable")
+Place = tuple[str, str | None]  # the name and key of an Accumulation
 
-
-def digest(parts: Iterable[str]) -> str:
-    return sha256(repr(list(parts)).encode()).hexdigest()[:32]
+# The protocol seeds them before each fit, so their present state says nothing.
+_GLOBAL_GENERATORS = (np.random.mtrand._rand, getattr(random.random, "__self__", None))
 
 
 class Digester:
     """Walks values. Library code is noted by name, and the user's code by what it does.
 
-    A variable named in `bookkeeping`, such as a call counter, counts by the expression that
-    first set it and not by its present value.
+    A place in `bookkeeping`, such as a call counter, counts by the expression that first set
+    it and not by its present value.
     """
 
-    def __init__(self, bookkeeping: frozenset[str] = frozenset()) -> None:
+    def __init__(self, bookkeeping: Iterable[Place] = ()) -> None:
         self.definitions: list[str] = []  # of the user's classes, functions and modules
         self.libraries: set[str] = set()
-        self.accumulated: set[str] = set()  # names that the user's code counts up or appends to
-        self._bookkeeping = bookkeeping
-        self._seen: dict[int, tuple[Any, str]] = {}  # the value is kept, or its id could be reused
+        self.accumulated: set[Place] = set()  # what the user's code counts up or appends to
+        self._bookkeeping = set(bookkeeping)
+        # Each value is kept beside its digest, or its id could be reused.
+        self._seen: dict[int, tuple[Any, str]] = {id(g): (g, "global") for g in _GLOBAL_GENERATORS}
         self._pending: deque[Callable[[], Iterable[str]]] = deque()
         self._numbered = 0
         self._mentioned: set[str] = set()
@@ -69,7 +72,7 @@ class Digester:
         if isinstance(value, type | FunctionType | ModuleType):
             return self._reference(value)
         if isinstance(value, set | frozenset):
-            return ["set", *map(self._value, sorted(value, key=_stable_order))]
+            return ["set", *map(self._value, sorted(value, key=repr))]
         if type(value) in (list, tuple):
             return [type(value).__name__, *map(self._value, value)]
         if type(value) is dict:
@@ -77,12 +80,13 @@ class Digester:
         return [self._value(type(value)), self._value(_state(value))]
 
     def _reference(self, code: Any) -> list[str]:
+        read: Callable[[Any], Iterator[str]]
         if isinstance(code, FunctionType):
             module, name = code.__globals__.get("__name__", ""), code.__code__.co_qualname
             installed, read = is_library_file(code.__code__.co_filename), self._function
         elif isinstance(code, type):
             module, name = code.__module__, code.__qualname__
-            installed, read = is_library(module), self._class
+            installed, read = is_library_class(code), self._class
         else:
             module, name = code.__name__, ""
             installed, read = is_library(module), self._module
@@ -97,52 +101,49 @@ class Digester:
 
     def _function(self, function: FunctionType) -> Iterator[str]:
         code, namespace = function.__code__, function.__globals__
-        compiled = _compiled(code)
-        yield compiled.digest
+        body, closure = compiled(code), _closure(function)
+        used = {name: namespace[name] for name in sorted(body.globals) if name in namespace}
+        self._mentioned |= body.names
+        self.accumulated |= {
+            (name, key)
+            for line, name, key in source_of(code.co_filename).accumulations
+            if line in body.lines and (name.startswith(".") or name in used or name in closure)
+        }
+        yield body.digest
         yield self._value((function.__defaults__, function.__kwdefaults__))
-        self._mentioned |= compiled.names
-        outside = {n: namespace[n] for n in sorted(compiled.globals) if n in namespace}
-        closure = _closure(function)
-        for line, targets in source_of(code.co_filename).accumulations.items():
-            for target in targets if line in compiled.lines else ():
-                if isinstance(target, ast.Attribute):
-                    self.accumulated.add(target.attr)
-                elif isinstance(target, ast.Name) and target.id in outside | closure:
-                    self.accumulated.add(target.id)
-        yield from self._variables(outside, namespace, "")
-        yield from self._variables(closure, namespace, code.co_qualname)
-        yield from self._variables(vars(function), namespace, "")
-        for statement in compiled.imports:
+        yield from self._variables(used, namespace, "", [""])
+        yield from self._variables(closure, namespace, code.co_qualname, [""])
+        yield from self._variables(vars(function), namespace, f"{code.co_qualname}.", ["."])
+        for statement in body.imports:
             yield self._import(namespace, *statement)
 
     def _class(self, cls: type) -> Iterator[str]:
-        yield self._value((type(cls), cls.__bases__))
         members = {
             name: member
             for name, member in sorted(vars(cls).items())
             # Python itself adds the others, some of them only when they are first needed.
             if name != "_abc_impl" and not (name.startswith("__") and not inspect.isroutine(member))
         }
-        namespace = getattr(sys.modules.get(cls.__module__), "__dict__", {})
-        yield from self._variables(members, namespace, f"{cls.__qualname__}.")
-        file = namespace.get("__file__") or ""
-        if not file.endswith(".py"):
-            yield source_of(file).digest  # compiled methods cannot be read
+        namespace = _attributes(sys.modules.get(cls.__module__))
+        yield self._value((type(cls), cls.__bases__))
+        yield from self._variables(members, namespace, f"{cls.__qualname__}.", ["."])
+        if not (file := namespace.get("__file__") or "").endswith(".py"):
+            yield source_of(file).digest  # an extension's methods cannot be read one by one
 
     def _module(self, module: ModuleType) -> Iterator[str]:
         self._unread.append((module, set(vars(module))))
-        yield source_of(getattr(module, "__file__", None)).digest
+        yield source_of(vars(module).get("__file__")).digest
 
     def _follow_modules(self) -> None:
         """Queue those of the local modules' variables that the code has mentioned so far."""
         for module, unread in self._unread:
             if names := sorted(n for n in unread & self._mentioned if not n.startswith("__")):
                 unread.difference_update(names)
-                variables = {name: getattr(module, name) for name in names}
-                self._pending.append(partial(self._variables, variables, vars(module), ""))
+                used = {name: getattr(module, name) for name in names}
+                self._pending.append(partial(self._variables, used, vars(module), "", ["", "."]))
 
     def _import(self, namespace: dict, name: str, fromlist: Any, level: int) -> str:
-        """An import inside a function. Only the user's own modules are loaded to be read."""
+        """An import inside a function. Only the user's own modules are loaded, to be read."""
         if not level and is_library(name):
             self.libraries.add(name.partition(".")[0])
             return name
@@ -152,48 +153,59 @@ class Digester:
             return "not installed"
 
     def _variables(
-        self, variables: Mapping[str, Any], namespace: dict, scope: str
+        self, variables: Mapping[str, Any], namespace: dict, scope: str, prefixes: list[str]
     ) -> Iterator[str]:
+        """`prefixes` says how code refers to them: "" as variables, "." as attributes."""
         for name, value in variables.items():
-            is_code = isinstance(value, type | ModuleType) or inspect.isroutine(value)
-            moving = {name, *getattr(value, "__dict__", ())} & self._bookkeeping
-            yield name
-            if moving and not is_code:
-                yield self._value(type(value))
+            settled = self._settled(value, [prefix + name for prefix in prefixes])
+            yield from (name, self._value(settled))
+            if settled is not value:
                 yield from self._first_value(name, namespace, scope)
-            else:
-                yield self._value(value)
+
+    def _settled(self, value: Any, names: list[str]) -> Any:
+        """The value without its bookkeeping."""
+        if isinstance(value, type | ModuleType) or inspect.isroutine(value):
+            return value
+        keys = {key for name, key in self._bookkeeping if name in names}
+        if keys and None not in keys and isinstance(value, dict):
+            return {key: item for key, item in value.items() if key not in keys}
+        if keys:
+            return type(value)
+        moving = {name[1:] for name, _ in self._bookkeeping if name.startswith(".")}
+        if moving.isdisjoint(_attributes(value)):
+            return value
+        return type(value), {k: item for k, item in vars(value).items() if k not in moving}
 
     def _first_value(self, name: str, namespace: dict, scope: str) -> Iterator[str]:
         for (where, target), values in source_of(namespace.get("__file__")).assignments.items():
             for value in values if target == name and scope.startswith(where) else ():
                 yield ast.dump(value)
                 used = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-                for other in sorted(used & namespace.keys() - self._bookkeeping - {name}):
-                    yield self._value(namespace[other])
+                for other in sorted(used & namespace.keys()):
+                    yield self._value(self._settled(namespace[other], [other]))
+
+
+def _attributes(value: Any) -> dict[str, Any]:
+    return getattr(value, "__dict__", {})
 
 
 def _state(value: Any) -> Any:
     """What an object is made of, much as pickle sees it."""
     if isinstance(value, property):
         return value.fget, value.fset
-    if isinstance(value, staticmethod | classmethod) or "__wrapped__" in getattr(
-        value, "__dict__", ()
-    ):
+    if isinstance(value, staticmethod | classmethod):
+        return value.__func__
+    if "__wrapped__" in _attributes(value) and is_library_class(type(value)):
         return value.__wrapped__  # a cache or a compiler around a function
     if not is_estimator(value):
         reduce = copyreg.dispatch_table.get(type(value), lambda v: v.__reduce_ex__(4))
         # Locks, files and the like refuse, each in its own way.
-        with suppress(TypeError, PicklingError, RuntimeError, NotImplementedError):
+        with suppress(AttributeError, PicklingError, RuntimeError, TypeError, ValueError):
             parts = reduce(value)
             if isinstance(parts, str):
                 return sys.modules.get(getattr(value, "__module__", None) or ""), parts
             return [list(part) if isinstance(part, Iterator) else part for part in parts]
-    return sorted(getattr(value, "__dict__", {}).items())
-
-
-def _stable_order(value: Any) -> str:
-    return getattr(value, "__qualname__", None) or repr(value)
+    return sorted(_attributes(value).items())
 
 
 def _closure(function: FunctionType) -> dict[str, Any]:
@@ -202,46 +214,3 @@ def _closure(function: FunctionType) -> dict[str, Any]:
         with suppress(ValueError):  # not assigned yet
             variables[name] = cell.cell_contents
     return variables
-
-
-class _Compiled(NamedTuple):
-    """A function's bytecode, with that of the functions defined inside it."""
-
-    digest: str
-    names: set[str]
-    globals: set[str]
-    imports: list[tuple[str, Any, int]]
-    lines: set[int | None]
-
-
-@lru_cache(maxsize=4096)
-def _compiled(code: CodeType) -> _Compiled:
-    parts: list[str] = []
-    found = _Compiled("", set(), set(), [], set())
-    for block in _blocks(code):
-        parts += [repr(getattr(block, f"co_{field}")) for field in _CODE_FIELDS]
-        parts += map(_constant, block.co_consts)
-        steps = [step for step in dis.get_instructions(block) if step.opname != "EXTENDED_ARG"]
-        for index, step in enumerate(steps):
-            if step.opname in ("LOAD_GLOBAL", "LOAD_NAME"):
-                found.globals.add(step.argval)
-            elif step.opname == "IMPORT_NAME":
-                found.imports.append(
-                    (step.argval, steps[index - 1].argval, steps[index - 2].argval)
-                )
-        found.names.update(block.co_names, (c for c in block.co_consts if isinstance(c, str)))
-        found.lines.update(line for *_, line in block.co_lines())
-    return found._replace(digest=digest(parts))
-
-
-def _blocks(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _blocks(constant)
-
-
-def _constant(value: Any) -> str:
-    if isinstance(value, frozenset):
-        return repr(sorted(map(repr, value)))
-    return "code" if isinstance(value, CodeType) else repr(value)

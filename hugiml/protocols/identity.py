@@ -3,12 +3,15 @@
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
+from uuid import uuid4
 
 import hugiml
-from hugiml.protocols.digests import Digester, digest
+from hugiml.protocols.digests import Digester
 from hugiml.protocols.estimators import in_words, plain
 from hugiml.protocols.origins import library_versions
 from hugiml.protocols.recipe import Recipe
+from hugiml.protocols.user_code import digest
 from hugiml.results.records import ModelRecord
 
 
@@ -19,11 +22,19 @@ def recipe_identity(recipe: Recipe) -> dict[str, str]:
         "grid": [sorted(grid.items()) for grid in recipe.grid()],
         "preprocessing": recipe.transformer(),
     }
+    try:
+        return _digests(values)
+    except RecursionError:
+        # What cannot be read to its end cannot be shown to be unchanged.
+        return dict.fromkeys([*values, "code", "libraries"], uuid4().hex)
+
+
+def _digests(values: dict[str, Any]) -> dict[str, str]:
     digester = Digester()
     identity = digester.run(values)
     if digester.accumulated:
         # Only now is it known which variables are the code's own bookkeeping.
-        digester = Digester(bookkeeping=frozenset(digester.accumulated))
+        digester = Digester(bookkeeping=digester.accumulated)
         identity = digester.run(values)
     return identity | {
         "code": digest([_own_source(), *digester.definitions]),

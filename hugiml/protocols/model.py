@@ -38,8 +38,8 @@ class Model:
     @property
     def grids(self) -> list[Any]:
         """The grid as a list of dictionaries, however it was given."""
-        grid = self.grid or {}
-        return list(grid) if isinstance(grid, list | tuple) else [grid]
+        grids = self.grid if isinstance(self.grid, list | tuple) else [self.grid]
+        return [grid for grid in grids if grid is not None] or [{}]
 
     def skip_reason(self, task: str) -> str | None:
         """Why this model cannot do the task, or None where it can."""
@@ -81,11 +81,11 @@ def _check_grid(estimator: Any, grids: list[Any]) -> None:
     from sklearn.base import clone
     from sklearn.model_selection import ParameterGrid
 
+    if not all(isinstance(g, dict) and all(isinstance(key, str) for key in g) for g in grids):
+        raise TypeError("a grid is a dictionary from parameter names to lists, or a list of them")
     if (size := len(ParameterGrid(grids))) > MAX_CANDIDATES:
         raise ValueError(f"its grid has {size:,} candidates, and the limit is {MAX_CANDIDATES:,}")
     for grid in grids:
-        if not all(isinstance(key, str) for key in grid):
-            raise TypeError(f"a grid's keys must be parameter names: {list(grid)}")
         # A grid may swap a step and tune it too, and then the new step's parameters count.
         swaps = {k: v for k, v in grid.items() if any(key.startswith(f"{k}__") for key in grid)}
         for swap in ParameterGrid(swaps):

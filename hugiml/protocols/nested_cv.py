@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -39,6 +39,7 @@ __all__ = [
     "warm_up",
 ]
 
+_HUGIML = "hugiml.HUGIMLClassifier"
 _RULEFIT_FOLDS = 5
 
 
@@ -52,7 +53,10 @@ class SearchPart(NamedTuple):
 def warm_up(plan: Plan, recipe: Recipe) -> None:
     """Pay for imports and compilation before a case's clock starts."""
     _ = plan.classes  # decodes the labels, once for each worker
-    search.warm_up(recipe.estimator())
+    for part in recipe.parts():
+        search.warm_up(part)
+        if is_a(part, _HUGIML):
+            _compile_classifier()
 
 
 def run_fold(plan: Plan, recipe: Recipe, fold: int) -> FoldRecord:
@@ -92,6 +96,13 @@ def finish_fold(plan: Plan, recipe: Recipe, fold: int, *parts: SearchPart | None
     )
 
 
+@cache
+def _compile_classifier() -> None:
+    from hugiml import classifier  # numba loads only where HUGIML runs
+
+    classifier.warm_up()
+
+
 def _search(plan: Plan, recipe: Recipe, fold: int, partitions: Sequence[Partition]) -> SearchPart:
     def build(partition: Partition) -> search.Split:
         _seed_globals(recipe.seed)
@@ -124,8 +135,6 @@ def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> F
     score = metric.score(data.y_test, response, classes)
     if not math.isfinite(score):
         raise ValueError(f"{recipe.model.name} scored {score} on fold {fold}")
-    final = final_step(estimator)
-    has_terms = fold == 0 and is_a(final, "hugiml.HUGIMLClassifier")
     return FoldRecord(
         fold,
         score=score,
@@ -133,8 +142,15 @@ def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> F
         predict_seconds=predicted - fitted,
         inspection_units=inspection_units(estimator),
         other_scores=other_scores(estimator, X_test, data.y_test, response, classes),
-        terms=plain(final.term_table().to_dict("records")) if has_terms else [],
+        terms=_terms(final_step(estimator)) if fold == 0 else [],
     )
+
+
+def _terms(fitted: Any) -> list[dict[str, Any]]:
+    if not is_a(fitted, _HUGIML):
+        return []
+    # An odds ratio can overflow, and JSON has no infinity.
+    return plain(fitted.term_table().replace(np.inf, None).to_dict("records"))
 
 
 def _estimator_for(plan: Plan, recipe: Recipe, fold: int) -> tuple[Any, str]:
@@ -166,6 +182,7 @@ def _isolated(recipe: Recipe) -> Iterator[None]:
             if any(is_a(part, "imodels.RuleFit") for part in recipe.parts()):
                 # Its hundreds of inner linear fits warn of things that no user can change.
                 warnings.filterwarnings("ignore", module="sklearn")
+            warnings.filterwarnings("ignore", "For multiclass we cannot currently visualize")  # EBM
             yield
     finally:
         np.random.set_state(numpy_state)

@@ -73,10 +73,9 @@ class Splitter:
 
     def __init__(self, y: Any, stratified: bool, groups: Any = None, times: Any = None) -> None:
         self.stratified = stratified
-        self.y, self.groups, self.times = (
-            None if values is None else pd.factorize(values, sort=True)[0]
-            for values in (y, groups, times)
-        )
+        self.y = _ranks(y)
+        self.groups = None if groups is None else _ranks(groups)
+        self.times = None if times is None else _ranks(times)
 
     def nested(self, folds: Folds) -> Iterator[OuterFold]:
         """The outer folds that can be tuned and scored, each with its usable inner folds."""
@@ -119,13 +118,13 @@ class Splitter:
         return _at_random(len(rows), y, count, generator)
 
     def _pack(self, train: np.ndarray, test: np.ndarray) -> Partition:
-        member = np.zeros((2, len(self.y)), dtype=bool)
+        member = np.zeros((2, len(self.y)), dtype=np.bool)
         member[0, train] = member[1, test] = True
         return Partition(*np.packbits(member, axis=1))
 
 
-def _ranks(values: np.ndarray) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
+def _ranks(values: Any) -> np.ndarray:
+    return pd.factorize(values, sort=True)[0]
 
 
 def _run(kind: type, count: int, units: int, y: Any, groups: Any = None, **settings: Any) -> Pairs:

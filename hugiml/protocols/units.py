@@ -51,8 +51,7 @@ def _lightgbm(fitted: Any) -> int:
 
 
 def _linear(fitted: Any) -> int:
-    coefficients = fitted.coef_
-    return int((coefficients != 0).sum())
+    return int((fitted.coef_ != 0).sum())
 
 
 def _rulefit(fitted: Any) -> int:
@@ -60,7 +59,7 @@ def _rulefit(fitted: Any) -> int:
 
 
 def _ebm(fitted: Any) -> int:
-    return sum(np.count_nonzero(scores) for scores in fitted.term_scores_)
+    return sum(int(np.count_nonzero(scores)) for scores in fitted.term_scores_)
 
 
 _LIGHTGBM_KEYS = ("left_child", "right_child", "leaf_value")
