@@ -25,9 +25,9 @@ def read(file: Iterable[str]) -> pd.DataFrame:
         rows = liac.load(source, return_type=liac.DENSE_GEN)["data"]
         numeric = np.array([kind == "numeric" for kind in source.kinds])
         numbers, words = _gather(rows, numeric)
+    except (InputError, UnicodeError):
+        raise
     except (liac.ArffException, ValueError) as error:
-        if isinstance(error, InputError | UnicodeError):
-            raise
         cause = _CAUSES.get(type(error), "is not valid ARFF")
         line = f"line {source.number} {cause}: {source.line[:80]!r}"
         raise InputError(line if source.number else "the file is empty") from None

@@ -26,12 +26,14 @@ def audit(dataset: Dataset) -> None:
     y = dataset.y.to_numpy(float) if regression else pd.factorize(dataset.y)[0]
     faults = {}
     for name, column in dataset.X.items():
-        # Splits by time never test on rows that lie between training rows.
-        orders_splits = dataset.times is not None and column.equals(dataset.times)
         if name in dataset.keep:
             continue
+        # Splits by time never test on rows that lie between training rows.
+        orders_splits = dataset.times is not None and column.equals(dataset.times)
         if not orders_splits and _is_id(column) and _order_tells(column, y, regression):
-            faults[name] = "is a row id whose order gives the target away"
+            faults[name] = (
+                "is a row id whose order gives the target away (if a time, use --bench-time)"
+            )
         elif _copies(column, y, regression):
             faults[name] = "is a copy of the target, or gives it away as one would"
     if faults:
@@ -72,12 +74,11 @@ def _is_id(column: pd.Series) -> bool:
         return False
     if column.nunique() < _ID_DISTINCT * len(column):
         return False
-    return bool(
-        is_category(column)
-        or float(column.max()) - float(column.min()) < 2 * len(column)
-        or column.is_monotonic_increasing
-        or _ID_NAME.search(str(column.name))
-    )
+    if is_category(column) or _ID_NAME.search(str(column.name)):
+        return True
+    numbers = column.dropna().to_numpy(float)
+    consecutive = np.median(np.diff(np.sort(numbers))) <= 2
+    return bool(consecutive or abs(np.corrcoef(numbers, np.arange(len(numbers)))[0, 1]) > 0.99)
 
 
 def _order_tells(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
@@ -135,6 +136,7 @@ def _codes_classes(x: np.ndarray, y: np.ndarray) -> bool:
 def _rises_with(x: np.ndarray, y: np.ndarray) -> bool:
     """Whether x is the target in other units, or on another scale such as its logarithm."""
     pair = pd.DataFrame({"x": x, "y": y})
-    # A handful of rows can be in the same order by chance, so those must also lie on a line.
-    methods = ["spearman"] if len(x) >= 30 else ["spearman", "pearson"]
-    return all(abs(pair.corr(method).iloc[0, 1]) >= _COPY_CORRELATION for method in methods)
+    ranks, line = (abs(pair.corr(method).iloc[0, 1]) for method in ("spearman", "pearson"))
+    # A handful of rows can be in one order by chance, and one outlier can make a line.
+    in_order = ranks >= _COPY_CORRELATION and len(x) >= 30
+    return bool(in_order or (line >= _COPY_CORRELATION and ranks >= 0.9))

@@ -21,10 +21,11 @@ def plain(column: pd.Series) -> pd.Series:
         return _in_range(_numbers(column, kind))
     if kind in {"datetime64", "datetime", "date", "period"}:
         moments = column.dt.to_timestamp() if kind == "period" else column
-        return (pd.to_datetime(moments, utc=True) - pd.Timestamp(0, tz="UTC")) / _DAY
+        return _days_since_1970(moments)
     if kind in {"timedelta64", "timedelta", "time"}:
-        return pd.to_timedelta(column.astype(object).map(str, na_action="ignore")) / _DAY
-    if kind == "complex" or not column.map(types.is_scalar).all():
+        spans = column.astype(object).map(str, na_action="ignore") if kind == "time" else column
+        return pd.to_timedelta(spans.to_numpy()).to_series(column.index, column.name) / _DAY
+    if kind == "complex" or (kind != "string" and not all(map(types.is_scalar, column))):
         raise InputError(f"column {column.name!r} holds values that are neither numbers nor text")
     return categories(column)
 
@@ -43,11 +44,21 @@ def is_category(column: pd.Series) -> bool:
 
 def _numbers(column: pd.Series, kind: str) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
-        return column
+        return column.astype("float32") if column.dtype == "float16" else column
     if kind in {"boolean", "integer"} and not column.hasnans and int(column.abs().max()) < 2**63:
         return column.astype("int64")
     values = column.astype(object).where(column.notna(), np.nan)
     return values.astype("float64")
+
+
+def _days_since_1970(column: pd.Series) -> pd.Series:
+    try:
+        moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None)
+    except pd.errors.OutOfBoundsDatetime as error:
+        raise InputError(f"column {column.name!r} holds a date out of range: {error}") from None
+    # In one unit, since pandas 2 and 3 choose different ones, which round differently.
+    days = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    return pd.Series(days, column.index, name=column.name)
 
 
 def _in_range(column: pd.Series) -> pd.Series:

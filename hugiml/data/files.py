@@ -83,16 +83,18 @@ def _open(path: Path) -> IO[str]:
 
 
 def _unpacked_size(path: Path) -> int:
-    size = path.stat().st_size
     if path.suffix.lower() == ".xlsx":
         with ZipFile(path) as archive:
             return sum(member.file_size for member in archive.infolist())
-    return size
+    if path.suffix.lower() == ".gz":
+        with gzip.open(path) as file:
+            return file.seek(limits.MAX_BYTES + 1)  # stops at the end, and holds nothing
+    return path.stat().st_size
 
 
 def _separator(head: list[str], column: str, usual: str) -> str:
-    cells = [cell.strip(' "\n') for line in head for cell in line.split(usual)]
-    if grid.mentions(cells, column) and not column.isdecimal():
+    rows = (line.replace('"', "").split(usual) for line in head)
+    if not column.isdecimal() and any(grid.could_head(cells, column) for cells in rows):
         return usual
     import clevercsv
 
@@ -115,7 +117,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[grid.Row]:
 
 def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> Table:
     step = 1 + frame.size // _SAMPLED_CELLS
-    decimal = text.decimal_mark(frame.iloc[::step].to_numpy().ravel(), usual_decimal)
+    decimal = text.decimal_mark(frame.iloc[::step].to_numpy(), usual_decimal)
     if decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
     return Table(frame, tuple(notes), partial(text.from_file, decimal=decimal))
@@ -133,7 +135,7 @@ def _workbook(path: Path, target: str) -> Table:
 
     def names_target(sheet: Any) -> bool:
         head = islice(grid.filled(_sheet_rows(sheet)), grid.HEAD)
-        return any(grid.mentions(cells, target) and sum(map(bool, cells)) > 1 for _, cells in head)
+        return any(grid.could_head(cells, target) for _, cells in head)
 
     # openpyxl warns of styles and drawings that it would not write back.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

@@ -19,8 +19,9 @@ def filled(rows: Iterable[Row]) -> Iterator[Row]:
     return (row for row in rows if "".join(row[1]).strip())
 
 
-def mentions(cells: list[str], name: str) -> bool:
-    return text.tidy(name).casefold() in (text.tidy(cell).casefold() for cell in cells)
+def could_head(cells: list[str], target: str) -> bool:
+    """Whether a row names the target beside something else, as a title would not."""
+    return _count(cells) > 1 and text.find(target, cells) is not None
 
 
 def read(rows: Iterable[Row], target: str, ragged: bool = False) -> tuple[pd.DataFrame, list[str]]:
@@ -69,10 +70,10 @@ def _header_row(rows: list[list[str]], target: str) -> int:
     start = next(
         i
         for i, row in enumerate(rows)
-        if _count(row[1:]) == widest or (2 * _count(row) > widest + 1 and mentions(row, target))
+        if _count(row[1:]) == widest or (2 * _count(row) > widest + 1 and could_head(row, target))
     )
     names = [name for name in rows[start] if name]
-    if text.tidy(target) not in names:
+    if text.find(target, names) is None:
         hint = " (without a header, columns are numbered from 0)"
         error = unknown_name("column", target, names)
         raise InputError(f"{error}{hint if any(map(text.is_number, names)) else ''}")

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from http.client import HTTPException, IncompleteRead
 from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
 from urllib.request import urlopen
 
 from filelock import FileLock
@@ -73,7 +74,8 @@ def _description(path: Path) -> dict[str, Any]:
 
 def _check_gzip(path: Path) -> None:
     with gzip.open(path) as file:
-        file.seek(0, os.SEEK_END)
+        if not file.seek(0, os.SEEK_END):  # reads it all, which checks it
+            raise ValueError("the answer is empty")
 
 
 def _cached(name: str, url: str, check: Callable[[Path], object]) -> Path:
@@ -100,7 +102,12 @@ def _cached(name: str, url: str, check: Callable[[Path], object]) -> Path:
 def _download(url: str, path: Path) -> None:
     if not url.startswith(("https://", "http://")):
         raise ValueError("it is not a web address")
-    with urlopen(url, timeout=_TIMEOUT_SECONDS) as response, path.open("wb") as file:
+    try:
+        response = urlopen(url, timeout=_TIMEOUT_SECONDS)
+    except HTTPError as refusal:
+        with refusal:  # it holds the connection open
+            raise
+    with response, path.open("wb") as file:
         shutil.copyfileobj(response, file)
         if response.length:
             raise IncompleteRead(b"", response.length)

@@ -114,8 +114,8 @@ def _where_present(table: Table, name: str, roles: dict[str, Any], **wishes: Any
     """Options that serve several tables apply to those that have the column."""
     notes = []
     for role, wished in wishes.items():
-        names = as_names(wished)
-        roles = roles | {role: [*roles.get(role, ()), *(n for n in names if n in table.frame)]}
-        notes += [f"There is no column {n!r} to {role}." for n in names if n not in table.frame]
+        found = {wish: text.find(wish, table.frame.columns) for wish in as_names(wished)}
+        roles = roles | {role: [*roles.get(role, ()), *filter(None, found.values())]}
+        notes += [f"There is no column {wish!r} to {role}." for wish in found if not found[wish]]
     dataset = Dataset(name, **dataset_fields(table, **roles))
     return replace(dataset, notes=(*dataset.notes, *notes))

@@ -86,9 +86,9 @@ def as_names(names: Iterable[Hashable]) -> list[str]:
 def _find(frame: pd.DataFrame, names: Iterable[Hashable]) -> list[str]:
     found = []
     for name in as_names(names):
-        if name not in frame and (name := text.tidy(name)) not in frame:
+        if (column := text.find(name, frame.columns)) is None:
             raise unknown_name("column", name, frame.columns)
-        found.append(name)
+        found.append(column)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +20,7 @@ MISSING = (
 MOSTLY = 0.9  # of a column's distinct values
 _FEW = 10  # distinct values that serve well as categories, whatever they look like
 _SAMPLE = 1000
+_LOOKALIKES = str.maketrans("\N{NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}", " '", "\0")
 
 
 def _number(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -35,23 +36,39 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
-def decimal_mark(cells: Iterable[str], usual: str) -> str:
+def decimal_mark(sample: np.ndarray, usual: str) -> str:
     """The mark that a table's numbers show; "" where nothing tells what 1,234 means."""
     votes = {".": 0, ",": 0}
     commas = False
-    for cell in set(map(_ascii, cells)):
+    for cell in map(_ascii, set(sample.flat)):
         fits = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
         if len(fits) == 1:
             votes[fits[0]] += 1
         commas |= bool(fits) and "," in cell
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
+    if usual == "," and not commas:
+        for cells in sample.T:
+            pointed = [cell for cell in cells if "." in cell and is_number(cell)]
+            if pointed and any(cell.isdecimal() for cell in cells):
+                raise InputError(
+                    f"nothing shows whether the point in {pointed[0]!r} marks thousands or"
+                    " decimals; leave out thousands points, or separate the cells by commas"
+                )
     return usual if commas else ""
 
 
 def tidy(cell: str) -> str:
     """Without the differences that nobody can see."""
-    return unicodedata.normalize("NFC", cell).replace("\xa0", " ").strip()
+    return unicodedata.normalize("NFC", cell).translate(_LOOKALIKES).strip()
+
+
+def find(name: str, names: Collection[str]) -> str | None:
+    """The name itself, or else the only one that differs from it just in case or spacing."""
+    if name in names:
+        return name
+    alike = {other for other in names if tidy(other).casefold() == tidy(name).casefold()}
+    return alike.pop() if len(alike) == 1 else None
 
 
 def from_file(column: pd.Series, lenient: bool, decimal: str) -> pd.Series:

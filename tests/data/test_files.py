@@ -1,0 +1,163 @@
+import csv
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hugiml.data import Dataset, limits
+
+
+def as_csv(frame, **options):
+    return frame.to_csv(**{"index": False, "lineterminator": "\n", **options})
+
+
+def dated(frame, layout):
+    return as_csv(frame, date_format=layout)
+
+
+def grouped(frame, marks):
+    spelled = frame["income"].map("{:,.2f}".format, na_action="ignore")
+    return frame.assign(income=spelled.str.translate(str.maketrans(",.", marks)))
+
+
+SPELLINGS = {
+    "plain": as_csv,
+    "tabs": lambda t: as_csv(t, sep="\t"),
+    "decimal commas": lambda t: as_csv(t, sep=";", decimal=","),
+    "quoted decimal commas": lambda t: as_csv(t, decimal=","),
+    "thousands commas": lambda t: as_csv(grouped(t, ",.")),
+    "thousands points": lambda t: as_csv(grouped(t, ".,"), sep=";"),
+    "byte-order mark": lambda t: "\ufeff" + as_csv(t),
+    "Windows line ends": lambda t: as_csv(t, lineterminator="\r\n"),
+    "title": lambda t: "Members, 2024\n\n" + as_csv(t),
+    "padded title": lambda t: "Members,,,,,\n,,,,,\n" + as_csv(t),
+    "title that is the target": lambda t: "label\n" + as_csv(t, sep=";", decimal=","),
+    "empty rows": lambda t: as_csv(t).replace("\n", "\n\n,,,,,\n  \n"),
+    "question marks": lambda t: as_csv(t, na_rep="?"),
+    "NA": lambda t: as_csv(t, na_rep="NA"),
+    "all quoted": lambda t: as_csv(t, quoting=csv.QUOTE_ALL),
+    "spaces": lambda t: as_csv(t, quoting=csv.QUOTE_ALL).replace('","', '", "'),
+    "trailing separators": lambda t: as_csv(t).replace("\n", ",\n"),
+    "loose accents": lambda t: as_csv(t).replace("ü", "u\u0308"),
+    "day first": lambda t: dated(t, "%d/%m/%Y"),
+    "month first": lambda t: dated(t, "%m/%d/%y"),
+    "dotted dates": lambda t: dated(t, "%d.%m.%Y %H:%M"),
+    "named months": lambda t: dated(t, "%b %d, %Y"),
+    "zoned times": lambda t: dated(t, "%Y-%m-%dT02:00:00+02:00"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_of_a_csv_gives_the_clean_table(people, write, spelling):
+    dataset = Dataset.from_file(write(SPELLINGS[spelling](people)), "label")
+    clean = Dataset.from_frame(people, "label")
+    pd.testing.assert_frame_equal(dataset.X, clean.X)
+    assert dataset.fingerprint == clean.fingerprint
+
+
+@pytest.mark.parametrize("suffix", [".csv.gz", ".TSV", ".tsv.gz", ".parquet", ".xlsx"])
+def test_every_format_gives_the_same_dataset_named_after_its_file(people, tmp_path, suffix):
+    path = tmp_path / f"club.v2{suffix}"
+    if suffix == ".parquet":
+        people.set_index("age").to_parquet(path)
+    elif suffix == ".xlsx":
+        with pd.ExcelWriter(path) as book:
+            pd.DataFrame({"label": ["what we predict"]}).to_excel(book, index=False)
+            people.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
+    else:
+        people.to_csv(path, index=False, sep="," if "csv" in suffix else "\t")
+    dataset = Dataset.from_file(path, "label")
+    assert dataset.name == "club.v2"
+    assert dataset.fingerprint == Dataset.from_frame(people, "label").fingerprint
+
+
+def test_floats_are_read_to_the_last_bit(write):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500, 2)), columns=["x", "y"])
+    for options in ({}, {"sep": ";", "decimal": ","}):
+        dataset = Dataset.from_file(write(as_csv(frame, **options)), "y")
+        assert dataset.X["x"].tolist() == frame["x"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("content", "rows"),
+    [
+        ("2,1.5,a\n1,2,b\n3,4,a\n", 3),
+        ("0,1,2\n2,1.5,a\n1,2,b\n", 2),
+        ("low,red,a\nlow,blue,b\nhigh,red,a\n", 3),
+        ("1,5;2,5;a\n2,5;2;b\n3,5;4,5;a\n", 3),
+    ],
+)
+def test_columns_without_a_header_are_numbered_and_no_row_is_lost(write, content, rows):
+    dataset = Dataset.from_file(write(content), 2)
+    assert list(dataset.X) == ["0", "1"]
+    assert dataset.y.tolist() == ["a", "b", "a"][:rows]
+
+
+def test_a_written_index_is_a_column_that_can_be_dropped(people, write):
+    path = write(as_csv(people, index=True))
+    assert list(Dataset.from_file(path, "LABEL").X)[:2] == ["Unnamed: 0", "age"]
+    assert "Unnamed: 0" not in Dataset.from_file(path, "label", drop="Unnamed: 0").X
+
+
+def test_separators_inside_cells_do_not_change_the_dialect(write):
+    dataset = Dataset.from_file(write("tags,y\n" + "a;b;c;d,0\ne;f;g;h,1\n" * 20), "y")
+    assert list(dataset.X["tags"].cat.categories) == ["a;b;c;d", "e;f;g;h"]
+
+
+def test_a_stray_word_among_numbers_is_refused_unless_dropped_or_kept(people, write, refused):
+    path = write(as_csv(people.astype({"age": object}).replace({"age": {70: "about 70"}})))
+    refused("'age' looks like numbers, but 'about 70'", Dataset.from_file, path, "label")
+    assert "age" not in Dataset.from_file(path, "label", drop=["age"]).X
+    assert Dataset.from_file(path, "label", keep=["age"]).X["age"].dtype == "category"
+
+
+def column_of(cells, separator=","):
+    return f"x{separator}y\n" + "".join(f'"{c}"{separator}{i % 2}\n' for i, c in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "words"),
+    [
+        ("", "a.csv", "a.csv: the file is empty"),
+        ("\n,,\n", "a.csv", "the file is empty"),
+        ("x,y\n", "a.csv", "no rows"),
+        ("x,y\n1,a\n2,a\n", "a.csv", "only one class"),
+        ("x,yy\n1,y\n2,n\n3,y\n", "a.csv", "unknown column 'y'. Did you mean 'yy'?"),
+        ("1,2\n3,4\n", "a.csv", "columns are numbered from 0"),
+        ("x,x,y\n1,2,3\n", "a.csv", "two columns are named 'x'"),
+        ("x,z,y\n1,2,3\n\n4,5\n", "a.csv", "line 4 has 2 cells"),
+        ("x,y\n1,2\n4,5,6\n", "a.csv", "line 3 has 3 cells"),
+        ('x,y\n1,a\n"2,b\n3,a\n', "a.csv", "line 3 has a stray quote"),
+        (column_of(["01/02/2024", "03/04/2024"]), "a.csv", "the day or the month first"),
+        (column_of(["13/02/2024", "03/14/2024"]), "a.csv", "the day or the month first"),
+        (column_of(["2024-01-31", "2024-02-31"]), "a.csv", "'2024-02-31' is not plainly"),
+        (column_of([f"1,{n}" for n in range(100, 120)]), "a.csv", "'1,100' is not plainly"),
+        (column_of([f"${n}" for n in range(20)]), "a.csv", "'$0' is not plainly"),
+        (column_of(["950", "1.250"], ";"), "a.csv", "marks thousands or decimals"),
+        ("x,y\né,1\n".encode("cp1252"), "a.csv", "save it as UTF-8"),
+        (gzip.compress(b"x,y\n" + b"1,2\n" * 99)[:-12], "a.csv.gz", "cannot be read"),
+        ("x,y\n1,2\n", "a.xlsx", "cannot be read"),
+        ("x,y\n1,2\n", "a.parquet", "cannot be read"),
+        ("x,y\n1,2\n", "a.json", "must end in .csv"),
+    ],
+)
+def test_a_bad_or_ambiguous_file_is_refused_with_the_cause(write, refused, content, name, words):
+    refused(words, Dataset.from_file, write(content, name), "y")
+
+
+@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_CELLS", "MAX_COLUMNS"])
+def test_a_file_past_a_limit_is_refused(write, refused, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1 if limit == "MAX_COLUMNS" else 300)
+    path = write(gzip.compress(b"x,y\n" + b"1,0\n2,1\n" * 100), "a.csv.gz")
+    refused("limit", Dataset.from_file, path, "y")
+
+
+def test_real_files_match_their_manifest(shared):
+    manifest = pd.read_csv(shared / "data/manifest.csv", dtype={"target": str})
+    assert len(manifest) == 26
+    for row in manifest.itertuples():
+        dataset = Dataset.from_file(shared / "data" / row.file, row.target)
+        found = (*dataset.X.shape, dataset.X.isna().sum().sum(), dataset.task)
+        assert found == (row.rows, row.columns, row.missing_cells, row.task), row.file
+        assert row.task == "regression" or dataset.y.nunique() == row.classes
