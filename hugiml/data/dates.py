@@ -15,7 +15,7 @@ _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{4}-(?:0[1-9]|1[0-2])"
 _YEAR_LAST = r"\d{1,2}[-/]\d{1,2}[-/](?:\d\d){1,2}|\d{1,2}\.\d{1,2}\.\d{4}|\d\d\.\d\d\.\d\d"
 _NAMED = rf"\d{{1,2}}[ -]?{_MONTH}[ -]?(?:\d\d){{1,2}}|{_MONTH}[ -](?:\d{{1,2}},? )?\d{{4}}"
 PATTERN = re.compile(
-    rf"(?:[a-z]+, )?(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}){_TIME}|{_CLOCK}", re.IGNORECASE
+    rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|(?:[a-z]+, )?(?:{_NAMED})){_TIME}|{_CLOCK}", re.IGNORECASE
 )
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import chain, islice
+from json import JSONDecodeError
 from pathlib import Path
 from typing import IO, Any
 from xml.etree.ElementTree import ParseError
@@ -65,7 +66,7 @@ def explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path.name}: {error}") from None
     except UnicodeError:
         raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, ParseError) as error:
+    except (OSError, EOFError, zlib.error, BadZipFile, ParseError, NotImplementedError) as error:
         raise InputError(f"{path.name} cannot be read: {' '.join(str(error).split())}") from None
 
 
@@ -141,8 +142,8 @@ def _workbook(path: Path, target: str) -> Table:
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         try:
             book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        except KeyError:
-            raise InputError("the file is not an Excel workbook") from None
+        except (KeyError, ValueError):
+            raise InputError("the file is damaged, or is not an Excel workbook") from None
         with closing(book):
             shown = [s for s in book.worksheets if s.sheet_state == "visible"] or book.worksheets
             sheet = next(filter(names_target, shown), shown[0])
@@ -164,8 +165,10 @@ def _parquet(path: Path) -> Table:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             limits.check_shape(file.metadata.num_rows, file.metadata.num_columns)
-            frame = file.read(use_pandas_metadata=True).to_pandas()
-    except pyarrow.ArrowException as error:
+            table = file.read(use_pandas_metadata=True)
+        table.validate(full=True)
+        frame = table.to_pandas()
+    except (pyarrow.ArrowException, JSONDecodeError, KeyError) as error:
         raise OSError(error) from None
     named = [name for name in frame.index.names if name is not None and name not in frame]
     return Table(frame.reset_index(named) if named else frame)

@@ -12,6 +12,7 @@ from hugiml.errors import InputError, unknown_name
 
 Row = tuple[int, list[str]]  # a line number and its cells
 HEAD = 50  # rows in which the header is looked for
+_TOTALS = {"total", "totals", "grand total"}
 _BATCH_CELLS = 200_000
 
 
@@ -43,7 +44,18 @@ def read(rows: Iterable[Row], target: str, ragged: bool = False) -> tuple[pd.Dat
     if start:
         notes.append(f"The table starts on line {head[start][0]}; the lines above it are left out.")
     width = width if ragged else len(cells[start])
-    return _frame(_columns(chain(body, rows), width, ragged), names), notes
+    frame = _frame(_columns(chain(body, rows), width, ragged), names)
+    if _ends_in_totals(frame):
+        return frame.iloc[:-1], [*notes, "The last row is headed as a total, and is left out."]
+    return frame, notes
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    if frame.empty:
+        return False
+    first = frame.iloc[:, 0]
+    heading = first.iloc[-1]
+    return heading.strip(" :").lower() in _TOTALS and (first == heading).sum() == 1
 
 
 def _count(cells: list[str]) -> int:

@@ -75,10 +75,8 @@ def from_file(column: pd.Series, lenient: bool, decimal: str) -> pd.Series:
     """Type a column of a file that declares no types. If `lenient`, a mixed one stays text."""
     cells = pc.utf8_trim_whitespace(pa.array(column))
     cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-    for kind in ["int64"] if decimal == "," else ["int64", "float64"]:
-        with suppress(pa.ArrowInvalid):
-            cells[:_SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few
-            return pd.Series(np.asarray(cells.cast(kind)), column.index, name=column.name)
+    if (numbers := _plain_numbers(cells, decimal)) is not None:
+        return pd.Series(numbers, column.index, name=column.name)
     codes, values = _distinct(cells.to_pandas(), column.name)
     values = values.map(tidy)
     if values.str.fullmatch("true|false", case=False).all():
@@ -119,6 +117,17 @@ def _mostly(values: pd.Series, pattern: re.Pattern[str]) -> bool:
 
 def _ascii(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+
+
+def _plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
+    """The quick way, for the usual column: nothing but numbers, without thousands marks."""
+    if decimal == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    for kind in ("int64", "float64"):
+        with suppress(pa.ArrowInvalid):
+            cells[:_SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few
+            return np.array(cells.cast(kind))
+    return None
 
 
 def _numbers(values: pd.Series, decimal: str) -> pd.Series:

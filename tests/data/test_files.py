@@ -34,6 +34,7 @@ SPELLINGS = {
     "padded title": lambda t: "Members,,,,,\n,,,,,\n" + as_csv(t),
     "title that is the target": lambda t: "label\n" + as_csv(t, sep=";", decimal=","),
     "empty rows": lambda t: as_csv(t).replace("\n", "\n\n,,,,,\n  \n"),
+    "row of totals": lambda t: as_csv(t) + "Total,250000,,,31,60\n",
     "question marks": lambda t: as_csv(t, na_rep="?"),
     "NA": lambda t: as_csv(t, na_rep="NA"),
     "all quoted": lambda t: as_csv(t, quoting=csv.QUOTE_ALL),
