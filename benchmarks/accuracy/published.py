@@ -16,7 +16,7 @@ GAPS_SHOWN = 3
 
 def compare(results: pd.DataFrame, published: pd.DataFrame) -> list[str]:
     """A line for each model, then its largest gaps. A case without a score disagrees."""
-    cases = results.merge(published, on=["dataset", "model"], suffixes=("_ours", ""))
+    cases = results.merge(published, on=["dataset", "model"])
     cases["gap"] = (cases.score - cases.roc_auc).abs().fillna(float("inf"))
     cases["same_size"] = (cases.inspection_units - cases.model_inspection_units).abs() <= TOLERANCE
     lines = []

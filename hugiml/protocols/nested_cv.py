@@ -20,6 +20,7 @@ from hugiml.protocols.fold_data import FoldData, classes_for
 from hugiml.protocols.memory import check, peak_bytes
 from hugiml.protocols.other_scores import other_scores
 from hugiml.protocols.planning import Plan, plan
+from hugiml.protocols.preprocessing import default_preprocessing
 from hugiml.protocols.recipe import Recipe
 from hugiml.protocols.splits import Partition
 from hugiml.protocols.units import inspection_units
@@ -53,6 +54,7 @@ class SearchPart(NamedTuple):
 def warm_up(plan: Plan, recipe: Recipe) -> None:
     """Pay for imports and compilation before a case's clock starts."""
     _ = plan.classes  # decodes the labels, once for each worker
+    default_preprocessing().fit_transform(plan.dataset.X.iloc[:2, :2])
     for part in recipe.parts():
         search.warm_up(part)
         if is_a(part, _HUGIML):
@@ -129,8 +131,7 @@ def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> F
     started = perf_counter()
     estimator.fit(data.training_part(), data.y_train)
     fitted = perf_counter()
-    X_test = data.test_part()
-    response = metric.response(estimator, X_test, classes)
+    response = metric.response(estimator, data.test_part(), classes)
     predicted = perf_counter()
     score = metric.score(data.y_test, response, classes)
     if not math.isfinite(score):
@@ -141,7 +142,7 @@ def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> F
         fit_seconds=fitted - started,
         predict_seconds=predicted - fitted,
         inspection_units=inspection_units(estimator),
-        other_scores=other_scores(estimator, X_test, data.y_test, response, classes),
+        other_scores=other_scores(estimator, data.test_part(), data.y_test, response, classes),
         terms=_terms(final_step(estimator)) if fold == 0 else [],
     )
 

@@ -1,5 +1,6 @@
 """The scores that are kept for each fold beside the one that ranks the models."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -28,8 +29,9 @@ def other_scores(
     precisions = [average_precision_score(members[:, k], values) for k, values in ranked.items()]
     scores = {"average_precision": np.mean(precisions)}
     if hasattr(fitted, "predict"):
+        # A copy, because a model may write to its input.
         _, recall, f1, _ = precision_recall_fscore_support(
-            y, np.ravel(fitted.predict(X)), labels=classes[present], zero_division=0
+            y, np.ravel(fitted.predict(deepcopy(X))), labels=classes[present], zero_division=0
         )
         scores |= {"balanced_accuracy": recall.mean(), "f1": f1[1] if binary else f1.mean()}
     if hasattr(fitted, "predict_proba"):

@@ -104,5 +104,6 @@ def _rare_classes(dataset: Dataset, folds: Folds) -> list[str]:
     more = f" and {len(rare) - 10} more" if len(rare) > 10 else ""
     return [
         f"Classes with fewer rows than the {folds.outer} folds: {listed}{more}. "
-        "A fold's score covers the classes in its test part."
+        "A fold's score covers the classes in its test part, and one that its training part "
+        "lacks scores 0.5 for every model."
     ]

@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold, cross_
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -218,6 +218,14 @@ def test_sparse_output_of_a_users_preprocessing_reaches_the_model(table, run):
     model = Model("m", LogisticRegression(), {"C": [0.1, 1]})
     [record] = run(table(), model, n=1, preprocessing=encode)
     assert record.score > 0.7
+
+
+def test_a_model_that_writes_to_its_input_gets_the_same_scores(table, run):
+    dataset = table()
+    dataset = replace(dataset, X=dataset.X.assign(signal=dataset.X.signal + 50))
+    models = [make_pipeline(StandardScaler(copy=c), LogisticRegression()) for c in (True, False)]
+    [copying], [writing] = (run(dataset, Model("m", model), n=1) for model in models)
+    assert untimed(writing) == untimed(copying)
 
 
 class Gambler(ClassifierMixin, BaseEstimator):
