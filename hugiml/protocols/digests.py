@@ -104,9 +104,10 @@ class Digester:
         body, closure = compiled(code), _closure(function)
         used = {name: namespace[name] for name in sorted(body.globals) if name in namespace}
         self._mentioned |= body.names
+        source = source_of(namespace.get("__file__"))  # cloudpickle blanks co_filename
         self.accumulated |= {
             (name, key)
-            for line, name, key in source_of(code.co_filename).accumulations
+            for line, name, key in source.accumulations
             if line in body.lines and (name.startswith(".") or name in used or name in closure)
         }
         yield body.digest

@@ -56,10 +56,11 @@ def reproducible(value: Any, seed: int) -> Any:
 
 
 def _leaves_threads_open(estimator: Any, n_jobs: Any) -> bool:
-    if n_jobs is None:
-        # None is one thread in scikit-learn, where some estimators warn if n_jobs is set.
-        return not getattr(estimator, "fit", estimator).__module__.startswith("sklearn.")
-    return n_jobs == _defaults(type(estimator)).get("n_jobs")
+    if n_jobs is not None:
+        return n_jobs == _defaults(type(estimator)).get("n_jobs")
+    # None is one thread in scikit-learn, where some estimators warn if n_jobs is set.
+    bases = (cls for cls in type(estimator).__mro__ if cls.__module__.startswith("sklearn."))
+    return not any("n_jobs" in _defaults(cls) for cls in bases)
 
 
 def plain(value: Any) -> Any:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -40,7 +40,6 @@ __all__ = [
     "warm_up",
 ]
 
-_HUGIML = "hugiml.HUGIMLClassifier"
 _RULEFIT_FOLDS = 5
 
 
@@ -57,8 +56,6 @@ def warm_up(plan: Plan, recipe: Recipe) -> None:
     default_preprocessing().fit_transform(plan.dataset.X.iloc[:2, :2])
     for part in recipe.parts():
         search.warm_up(part)
-        if is_a(part, _HUGIML):
-            _compile_classifier()
 
 
 def run_fold(plan: Plan, recipe: Recipe, fold: int) -> FoldRecord:
@@ -96,13 +93,6 @@ def finish_fold(plan: Plan, recipe: Recipe, fold: int, *parts: SearchPart | None
         search=choice.method,
         note=f"{rule} {failed}".strip(),
     )
-
-
-@cache
-def _compile_classifier() -> None:
-    from hugiml import classifier  # numba loads only where HUGIML runs
-
-    classifier.warm_up()
 
 
 def _search(plan: Plan, recipe: Recipe, fold: int, partitions: Sequence[Partition]) -> SearchPart:
@@ -148,7 +138,7 @@ def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> F
 
 
 def _terms(fitted: Any) -> list[dict[str, Any]]:
-    if not is_a(fitted, _HUGIML):
+    if not is_a(fitted, "hugiml.HUGIMLClassifier"):
         return []
     # An odds ratio can overflow, and JSON has no infinity.
     return plain(fitted.term_table().replace(np.inf, None).to_dict("records"))

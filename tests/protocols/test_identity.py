@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 from sklearn.preprocessing import StandardScaler
@@ -172,6 +173,20 @@ def test_nothing_changes_when_counters_move(load):
     before = recipe_identity(recipe)
     recipe.estimator().fit(np.ones((2, 2)), [0, 1])
     assert sys.modules["user_models"].TOTAL == 1
+    assert recipe_identity(recipe) == before
+
+
+def test_nothing_changes_when_the_code_is_pickled_by_value():
+    class Counting(SVC):
+        fits = 0
+
+        def fit(self, X, y):
+            type(self).fits += 1
+
+    recipe = Recipe(Model("m", Counting()), None, 0)
+    before = recipe_identity(recipe)
+    cloudpickle.loads(cloudpickle.dumps(recipe)).estimator().fit([], [])
+    assert Counting.fits == 1
     assert recipe_identity(recipe) == before
 
 

@@ -73,7 +73,8 @@ def test_open_seeds_are_set_at_any_depth_and_explicit_ones_kept():
 def test_unset_threads_mean_one():
     booster = pytest.importorskip("lightgbm").LGBMClassifier
     ebm = pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier
-    estimators = [booster(), ebm(), booster(n_jobs=3), LogisticRegression()]
+    subclass = type("Subclass", (LogisticRegression,), {"fit": lambda self, X, y: self})
+    estimators = [booster(), ebm(), booster(n_jobs=3), subclass()]
     prepared = [Recipe(Model("m", e), None, 0).estimator() for e in estimators]
     assert [estimator.n_jobs for estimator in prepared] == [1, 1, 3, None]
     assert Recipe(Model("m", booster(seed=5)), None, 0).estimator().random_state is None
