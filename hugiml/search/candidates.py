@@ -1,6 +1,5 @@
 """A grid's candidates, grouped into the families that share their work."""
 
-from collections.abc import Hashable
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +58,7 @@ def _tunes_last_step_only(estimator: Any, settings: list[dict[str, Any]]) -> boo
 
 
 def _families(estimators: list[Any]) -> list[Family]:
-    families: dict[Hashable, Family] = {}
+    families: dict[object, Family] = {}
     for place, estimator in enumerate(estimators):
         keys = [(saving, saving.family(estimator)) for saving in savings_for(estimator)]
         accepted = tuple((saving, key) for saving, key in keys if key is not None)

@@ -1,6 +1,8 @@
 """Which savings belong to which estimator type."""
 
 import sys
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -27,6 +29,7 @@ _SAVINGS = {
     "interpret.glassbox.ExplainableBoostingRegressor": ("ebm.Ebm",),
     "imodels.RuleFitClassifier": ("rulefit.RuleFit",),
     "imodels.RuleFitRegressor": ("rulefit.RuleFit",),
+    "hugiml.classifier.HUGIMLClassifier": ("hugiml.Together",),
 }
 
 
@@ -43,9 +46,18 @@ def savings_for(estimator: Any) -> list[type[Saving]]:
 
 def warm_up(estimator: Any) -> None:
     """Do the imports, self-checks and compilation that this estimator's search needs."""
+    parts = [estimator, *estimator.get_params(deep=True).values()]
+    classifier = sys.modules.get("hugiml.classifier")
+    if classifier and any(isinstance(part, classifier.HUGIMLClassifier) for part in parts):
+        _once(classifier.warm_up)
     final = estimator.steps[-1][1] if type(estimator) is Pipeline else estimator
     for saving in savings_for(final):
         is_exact_here(saving, type(final))
+
+
+@cache
+def _once(action: Callable[[], None]) -> None:
+    action()
 
 
 def _load(path: str) -> type[Saving]:

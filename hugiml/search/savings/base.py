@@ -1,6 +1,6 @@
 """What every saving provides, and the pieces that several of them use."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
 from numbers import Integral, Real
 from typing import Any, ClassVar
@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils.multiclass import type_of_target
 
-from hugiml.search.fitter import Fitter
+from hugiml.search.fitter import Fitter, Split
+from hugiml.search.metrics import Metric
 
 Rule = Callable[[Any], bool]
 
@@ -24,20 +25,29 @@ class Saving(Fitter):
     allowed: ClassVar[Mapping[str, Rule]]
     # The parameters in which the members of a family differ.
     shared_over: ClassVar[tuple[str, ...]] = ("n_estimators",)
+    # Whether the estimator draws afresh in each fit where `random_state` is None.
+    needs_seed: ClassVar[bool] = False
     # The candidates on which it must prove itself before its first use.
     check_grid: ClassVar[Mapping[str, Sequence[Any]]]
     check_tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
 
+    def __init__(self, split: Split, metric: Metric, classes: Any) -> None:
+        super().__init__(split, metric, classes)
+        self.memo: dict[object, Any] = {}  # for work that several families can use
+
     @classmethod
-    def family(cls, candidate: Any) -> Hashable | None:
+    def family(cls, candidate: Any) -> tuple | None:
         """A key common to the candidates that are fitted together; None to step aside."""
         parameters = candidate.get_params(deep=False)
-        defaults = _defaults(type(candidate))
+        if cls.needs_seed and parameters["random_state"] is None:
+            return None
+        kind: Any = type(candidate)
+        defaults = _defaults(kind)
         for name, value in parameters.items():
             at_default = name in defaults and repr(value) == defaults[name]
             if not at_default and not (name in cls.allowed and cls.allowed[name](value)):
                 return None
-        return type(candidate), key_of(parameters, without=cls.shared_over)
+        return kind, key_of(parameters, without=cls.shared_over)
 
     def suits(self, candidate: Any) -> bool:
         """False to step aside for this split."""
@@ -68,7 +78,7 @@ class Saving(Fitter):
         return output[:, 1] if is_two_columns else output
 
 
-def key_of(parameters: Mapping[str, Any], without: Sequence[str]) -> Hashable:
+def key_of(parameters: Mapping[str, Any], without: Sequence[str]) -> tuple:
     # With its type, because max_features=1 is one column and 1.0 is all of them.
     kept = sorted(set(parameters) - set(without))
     return tuple((name, type(parameters[name]), str(parameters[name])) for name in kept)
@@ -86,8 +96,12 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-def is_scalar(value: Any) -> bool:
-    """For a parameter that is handed to the library, which checks it."""
+def passed_on(names: str) -> dict[str, Rule]:
+    """Parameters that go to the library as they are, and that it checks itself."""
+    return dict.fromkeys(names.split(), _is_scalar)
+
+
+def _is_scalar(value: Any) -> bool:
     return value is None or isinstance(value, str | Real)
 
 

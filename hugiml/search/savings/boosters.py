@@ -1,45 +1,50 @@
 """What the savings for XGBoost and LightGBM have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from hugiml.search.fitter import Split
-from hugiml.search.metrics import Metric
-from hugiml.search.savings.base import Saving, key_of, whole
+from hugiml.search.savings.base import Saving, is_number, key_of
+
+Leeway = dict[str, tuple[float, float]]
 
 
-class Boosted(NamedTuple):
+class Run(NamedTuple):
+    parameters: dict[str, Any]
     outputs: dict[int, np.ndarray]  # on the validation rows, by the number of rounds
-    reach: int | None  # the largest tree, in the limit's unit; None if the limit may have bound
+    leeway: Leeway  # for a limit, the lowest and highest value that gives the same trees
+
+    def covers(self, name: str, value: Any) -> bool:
+        low, high = self.leeway.get(name, (np.inf, -np.inf))
+        return value == self.parameters[name] or (is_number(value) and low <= value <= high)
 
 
 class Booster(Saving, ABC):
-    """One run serves every number of rounds, and every size limit that its trees stayed within."""
+    """One run serves every number of rounds, and every limit that its trees stayed within."""
 
-    limit: ClassVar[str]  # the parameter that caps a tree's size
-    least_limit: ClassVar[int]
-
-    def __init__(self, split: Split, metric: Metric, classes: Any) -> None:
-        super().__init__(split, metric, classes)
-        self.binned: dict[Hashable, Any] = {}
-        self._unbound: dict[Hashable, tuple[int, dict[int, np.ndarray]]] = {}
+    limits: ClassVar[tuple[str, ...]]  # the parameters that only forbid some splits
 
     @abstractmethod
-    def boost(self, candidate: Any, sizes: list[int]) -> Boosted:
+    def boost(self, candidate: Any, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
         """Train once, for the last and largest of these numbers of rounds."""
 
     def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
-        # XGBoost's default is None, which means 100.
-        sizes = [member.n_estimators or 100 for member in family]
+        sizes = [member.n_estimators or 100 for member in family]  # XGBoost's None means 100
         parameters = family[0].get_params(deep=False)
-        key = type(family[0]), key_of(parameters, without=("n_estimators", self.limit))
-        limit = parameters[self.limit]
-        reach, outputs = self._unbound.get(key, (0, {}))
-        if not (set(sizes) <= set(outputs) and whole(max(reach, self.least_limit))(limit)):
-            outputs, new_reach = self.boost(family[0], sorted(set(sizes)))
-            if new_reach is not None:
-                self._unbound[key] = new_reach, outputs
-        return [self.as_response(outputs[size]) for size in sizes]
+        key = type(family[0]), key_of(parameters, ("n_estimators", *self.limits))
+        runs = self.memo.setdefault(key, [])
+        for run in runs:
+            is_long_enough = set(sizes) <= set(run.outputs)
+            if is_long_enough and all(run.covers(name, parameters[name]) for name in self.limits):
+                break
+        else:
+            run = Run(parameters, *self.boost(family[0], sorted(set(sizes))))
+            runs.append(run)
+        return [self.as_response(run.outputs[size]) for size in sizes]
+
+
+def size_leeway(largest: int, limit: int) -> tuple[float, float]:
+    """A cap on size may come down to the largest tree, and may rise if no tree reached it."""
+    return largest, (np.inf if largest < limit else limit)

@@ -5,7 +5,7 @@ arguments. Those are equal for the main effects whatever the number of interacti
 throughout where two values of `max_bins` give the same bins.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from typing import Any, ClassVar
 
@@ -13,10 +13,8 @@ import joblib
 import numpy as np
 from sklearn.base import clone
 
-from hugiml.search.fitter import Split
-from hugiml.search.metrics import Metric
 from hugiml.search.savings import private
-from hugiml.search.savings.base import Saving, is_scalar, one_of, whole
+from hugiml.search.savings.base import Saving, one_of, passed_on, whole
 
 
 class Ebm(Saving):
@@ -25,13 +23,12 @@ class Ebm(Saving):
     allowed: ClassVar = {
         "random_state": whole(0),
         "n_jobs": one_of(1, None),
-        **dict.fromkeys(
-            "cyclic_progress early_stopping_rounds early_stopping_tolerance greedy_ratio "  # noqa: SIM905
+        **passed_on(
+            "cyclic_progress early_stopping_rounds early_stopping_tolerance greedy_ratio "
             "inner_bags interaction_smoothing_rounds interactions learning_rate max_bins "
             "max_delta_step max_interaction_bins max_leaves max_rounds min_hessian "
             "min_samples_leaf outer_bags reg_alpha reg_lambda smoothing_rounds "
-            "validation_size".split(),
-            is_scalar,
+            "validation_size"
         ),
     }
     check_grid: ClassVar = {
@@ -43,12 +40,8 @@ class Ebm(Saving):
         "n_jobs": [1],
     }
 
-    def __init__(self, split: Split, metric: Metric, classes: Any) -> None:
-        super().__init__(split, metric, classes)
-        self._boosted: dict[str, Any] = {}
-
     @classmethod
-    def family(cls, candidate: Any) -> Hashable | None:
+    def family(cls, candidate: Any) -> tuple | None:
         # Other processes would not see what this one has already boosted.
         return super().family(candidate) if candidate.n_jobs in (1, None) else None
 
@@ -60,8 +53,8 @@ class Ebm(Saving):
     def _remembering(self, boost: Callable[..., Any]) -> Callable[..., Any]:
         def boost_once(**arguments: Any) -> Any:
             key = joblib.hash(arguments, hash_name="sha1")
-            if key not in self._boosted:
-                self._boosted[key] = deepcopy(boost(**arguments))
-            return deepcopy(self._boosted[key])
+            if key not in self.memo:
+                self.memo[key] = deepcopy(boost(**arguments))
+            return deepcopy(self.memo[key])
 
         return boost_once

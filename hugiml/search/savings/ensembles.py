@@ -7,20 +7,20 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from hugiml.search.savings.base import Saving, is_scalar, whole
+from hugiml.search.savings.base import Saving, passed_on, whole
 
 
 class WarmStart(Saving):
     name = "warm-start"
+    needs_seed = True
     allowed: ClassVar = {
         "n_estimators": whole(1),
         "random_state": whole(0),
         "class_weight": lambda value: isinstance(value, str | dict),
-        **dict.fromkeys(
-            "alpha bootstrap ccp_alpha criterion learning_rate loss max_depth max_features "  # noqa: SIM905
+        **passed_on(
+            "alpha bootstrap ccp_alpha criterion learning_rate loss max_depth max_features "
             "max_leaf_nodes max_samples min_impurity_decrease min_samples_leaf min_samples_split "
-            "min_weight_fraction_leaf n_jobs subsample".split(),
-            is_scalar,
+            "min_weight_fraction_leaf n_jobs subsample"
         ),
     }
     check_grid: ClassVar = {"n_estimators": [2, 4], "max_features": [0.5], "random_state": [0]}

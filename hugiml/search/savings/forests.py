@@ -1,13 +1,11 @@
 """Forests without the Python that surrounds each tree, which is most of a small forest's time."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 
-from hugiml.search.fitter import Split
-from hugiml.search.metrics import Metric
 from hugiml.search.savings import private
 from hugiml.search.savings.base import Saving, is_number, key_of, one_of, whole
 
@@ -18,6 +16,7 @@ class DirectForest(Saving):
     """Calls scikit-learn's tree builder. A smaller forest is the start of a larger one."""
 
     name = "direct-forest"
+    needs_seed = True
     allowed: ClassVar = {
         "n_estimators": whole(1),
         "max_depth": whole(1),
@@ -41,14 +40,6 @@ class DirectForest(Saving):
         "random_state": [0],
     }
 
-    def __init__(self, split: Split, metric: Metric, classes: Any) -> None:
-        super().__init__(split, metric, classes)
-        self._known: dict[Hashable, dict[int, np.ndarray]] = {}
-
-    @classmethod
-    def family(cls, candidate: Any) -> Hashable | None:
-        return None if candidate.random_state is None else super().family(candidate)
-
     def suits(self, candidate: Any) -> bool:
         # A float64 too large for a float32 is an error, which the general path reports.
         return super().suits(candidate) and self._fits_float32
@@ -61,7 +52,7 @@ class DirectForest(Saving):
             n_features,
             key_of(forest.get_params(), ("n_estimators", "max_features")),
         )
-        known = self._known.setdefault(key, {})
+        known = self.memo.setdefault(key, {})
         if sizes := sorted({member.n_estimators for member in family} - set(known)):
             for size, total in zip(sizes, self.totals(forest, n_features, sizes), strict=True):
                 known[size] = self.as_response(total / size)

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
 from hugiml.search.savings.forests import SEED_BOUND, DirectForest, tree_draws
-from hugiml.search.savings.gini_trees import Columns, Limits, add_trees
+from hugiml.search.savings.gini_trees import Columns, Limits, add_trees, scratch_for
 
 MAX_ROWS = 2**16  # ranks are 16-bit
 
@@ -41,9 +41,12 @@ class GiniForest(DirectForest):
             features=n_features,
         )
         total = np.zeros((len(self.X_valid), len(self.classes)))
+        scratch = scratch_for(self._columns, *total.shape)
         for start, stop in zip([0, *sizes], sizes, strict=False):
             trees = slice(start, stop)
-            add_trees(self._columns, limits, weights[trees], seeds[trees], self.X_valid, total)
+            add_trees(
+                self._columns, limits, scratch, weights[trees], seeds[trees], self.X_valid, total
+            )
             yield total
 
     @cached_property
@@ -53,7 +56,10 @@ class GiniForest(DirectForest):
         for index, column in enumerate(self.X_train.T):
             distinct, ranks[index] = np.unique(column, return_inverse=True)
             levels[index, : len(distinct)] = distinct
-        return Columns(self.X_train, ranks, levels, self.target.astype(np.uint16), _tie_width())
+        n_levels = ranks.max(axis=1).astype(np.int64) + 1
+        return Columns(
+            self.X_train, ranks, levels, n_levels, self.target.astype(np.uint16), _tie_width()
+        )
 
 
 @lru_cache(maxsize=2)  # the inner folds of a table have about two sizes

@@ -4,22 +4,33 @@ A node's class counts are whole numbers, so they do not depend on the order of i
 enough to draw the same features and to round the impurities in the same way.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import boolean, njit
 from numba.extending import intrinsic
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
-inlined = njit(inline="always", error_model="numpy")
-
 EPSILON = np.finfo(np.float64).eps
+ONE_ROW = 2**32  # a tally counts rows in its high half and their weight in its low half
+
+# No fast-math anywhere: it would round differently.
+inlined = njit(inline="always", error_model="numpy")
+helper = njit(error_model="numpy")
+
+
+def cached(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return njit(cache=True, nogil=True)(function)
+    except RuntimeError:  # no cache folder is writable
+        return njit(nogil=True)(function)
 
 
 class Columns(NamedTuple):
     values: np.ndarray  # row × feature
     ranks: np.ndarray  # feature × row: the place of the row's value in `levels`
     levels: np.ndarray  # feature × rank: the distinct values, rising
+    n_levels: np.ndarray
     labels: np.ndarray
     tie_width: np.float32  # no cut falls between values this close
 
@@ -32,7 +43,9 @@ class Limits(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    tally: np.ndarray  # rank × (the weight of each class, then the number of rows); 0 when idle
+    train: np.ndarray  # row numbers; each node's are a run of them
+    valid: np.ndarray
+    tally: np.ndarray  # rank × class; all 0 between uses
     occupied: np.ndarray  # a bit for each rank in the tally, which yields them in order
     node: np.ndarray  # the weight of each class in the node
     left: np.ndarray  # the same, left of a cut
@@ -41,35 +54,40 @@ class Scratch(NamedTuple):
     random: np.ndarray  # one xorshift state
 
 
-@kernel
+def scratch_for(columns: Columns, n_valid: int, n_classes: int) -> Scratch:
+    n_features, n_rows = columns.ranks.shape
+    return Scratch(
+        train=np.zeros(n_rows, np.uint32),
+        valid=np.arange(n_valid, dtype=np.uint32),
+        tally=np.zeros((n_rows, n_classes), np.int64),
+        occupied=np.zeros(n_rows // 64 + 1, np.uint64),
+        node=np.zeros(n_classes, np.int64),
+        left=np.zeros(n_classes, np.int64),
+        features=np.zeros(n_features, np.int64),
+        constant=np.zeros(n_features, np.int64),
+        random=np.zeros(1, np.int64),
+    )
+
+
+@cached
 def add_trees(
     columns: Columns,
     limits: Limits,
+    scratch: Scratch,
     weights: np.ndarray,
     seeds: np.ndarray,
     X_valid: np.ndarray,
     total: np.ndarray,
 ) -> None:
     """Grow a tree for each row of `weights` and add its class probabilities to `total`."""
-    n_features, n_rows = columns.ranks.shape
-    n_classes = total.shape[1]
-    scratch = Scratch(
-        np.zeros((n_rows, n_classes + 1), np.int32),
-        np.zeros(n_rows // 64 + 1, np.uint64),
-        np.zeros(n_classes, np.int64),
-        np.zeros(n_classes, np.int64),
-        np.zeros(n_features, np.int64),
-        np.zeros(n_features, np.int64),
-        np.zeros(1, np.int64),
-    )
     for tree in range(len(seeds)):
         scratch.random[0] = max(seeds[tree], 1)
-        for feature in range(n_features):
+        for feature in range(len(scratch.features)):
             scratch.features[feature] = feature
         _add_tree(columns, limits, weights[tree], scratch, X_valid, total)
 
 
-@kernel
+@helper
 def _add_tree(
     columns: Columns,
     limits: Limits,
@@ -79,23 +97,29 @@ def _add_tree(
     total: np.ndarray,
 ) -> None:
     """The validation rows go down the tree as it grows, so the tree itself is never stored."""
-    train, valid = np.flatnonzero(weights), np.arange(len(X_valid))
-    tree_weight = weights.sum()
-    node, labels = scratch.node, columns.labels
-    pending = [(0, len(train), 0, len(valid), 0, 0)]
+    train, valid, node, labels = scratch.train, scratch.valid, scratch.node, columns.labels
+    n_drawn = 0
+    for row in range(len(weights)):
+        train[n_drawn] = row
+        n_drawn += weights[row] > 0
+    pending = [(0, n_drawn, 0, len(valid), 0, 0)]
     while pending:
         start, stop, valid_start, valid_stop, depth, n_constant = pending.pop()
         rows, arrivals = train[start:stop], valid[valid_start:valid_stop]
-        node[:] = 0
+        for label in range(len(node)):
+            node[label] = 0
+        weight = 0
         for row in rows:
             node[labels[row]] += weights[row]
-        weight = node.sum()
+            weight += weights[row]
+        is_mixed = node[labels[rows[0]]] < weight
         feature = -1
-        if depth < limits.depth and len(rows) >= limits.split_rows and node.max() < weight:
+        if depth < limits.depth and len(rows) >= limits.split_rows and is_mixed:
             feature, threshold, gain, n_constant = _best_split(
                 columns, limits, weights, rows, n_constant, scratch
             )
-            if weight / tree_weight * gain + EPSILON < 0:
+            # A useless cut is made too, unless its gain of 0 is rounded to below 0.
+            if weight / len(weights) * gain + EPSILON < 0:
                 feature = -1
         if feature < 0:
             for row in arrivals:
@@ -108,7 +132,7 @@ def _add_tree(
         pending.append((start, cut, valid_start, valid_cut, depth + 1, n_constant))
 
 
-@kernel
+@helper
 def _best_split(
     columns: Columns,
     limits: Limits,
@@ -162,37 +186,41 @@ def _best_cut(
     rows: np.ndarray,
     leaf_rows: int,
     scratch: Scratch,
-) -> tuple[bool, float, float, float]:
+) -> tuple[Any, float, float, float]:
     """Whether the feature varies in the node, and its first best cut: merit, threshold, gain."""
-    ranks, levels, labels, tie_width = (
-        columns.ranks,
-        columns.levels,
-        columns.labels,
-        columns.tie_width,
-    )
+    ranks, levels, labels = columns.ranks, columns.levels, columns.labels
     tally, occupied, node, left = scratch.tally, scratch.occupied, scratch.node, scratch.left
-    n_classes = len(node)
-    for row in rows:
-        rank = ranks[feature, row]
-        tally[rank, labels[row]] += weights[row]
-        tally[rank, n_classes] += 1
-        occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
+    n_classes, n_levels, tie_width = len(node), columns.n_levels[feature], columns.tie_width
+    if n_levels < 8:  # cheaper to look at every rank than to mark those that occur
+        occupied[0] = (1 << n_levels) - 1
+        for row in rows:
+            tally[ranks[feature, row], labels[row]] += ONE_ROW + weights[row]
+    else:
+        for row in rows:
+            rank = ranks[feature, row]
+            tally[rank, labels[row]] += ONE_ROW + weights[row]
+            occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
 
     weight = squares = 0
     for label in range(n_classes):
         left[label] = 0
         weight += node[label]
-        squares += node[label] ** 2
+        squares += node[label] * node[label]
     n_left = left_weight = left_squares = 0
     right_squares = squares
     lowest = previous = np.float32(np.inf)
     best_merit, threshold, best_left, best_right, best_weight = -np.inf, 0.0, 0.0, 0.0, 0
-    for word in range(len(occupied)):
+    for word in range((n_levels + 63) // 64):
         bits = occupied[word]
         occupied[word] = 0
         while bits:
-            rank = np.uint64(word * 64) + _trailing_zeros(bits)
+            rank = np.uint64(word * 64) + _trailing_zeros(bits)  # type: ignore[call-arg]
             bits &= bits - np.uint64(1)
+            passed = 0
+            for label in range(n_classes):
+                passed += tally[rank, label]
+            if not passed:
+                continue
             value = levels[feature, rank]
             if leaf_rows <= n_left <= len(rows) - leaf_rows and value > previous + tie_width:
                 right_weight = weight - left_weight
@@ -204,13 +232,12 @@ def _best_cut(
                     best_left, best_right, best_weight = left_gini, right_gini, left_weight
             left_squares = right_squares = 0
             for label in range(n_classes):
-                left[label] += tally[rank, label]
-                left_weight += tally[rank, label]
+                left[label] += tally[rank, label] % ONE_ROW
                 tally[rank, label] = 0
-                left_squares += left[label] ** 2
-                right_squares += (node[label] - left[label]) ** 2
-            n_left += tally[rank, n_classes]
-            tally[rank, n_classes] = 0
+                left_squares += left[label] * left[label]
+                right_squares += (node[label] - left[label]) * (node[label] - left[label])
+            n_left += passed // ONE_ROW
+            left_weight += passed % ONE_ROW
             lowest, previous = min(lowest, value), value
     gain = (
         _gini(squares, weight)
@@ -225,7 +252,7 @@ def _gini(squares: int, weight: int) -> float:
     return 1.0 - squares / (weight * weight)
 
 
-@kernel
+@helper
 def _partition(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
     """Move the rows that go left to the front, and count them."""
     n_left = 0
@@ -248,7 +275,7 @@ def _next_random(state: np.ndarray) -> int:
 
 
 @intrinsic
-def _trailing_zeros(typing_context: Any, bits: Any) -> Any:
+def _trailing_zeros(_typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, True))
 

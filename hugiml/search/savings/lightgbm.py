@@ -4,11 +4,12 @@ import re
 from typing import Any, ClassVar
 
 import lightgbm
+import numpy as np
 from joblib import cpu_count
 from sklearn.utils.class_weight import compute_sample_weight
 
-from hugiml.search.savings.base import is_scalar, key_of, one_of, whole
-from hugiml.search.savings.boosters import Boosted, Booster
+from hugiml.search.savings.base import key_of, one_of, passed_on, whole
+from hugiml.search.savings.boosters import Booster, Leeway, size_leeway
 
 _WRAPPER_ONLY = ("class_weight", "importance_type", "n_estimators", "n_jobs")
 _NOT_IN_BINNING = ("learning_rate", "max_depth", "num_leaves", "reg_alpha", "reg_lambda")
@@ -16,18 +17,17 @@ _NOT_IN_BINNING = ("learning_rate", "max_depth", "num_leaves", "reg_alpha", "reg
 
 class LightGBM(Booster):
     name = "shared-lightgbm"
-    limit = "num_leaves"
-    least_limit = 2
+    # Not min_child_samples: it bounds an estimate of the rows, which the trees do not record.
+    limits = ("num_leaves",)
     allowed: ClassVar = {
         "n_estimators": whole(1),
         "num_leaves": lambda value: whole(2)(value) and value <= 2**17,
         "class_weight": one_of("balanced"),
         "n_jobs": whole(-1),
-        **dict.fromkeys(
-            "colsample_bytree deterministic force_col_wise force_row_wise importance_type "  # noqa: SIM905
+        **passed_on(
+            "colsample_bytree deterministic force_col_wise force_row_wise importance_type "
             "learning_rate max_bin max_depth min_child_samples min_child_weight min_split_gain "
-            "random_state reg_alpha reg_lambda subsample subsample_freq verbose verbosity".split(),
-            is_scalar,
+            "random_state reg_alpha reg_lambda subsample subsample_freq verbose verbosity"
         ),
     }
     check_grid: ClassVar = {
@@ -38,7 +38,7 @@ class LightGBM(Booster):
         "verbose": [-1],
     }
 
-    def boost(self, candidate: Any, sizes: list[int]) -> Boosted:
+    def boost(self, candidate: Any, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
         parameters = self._parameters(candidate)
         booster = lightgbm.Booster(parameters, self._dataset(parameters, candidate.class_weight))
         # From LightGBM 4.7 there is a decision function, which the binary metric prefers.
@@ -51,7 +51,7 @@ class LightGBM(Booster):
                 outputs[size] = booster.predict(
                     self.split.X_valid, raw_score=raw, num_threads=parameters["num_threads"]
                 )
-        return Boosted(outputs, _unbound_leaves(booster, candidate.num_leaves))
+        return outputs, _leeway(booster, candidate.num_leaves)
 
     def _parameters(self, candidate: Any) -> dict[str, Any]:
         parameters = {k: v for k, v in candidate.get_params().items() if k not in _WRAPPER_ONLY}
@@ -66,19 +66,19 @@ class LightGBM(Booster):
         return parameters | {"objective": "multiclass", "num_class": len(self.classes)}
 
     def _dataset(self, parameters: dict[str, Any], class_weight: str | None) -> lightgbm.Dataset:
-        key = class_weight, key_of(parameters, without=_NOT_IN_BINNING)
-        if key not in self.binned:
+        key = "dataset", class_weight, key_of(parameters, without=_NOT_IN_BINNING)
+        if key not in self.memo:
             weight = compute_sample_weight(class_weight, self.target) if class_weight else None
-            self.binned[key] = lightgbm.Dataset(
+            self.memo[key] = lightgbm.Dataset(
                 self.split.X_train, self.target, weight=weight, params=parameters
             )
-        return self.binned[key]
+        return self.memo[key]
 
 
-def _unbound_leaves(booster: lightgbm.Booster, limit: int) -> int | None:
-    # The first round mostly settles it, and costs little to look at.
+def _leeway(booster: lightgbm.Booster, num_leaves: int) -> Leeway:
+    # Reading every tree costs a twentieth of the run, so the first round must show some promise.
     first_splits = booster.feature_importance("split", iteration=1).sum()
-    if first_splits >= (limit - 1) * booster.num_model_per_iteration():
-        return None
-    reach = max(map(int, re.findall(r"^num_leaves=(\d+)", booster.model_to_string(), re.M)))
-    return reach if reach < limit else None
+    if first_splits >= (num_leaves - 1) * booster.num_model_per_iteration():
+        return {}
+    leaves = re.findall(r"^num_leaves=(\d+)", booster.model_to_string(), re.MULTILINE)
+    return {"num_leaves": size_leeway(max(map(int, leaves)), num_leaves)}

@@ -5,6 +5,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 
 def tree_grower(
@@ -37,6 +38,14 @@ def tree_grower(
     return grow
 
 
+def boost_xgboost(booster: Any, matrix: Any, n_rounds: int) -> None:
+    """`Booster.update` for each round, without comparing the feature names every time."""
+    from xgboost.core import _LIB, _check_call
+
+    for iteration in range(n_rounds):
+        _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, iteration, matrix.handle))
+
+
 def fit_ebm(ebm: Any, X: Any, y: Any, wrap_boost: Callable[[Any], Any]) -> None:
     """The EBM's own `fit`, with a wrapper around the function that boosts one bag."""
     from interpret.glassbox._ebm import _boost, _ebm
@@ -55,6 +64,33 @@ def rulefit_rules(rulefit: Any, X: np.ndarray, y: np.ndarray) -> list[str]:
     """The rules of the trees that this RuleFit would grow, over columns named X_0, X_1..."""
     rulefit.feature_placeholders = np.array([f"X_{index}" for index in range(X.shape[1])])
     return rulefit._extract_rules(X, y)
+
+
+def rulefit_scaler(rulefit: Any, X: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """The function from a table to this RuleFit's linear terms."""
+    from imodels.util.transforms import FriedScale, Winsorizer
+
+    scaler = FriedScale(Winsorizer(rulefit.lin_trim_quantile))
+    scaler.winsorizer.train(X)
+    scaler.train(X)
+    return scaler.scale
+
+
+def rulefit_weights(
+    rulefit: Any, terms: np.ndarray, y: np.ndarray, rules: list[str], penalty: float
+) -> tuple[list[Any], list[float], Any]:
+    """The rules that are left at this penalty, the weights of the terms, and the intercept."""
+    from imodels.util.score import score_linear
+
+    return score_linear(
+        terms,
+        y,
+        rules,
+        prediction_task="classification" if is_classifier(rulefit) else "regression",
+        max_rules=None,
+        alpha=penalty,
+        random_state=rulefit.random_state,
+    )
 
 
 def lasso_penalties(X: np.ndarray, y: np.ndarray) -> np.ndarray:

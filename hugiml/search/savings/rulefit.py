@@ -6,18 +6,16 @@ so they are not computed here; the self-check would notice a release in which th
 """
 
 import operator
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from imodels.util.score import score_linear
-from imodels.util.transforms import FriedScale, Winsorizer
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.linear_model import Lasso, LogisticRegression
 
 from hugiml.search.savings import private
-from hugiml.search.savings.base import Saving, is_scalar, one_of, whole
+from hugiml.search.savings.base import Saving, one_of, passed_on, whole
 
 _COMPARISONS = {"<=": operator.le, ">": operator.gt}
 _CV_FOLDS = 5
@@ -25,23 +23,18 @@ _CV_FOLDS = 5
 
 class RuleFit(Saving):
     name = "shared-rulefit"
+    needs_seed = True
     shared_over = ("max_rules",)
     allowed: ClassVar = {
         "max_rules": whole(1),
         "random_state": whole(0),
         "cv": one_of(False),
-        **dict.fromkeys(
-            "exp_rand_tree_size lin_trim_quantile memory_par n_estimators sample_fract "  # noqa: SIM905
-            "tree_size".split(),
-            is_scalar,
+        **passed_on(
+            "exp_rand_tree_size lin_trim_quantile memory_par n_estimators sample_fract tree_size"
         ),
     }
     check_tasks = ("binary", "regression")
     check_grid: ClassVar = {"n_estimators": [10], "max_rules": [20], "random_state": [0]}
-
-    @classmethod
-    def family(cls, candidate: Any) -> Hashable | None:
-        return None if candidate.random_state is None else super().family(candidate)
 
     def suits(self, candidate: Any) -> bool:
         if not super().suits(candidate):
@@ -53,26 +46,16 @@ class RuleFit(Saving):
     def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
         model, X, y = clone(family[0]), self.split.X_train, self.target.astype(float)
         rules = private.rulefit_rules(model, X, y)
-        scaler = FriedScale(Winsorizer(model.lin_trim_quantile))
-        scaler.winsorizer.train(X)
-        scaler.train(X)
+        scale = private.rulefit_scaler(model, X)
         terms = np.zeros((len(X), X.shape[1] + len(rules)))
-        terms[:, : X.shape[1]] = scaler.scale(X)
+        terms[:, : X.shape[1]] = scale(X)
         for column, rule in enumerate(rules, start=X.shape[1]):
             terms[:, column] = _holds(rule, X)
         limits = {member.max_rules for member in family}
         responses = {}
         for limit, penalty in self._penalties(terms, y, limits, model.random_state):
-            fitted = score_linear(
-                terms,
-                y,
-                rules,
-                prediction_task="regression" if self.classes is None else "classification",
-                max_rules=None,
-                alpha=penalty,
-                random_state=model.random_state,
-            )
-            responses[limit] = self._response(scaler, *fitted)
+            fitted = private.rulefit_weights(model, terms, y, rules, penalty)
+            responses[limit] = self._response(scale, *fitted)
         return [responses[member.max_rules] for member in family]
 
     def _penalties(
@@ -107,12 +90,12 @@ class RuleFit(Saving):
             penalty="l1", C=1 / penalty, solver="liblinear", random_state=seed
         )
 
-    def _response(self, scaler: Any, rules: list[Any], weights: list[float], intercept: Any) -> Any:
+    def _response(self, scale: Any, rules: list[Any], weights: list[float], intercept: Any) -> Any:
         X = self.split.X_valid
         output = np.zeros(len(X))
         for rule in rules:
             output[_holds(str(rule), X)] += rule.args[0]
-        output = output + scaler.scale(X) @ weights[: X.shape[1]] + intercept
+        output = output + scale(X) @ weights[: X.shape[1]] + intercept
         if self.classes is None:
             return output
         return softmax(np.vstack([1 - output, output]).T, axis=1)[:, 1]

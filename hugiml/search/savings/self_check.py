@@ -1,7 +1,6 @@
 """A saving is used only after it has matched plain fits with the libraries installed here."""
 
 import warnings
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,17 @@ from hugiml.search.fitter import Fitter, Split
 from hugiml.search.metrics import metric_for
 from hugiml.search.savings.base import Saving
 
+_verdicts: dict[tuple, bool] = {}
 
-@cache
-def is_exact_here(saving: type[Saving], kind: Any) -> bool:
+
+def is_exact_here(saving: type[Saving], kind: type) -> bool:
+    """Checked once in each process, for each estimator type."""
+    if (saving, kind) not in _verdicts:
+        _verdicts[saving, kind] = _check(saving, kind)
+    return _verdicts[saving, kind]
+
+
+def _check(saving: type[Saving], kind: type) -> bool:
     tasks = [task for task in saving.check_tasks if (task != "regression") == is_classifier(kind())]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
