@@ -1,0 +1,196 @@
+"""The `hugiml` command. Each subcommand imports what it needs, so that `--help` is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from hugiml.errors import InputError, unknown_name
+
+if TYPE_CHECKING:
+    from hugiml.results.records import Run
+
+USAGE_ERROR = 4  # as in pytest
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(USAGE_ERROR, f"{self.format_usage()}{self.prog}: error: {message}\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    command = arguments.pop("command")
+    try:
+        return command(**arguments)
+    except BrokenPipeError:  # as under `| head`
+        return 1
+    except (InputError, OSError) as error:
+        print(f"hugiml: error: {error}", file=sys.stderr)
+        return USAGE_ERROR
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="hugiml",
+        description="Set up benchmarks and work with their results. To run them: "
+        "pytest benchmarks/ -n dask",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parsers = {}
+    for command in (init, report, compare, diff, stats):
+        sub = commands.add_parser(command.__name__, help=command.__doc__)
+        sub.description = command.__doc__
+        sub.set_defaults(command=command)
+        parsers[command.__name__] = sub
+
+    add = parsers["init"].add_argument
+    add("project", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: here")
+
+    add = parsers["report"].add_argument
+    add("folders", metavar="RUN", type=Path, nargs="+", help="a run's folder")
+    add("-o", "--output", metavar="DIR", type=Path, help="default: RUN, or a new ./merged-run")
+    add("--prefer", choices=["first", "last"], help="the run to take a repeated case from")
+
+    add = parsers["compare"].add_argument
+    add("baseline", metavar="BASELINE", type=Path, help="the folder of the run to compare with")
+    add("run", metavar="RUN", type=Path, help="the folder of the run to judge")
+    add("--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request")
+
+    parsers["diff"].add_argument("folders", metavar="RUN", type=Path, nargs="+")
+
+    add = parsers["stats"].add_argument
+    add("file", metavar="SCORES.csv", type=Path, help="with the columns dataset, model and score")
+    add("--json", action="store_true", help="print one metric's entry of summary.json")
+    add("--score", metavar="COLUMN", default="score", help="the column that holds the scores")
+    add("--metric", metavar="NAME", help="use the rows with this value in the metric column")
+    add("--lower-is-better", action="store_true", help="for errors and losses")
+
+    for name in ("report", "stats"):
+        parsers[name].add_argument("--control", metavar="MODEL", help="test the rest against it")
+    return parser
+
+
+def init(project: Path) -> int:
+    """Write a ready benchmarks/ folder into a project."""
+    folder = project / "benchmarks"
+    folder.mkdir(parents=True, exist_ok=True)
+    for template in sorted((Path(__file__).parent / "templates").glob("*.py.in")):
+        path = folder / template.stem
+        try:
+            with path.open("xb") as file:
+                file.write(template.read_bytes())
+        except FileExistsError:
+            print(f"kept {path}, which exists")
+        else:
+            print(f"wrote {path}")
+    print("Add your models and tables in conftest.py, then run: pytest benchmarks/ -n dask")
+    return 0
+
+
+def report(
+    folders: list[Path], output: Path | None, prefer: str | None, control: str | None
+) -> int:
+    """Rebuild the report of one run, or of several merged, and export tables and figures."""
+    from hugiml.report import write_reports
+    from hugiml.report.export import export
+    from hugiml.report.terminal import summary_lines
+    from hugiml.results.merge import merge
+    from hugiml.results.store import save_run
+    from hugiml.results.summary import summarise
+
+    runs = _load(folders)
+    merging = len(runs) > 1
+    run, notes = merge(runs, prefer) if merging else (next(iter(runs.values())), [])
+    _set_control(run, control)
+    output = _report_folder(folders, output)
+    output.mkdir(parents=True, exist_ok=True)
+    if merging:
+        save_run(run, output)
+    summary = summarise(run)
+    write_reports(run, summary, output)
+    export(run, summary, output / "export")
+    print(*summary_lines(run, summary), "", *notes, sep="\n")
+    print(f"Report: {output / 'report.html'}\nTables and figures: {output / 'export'}")
+    return 0
+
+
+def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
+    """Gate a run against a baseline. Exits with 1 unless it passes."""
+    from hugiml.report.gate import gate_lines, gate_markdown
+    from hugiml.results import gate
+    from hugiml.results.store import load_run
+
+    verdict = gate.compare(load_run(baseline), load_run(run), gate.load_thresholds(Path.cwd()))
+    print(*gate_lines(verdict), sep="\n")
+    if markdown:
+        markdown.write_text(gate_markdown(verdict), encoding="utf-8")
+    return 0 if verdict.passed else 1
+
+
+def diff(folders: list[Path]) -> int:
+    """Show which scores moved between runs."""
+    from hugiml.report.diff import diff_lines
+
+    runs = _load(folders)
+    if len(runs) < 2:
+        raise InputError("diff needs at least two different runs")
+    print(*diff_lines(runs), sep="\n")
+    return 0
+
+
+def stats(
+    file: Path,
+    json: bool,
+    score: str,
+    metric: str | None,
+    lower_is_better: bool,
+    control: str | None,
+) -> int:
+    """Rank and test the models in any table of scores."""
+    from hugiml.report.files import strict_json
+    from hugiml.report.score_file import read_scores
+    from hugiml.report.terminal import summary_lines
+    from hugiml.results.summary import summarise
+
+    run = read_scores(file, score, metric)
+    run.settings["lower_is_better"] = lower_is_better
+    _set_control(run, control)
+    summary = summarise(run)
+    if json:
+        [entry] = summary.metrics.values()
+        print(strict_json(entry.as_json()), end="")
+    else:
+        print(*summary_lines(run, summary), sep="\n")
+    return 0
+
+
+def _load(folders: list[Path]) -> dict[str, "Run"]:
+    from hugiml.results.store import load_run
+
+    distinct = {folder.resolve(): folder for folder in folders}
+    return {str(folder): load_run(folder) for folder in distinct.values()}
+
+
+def _set_control(run: "Run", control: str | None) -> None:
+    if control is None:
+        return
+    models = dict.fromkeys(case.model for case in run.cases)
+    if control not in models:
+        raise unknown_name("model", control, models)
+    run.settings["control"] = control
+
+
+def _report_folder(inputs: list[Path], output: Path | None) -> Path:
+    """A stored run's folder takes no report but its own."""
+    sources = {folder.resolve() for folder in inputs}
+    if output is None and len(sources) == 1:
+        return inputs[0]
+    if output is None:
+        names = (Path("merged-run" if n == 1 else f"merged-run-{n}") for n in count(1))
+        return next(name for name in names if not name.exists())
+    if (output / "run.json").exists() and sources != {output.resolve()}:
+        raise InputError(f"{output} holds a run already; choose a new folder for --output")
+    return output

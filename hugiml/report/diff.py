@@ -1,0 +1,39 @@
+"""Which scores moved between runs, such as one for each version of scikit-learn."""
+
+from hugiml.report import wording
+from hugiml.report.tables import Table
+from hugiml.report.terminal import table_lines, wrap
+from hugiml.results.cases import by_key, mismatch, score_of
+from hugiml.results.records import CaseRecord, Run
+from hugiml.results.significance import DECIMALS
+
+
+def diff_lines(runs: dict[str, Run]) -> list[str]:
+    lines = []
+    for number, (name, run) in enumerate(runs.items(), 1):
+        version = run.versions.get("client", {}).get("scikit-learn", "unknown")
+        state = "" if run.complete else ", incomplete"
+        lines += wrap(f"({number}) {name}: scikit-learn {version}{state}")
+    indexed = [by_key(run) for run in runs.values()]
+    keys = sorted({key for cases in indexed for key in cases})
+    rows = [[*key, *cells] for key in keys if (cells := _moved([c.get(key) for c in indexed]))]
+    if not rows:
+        return [*lines, f"No score moved in {wording.count(len(keys), 'case')}."]
+    header = ["dataset", "model", *(f"({i + 1})" for i in range(len(runs))), "range"]
+    table = table_lines(Table(header, rows, names=2))
+    return [*lines, "", *table, "", f"{len(rows):,} of {wording.count(len(keys), 'case')} moved."]
+
+
+def _moved(cases: list[CaseRecord | None]) -> list[str]:
+    """A cell for each run and one for the range of scores, or none if the runs agree."""
+    scored = {i: (c, s) for i, c in enumerate(cases) if c and (s := score_of(c)) is not None}
+    cells = [
+        wording.score(scored[i][1]) if i in scored else "failed" if case else "absent"
+        for i, case in enumerate(cases)
+    ]
+    records, scores = [c for c, _ in scored.values()], [s for _, s in scored.values()]
+    if what := next(filter(None, (mismatch(records[0], record) for record in records)), ""):
+        return [*cells, f"other {what}"]
+    if spread := round(max(scores, default=0) - min(scores, default=0), DECIMALS):
+        return [*cells, f"{spread:.2g}"]
+    return [*cells, wording.UNKNOWN] if len(set(cells)) > 1 else []

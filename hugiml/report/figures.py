@@ -1,0 +1,177 @@
+"""The critical-difference diagram, and score against time and against size."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from math import ceil, floor, log10
+
+from hugiml.report import wording
+from hugiml.report.drawing import (
+    ACCENT,
+    FAINT,
+    FONT_SIZE,
+    MUTED,
+    Dot,
+    Drawing,
+    Line,
+    Point,
+    Text,
+    text_width,
+)
+from hugiml.results.comparison import Comparison, Standing
+
+Box = tuple[float, float, float, float]  # left, top, right, bottom
+
+_AXIS_WIDTH, _AXIS_Y, _BAR_STEP, _LABEL_STEP = 380, 46, 9, 20
+_WIDTH, _HEIGHT = 480, 320
+_PLOT: Box = (56, 30, _WIDTH - 12, _HEIGHT - 44)
+
+
+@dataclass(frozen=True)
+class Figure:
+    drawing: Drawing
+    caption: str
+
+
+def figures(metric: str, comparison: Comparison) -> dict[str, Figure]:
+    """Those that there is something to draw for, by name."""
+    drawn = {
+        "critical-difference": _critical_difference(comparison),
+        "time": _trade_off(metric, comparison, "seconds to tune and fit one fold", _seconds),
+        "size": _trade_off(metric, comparison, "inspection units", lambda s: s.inspection_units),
+    }
+    return {name: figure for name, figure in drawn.items() if figure}
+
+
+def _critical_difference(comparison: Comparison) -> Figure | None:
+    standings, k = comparison.leaderboard, len(comparison.leaderboard)
+    if k < 2:
+        return None
+    half = ceil(k / 2)
+    labels = [f"{wording.printable(s.model)} ({s.mean_rank:.2f})" for s in standings]
+    left, right = (max(map(text_width, side)) + 26 for side in (labels[:half], labels[half:]))
+
+    def x(rank: float) -> float:
+        return left + (rank - 1) / (k - 1) * _AXIS_WIDTH
+
+    top = _AXIS_Y + 26 + _BAR_STEP * len(comparison.groups)
+    drawing = Drawing(left + _AXIS_WIDTH + right, top + half * _LABEL_STEP, "Mean ranks")
+    shapes = drawing.shapes
+    shapes.append(Text((x((k + 1) / 2), 10), "mean rank (1 is best)", colour=MUTED))
+    shapes.append(Line([(x(1), _AXIS_Y), (x(k), _AXIS_Y)]))
+    for rank in range(1, k + 1, ceil(k / 14)):
+        shapes.append(Line([(x(rank), _AXIS_Y - 5), (x(rank), _AXIS_Y)]))
+        shapes.append(Text((x(rank), _AXIS_Y - 14), str(rank)))
+    at = {standing.model: x(standing.mean_rank) for standing in standings}
+    for i, (start, label) in enumerate(zip(at.values(), labels, strict=True)):
+        row, edge, outwards = (i, x(1), -1) if i < half else (k - 1 - i, x(k), 1)
+        y = top + row * _LABEL_STEP
+        shapes.append(Line([(start, _AXIS_Y), (start, y), (edge + 14 * outwards, y)], MUTED))
+        shapes.append(Text((edge + 20 * outwards, y), label, "end" if i < half else "start"))
+    # A bar ends exactly at its outer models: an overhang could reach one that differs.
+    for i, group in enumerate(comparison.groups):
+        y = _AXIS_Y + 13 + i * _BAR_STEP
+        shapes.append(Line([(at[group[0]], y), (at[group[-1]], y)], ACCENT, 3.5))
+        shapes += [Dot((at[model], y), ACCENT, 3) for model in group]
+    return Figure(drawing, _bars_caption(comparison))
+
+
+def _bars_caption(comparison: Comparison) -> str:
+    caption = "A bar joins models of which no two are shown to differ (Wilcoxon with Holm)."
+    joined = {pair for group in comparison.groups for pair in combinations(group, 2)}
+    apart = [p for p in comparison.pairs if not p.differs and (p.a, p.b) not in joined]
+    if apart:
+        names = wording.listing(f"{pair.a} / {pair.b}" for pair in apart)
+        caption += f" Not shown to differ either, but a bar would span a pair that does: {names}."
+    return caption
+
+
+def _seconds(standing: Standing) -> float | None:
+    if standing.fit_seconds is None:
+        return None
+    return standing.fit_seconds + (standing.tune_seconds or 0)  # AutoML has no separate search
+
+
+def _trade_off(
+    metric: str, comparison: Comparison, unit: str, cost_of: Callable[[Standing], float | None]
+) -> Figure | None:
+    points = {
+        s.model: (cost, s.mean_score)
+        for s in comparison.leaderboard
+        if (cost := cost_of(s)) and cost > 0 and s.mean_score is not None
+    }
+    if not points:
+        return None
+    name = f"mean {wording.metric_name(metric)}"
+    drawing = Drawing(_WIDTH, _HEIGHT, f"{name} against {unit}")
+    drawing.shapes.append(Text((4, 10), wording.printable(name), "start", MUTED))
+    middle = (_PLOT[0] + _PLOT[2]) / 2
+    drawing.shapes.append(Text((middle, _HEIGHT - 10), f"{unit} (log scale)", colour=MUTED))
+    x = _cost_axis(drawing, [cost for cost, _ in points.values()])
+    y = _score_axis(drawing, [score for _, score in points.values()])
+    places = {model: (x(cost), y(score)) for model, (cost, score) in points.items()}
+    for model, (cost, score) in points.items():
+        beaten = any(c < cost and s >= score for c, s in points.values())
+        tooltip = f"{wording.printable(model)}: {wording.score(score)}, {wording.amount(cost)}"
+        drawing.shapes.append(Dot(places[model], MUTED if beaten else ACCENT, 4.5, tooltip))
+    drawing.shapes += _labels(places)
+    caption = f"The {name} against {unit}. Blue: no model does as well for less."
+    if missing := [model for model in comparison.order if model not in points]:
+        caption += f" Not shown, for want of a value above zero: {wording.listing(missing)}."
+    return Figure(drawing, caption)
+
+
+def _cost_axis(drawing: Drawing, costs: list[float]) -> Callable[[float], float]:
+    left, top, right, bottom = _PLOT
+    low, high = floor(log10(min(costs)) - 0.05), ceil(log10(max(costs)) + 0.05)
+
+    def x(cost: float) -> float:
+        return left + (log10(cost) - low) / (high - low) * (right - left - 12)
+
+    for power in range(low, high + 1, ceil((high - low) / 7)):
+        tick = 10.0**power
+        drawing.shapes.append(Line([(x(tick), top), (x(tick), bottom)], FAINT))
+        drawing.shapes.append(Text((x(tick), bottom + 13), f"{tick:,g}", colour=MUTED))
+    return x
+
+
+def _score_axis(drawing: Drawing, scores: list[float]) -> Callable[[float], float]:
+    left, top, right, bottom = _PLOT
+    span = max(max(scores) - min(scores), 0.002, 1e-3 * max(map(abs, scores)))
+    power = 10.0 ** floor(log10(span / 5))
+    step = next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= span / 5)
+    low, high = floor(min(scores) / step - 0.2), ceil(max(scores) / step + 0.2)
+
+    def y(score: float) -> float:
+        return bottom - (score / step - low) / (high - low) * (bottom - top)
+
+    for tick in (step * i for i in range(low, high + 1)):
+        label = f"{tick:.{max(0, -floor(log10(step)))}f}" if step < 1000 else f"{tick:.3g}"
+        drawing.shapes.append(Line([(left, y(tick)), (right - 12, y(tick))], FAINT))
+        drawing.shapes.append(Text((left - 7, y(tick)), label, "end", MUTED))
+    return y
+
+
+def _labels(places: dict[str, Point]) -> list[Text | Line]:
+    """Each name at the nearest free spot. In a crowd with none, a dot has only its tooltip."""
+    taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for x, y in places.values()]
+    shapes: list[Text | Line] = []
+    for model, (x, y) in places.items():
+        name = wording.printable(model)
+        width = text_width(name)
+        for shift, side in ((s, side) for s in (0, -13, 13, -26, 26, -39, 39) for side in (1, -1)):
+            near = x + side * (14 if shift else 8)
+            ends = sorted([near, near + side * width])
+            box = (ends[0], y + shift - FONT_SIZE / 2, ends[1], y + shift + FONT_SIZE / 2)
+            inside = box[0] >= _PLOT[0] and box[2] <= _WIDTH and 18 < box[1] < _PLOT[3] - 8
+            if inside and not any(_overlap(box, other) for other in taken):
+                taken.append(box)
+                shapes.append(Text((near, y + shift), name, "start" if side > 0 else "end"))
+                if shift:
+                    shapes.append(Line([(x, y), (near - 2 * side, y + shift)], MUTED, 0.6))
+                break
+    return shapes
+
+
+def _overlap(a: Box, b: Box) -> bool:
+    return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]

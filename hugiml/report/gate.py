@@ -1,0 +1,82 @@
+"""The gate's verdict, for the terminal and for a pull request."""
+
+from collections import defaultdict
+from itertools import groupby
+
+from hugiml.report import wording
+from hugiml.report.escaping import markdown, markdown_table
+from hugiml.report.tables import Table
+from hugiml.report.terminal import wrap
+from hugiml.results.gate import NEGLIGIBLE, Finding, Verdict
+
+# With these, a comment stays within the 65,536 characters that GitHub accepts.
+_MOST_OF_A_KIND = 25
+_MOST_CHANGES = 50
+_LONGEST_FINDING = 600
+
+
+def gate_lines(verdict: Verdict) -> list[str]:
+    lines = wrap(f"{_headline(verdict)}. {_coverage(verdict)}")
+    for kind, texts in _findings(verdict).items():
+        lines += [line for text in texts for line in wrap(f"{kind}: {text}", "  ")]
+    return lines + wrap(_thresholds(verdict))
+
+
+def gate_markdown(verdict: Verdict) -> str:
+    blocks = [f"### {_headline(verdict)}", _coverage(verdict)]
+    for kind, texts in _findings(verdict).items():
+        blocks += [f"**{kind.capitalize()}**", "\n".join(f"- {markdown(text)}" for text in texts)]
+    moved = [change for change in verdict.changes if abs(change.gain) >= NEGLIGIBLE]
+    if moved:
+        rows = [
+            [*c.case, wording.score(c.before), wording.score(c.after), wording.score(c.gain, "+")]
+            for c in sorted(moved, key=lambda change: change.gain)[:_MOST_CHANGES]
+        ]
+        table = Table(["dataset", "model", "baseline", "run", "change"], rows, names=2)
+        cut = f" (the worst {len(rows)} are shown)" if len(rows) < len(moved) else ""
+        heading = f"<details><summary>{wording.count(len(moved), 'score')} moved{cut}</summary>"
+        blocks += [heading, markdown_table(table), "</details>"]
+    return "\n\n".join([*blocks, f"<sub>{_thresholds(verdict)}</sub>"]) + "\n"
+
+
+def _headline(verdict: Verdict) -> str:
+    kinds = {finding.kind for finding in verdict.findings}
+    names = {"broken": "broken comparison", "regression": "regression"}
+    causes = " and ".join(name for kind, name in names.items() if kind in kinds)
+    return "Gate passed" if verdict.passed else f"Gate FAILED: {causes}"
+
+
+def _coverage(verdict: Verdict) -> str:
+    scores = wording.count(len(verdict.changes), "case")
+    return f"Scores were gated on {scores} and time on {verdict.n_timed or 'none'}."
+
+
+def _thresholds(verdict: Verdict) -> str:
+    limits = verdict.thresholds
+    return (
+        f"Limits: a drop of {limits.case_drop:g} in a case, or of {limits.consistent_drop:g} "
+        f"across datasets; {limits.time_ratio:g} times as long and "
+        f"{limits.time_floor_seconds:g} s longer."
+    )
+
+
+def _findings(verdict: Verdict) -> dict[str, list[str]]:
+    texts = {}
+    for kind, group in groupby(verdict.findings, key=lambda finding: finding.kind):
+        findings = list(group)
+        texts[kind] = [_finding(finding) for finding in findings[:_MOST_OF_A_KIND]]
+        if rest := findings[_MOST_OF_A_KIND:]:
+            cases = tuple(dict.fromkeys(case for finding in rest for case in finding.cases))
+            texts[kind].append(_finding(Finding(kind, f"{len(rest):,} more findings", cases)))
+    return texts
+
+
+def _finding(finding: Finding) -> str:
+    by_model = defaultdict(list)
+    for dataset, model in finding.cases:
+        by_model[model].append(dataset)
+    cases = "; ".join(f"{m} on {wording.listing(names, 12)}" for m, names in by_model.items())
+    routine = finding.kind in ("time not gated", "not compared") and len(finding.cases) > 5
+    if routine or len(cases) > _LONGEST_FINDING:
+        cases = f"{wording.count(len(finding.cases), 'case')} of {wording.listing(by_model, 11)}"
+    return ": ".join(filter(None, [cases, finding.reason[:300]]))

@@ -1,0 +1,217 @@
+"""Numbers and findings in words, as plain text that each format then escapes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from hugiml.results.cases import Failure
+from hugiml.results.comparison import Comparison, Interval, Pair
+from hugiml.results.records import Run
+from hugiml.results.significance import ALPHA
+from hugiml.results.summary import Summary
+
+UNKNOWN = "-"
+INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."
+
+_METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²"}
+_MOST_CLAUSES = 12
+
+
+def metric_name(metric: str) -> str:
+    return _METRICS.get(metric, metric)
+
+
+def score(value: float | None, sign: str = "") -> str:
+    if value is None:
+        return UNKNOWN
+    return format(value, f"{sign}z.4f" if abs(value) < 1e4 else f"{sign}.4g")
+
+
+def interval(bounds: Interval | None, sign: str = "") -> str:
+    return f"[{score(bounds[0], sign)}, {score(bounds[1], sign)}]" if bounds else UNKNOWN
+
+
+def amount(value: float | None) -> str:
+    """A time or a size, to about three digits."""
+    if value is None:
+        return UNKNOWN
+    if 0 < value < 0.001:
+        return "<0.001"
+    return f"{value:,.{sum(value < limit for limit in (100, 10, 1))}f}"
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return "<.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    """`a, b and c`, cut short where it is long."""
+    shown = list(names)
+    if len(shown) > most + 1:
+        shown[most:] = [f"{len(shown) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, which could steer a terminal or break a table."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def views(summary: Summary) -> Iterator[tuple[str, str, Comparison]]:
+    """Each metric, scope and comparison, in the order in which they are shown."""
+    for metric, entry in summary.metrics.items():
+        for scope, comparison in {"all": entry.overall, **entry.scopes}.items():
+            yield metric, scope, comparison
+
+
+def title(metric: str, scope: str, comparison: Comparison) -> str:
+    datasets = count(comparison.n_datasets, "dataset" if scope == "all" else f"{scope} dataset")
+    direction = "lower" if comparison.lower_is_better else "higher"
+    return f"{metric_name(metric)} on {datasets} ({direction} is better)"
+
+
+def overview(run: Run, summary: Summary) -> str:
+    datasets = count(len({case.dataset for case in run.cases}), "dataset")
+    models = count(len({case.model for case in run.cases}), "model")
+    parts = [count(len(run.cases), "case"), datasets, models]
+    if summary.failures:
+        parts.append(f"{len(summary.failures):,} failed")
+    if run.seconds is not None:
+        parts.append(f"{amount(run.seconds)} s")
+    return (f"{run.selection}: " if run.selection else "") + ", ".join(parts)
+
+
+def friedman(comparison: Comparison) -> str:
+    test = comparison.friedman
+    if test is None:
+        return "No Friedman test: it needs three models and two datasets."
+    p = f"p = {test.p_value:.3g}" if test.p_value > 1e-300 else "p < 1e-300"
+    outcome = "the mean ranks differ" if test.p_value < ALPHA else "no difference shown"
+    freedom = len(comparison.leaderboard) - 1
+    return f"Friedman: chi-squared({freedom}) = {test.statistic:.2f}, {p}: {outcome}."
+
+
+def conclusions(comparison: Comparison) -> str:
+    """What differs, in a plain sentence or two."""
+    return f"{_over_all_pairs(comparison)} {_against_control(comparison)}".strip()
+
+
+def _over_all_pairs(comparison: Comparison) -> str:
+    pairs, n = comparison.pairs, comparison.n_datasets
+    if not n:
+        return "Nothing to compare: no dataset has a case of every model."
+    if all(standing.failures == n for standing in comparison.leaderboard):
+        return "Nothing to compare: every case failed."
+    if not pairs:
+        return "Nothing to compare: there is only one model."
+    if all(pair.ties == n for pair in pairs):
+        return "No difference: the models tie on every dataset."
+    if differing := [pair for pair in pairs if pair.differs]:
+        rest = " No other pair is shown to differ." if len(differing) < len(pairs) else ""
+        return f"At the {ALPHA:.0%} level after Holm's correction, {_beats(differing)}.{rest}"
+    if n < comparison.datasets_needed:
+        return (
+            f"Too few datasets for any pair to differ: with {len(comparison.leaderboard)} models, "
+            f"Holm's correction needs at least {comparison.datasets_needed}."
+        )
+    return (
+        f"No pair is shown to differ at the {ALPHA:.0%} level after Holm's correction, "
+        "which does not show that the models are equal."
+    )
+
+
+def _against_control(comparison: Comparison) -> str:
+    """What the smaller family of the control model's pairs adds. Often nothing."""
+    further = [pair for pair in comparison.pairs if pair.differs_from_control and not pair.differs]
+    if not further:
+        return ""
+    return f"Corrected only for the pairs of the control, {comparison.control}: {_beats(further)}."
+
+
+def _beats(pairs: list[Pair]) -> str:
+    beaten = defaultdict(list)
+    for pair in pairs:
+        winner, loser = (pair.a, pair.b) if pair.favours == pair.a else (pair.b, pair.a)
+        beaten[winner].append(loser)
+    clauses = [f"{winner} beats {listing(losers, 10)}" for winner, losers in beaten.items()]
+    if unnamed := sum(map(len, list(beaten.values())[_MOST_CLAUSES:])):
+        clauses[_MOST_CLAUSES:] = [f"and so on for {count(unnamed, 'more pair')}"]
+    return "; ".join(clauses)
+
+
+def caveats(comparison: Comparison) -> list[str]:
+    """Every way in which the figures rest on fewer datasets than the title says."""
+    notes = []
+    if comparison.left_out:
+        lacking = Counter(model for models in comparison.left_out.values() for model in models)
+        notes.append(
+            f"Left out, as not every model ran on them: {listing(comparison.left_out)} "
+            f"(absent: {listing(f'{model} on {n}' for model, n in lacking.items())})."
+        )
+    if any(standing.failures for standing in comparison.leaderboard):
+        notes.append(f"A failed case ranks last and loses its pairings. {_dropping(comparison)}")
+    return notes
+
+
+def cost_notes(comparison: Comparison, legend: bool = True) -> list[str]:
+    """What the leaderboard's times and size mean, if it has any."""
+    if not comparison.n_timed and all(s.fit_seconds is None for s in comparison.leaderboard):
+        return []
+    datasets = count(comparison.n_timed, "dataset")
+    wall = f"Wall times use the {datasets} on which every model has a comparable one."
+    if legend:
+        return [
+            "Mean seconds to tune, fit and predict one fold, and for a whole case (wall); "
+            f"size in inspection units. {wall}"
+        ]
+    return [wall] if comparison.n_timed < comparison.n_scored else []
+
+
+def _dropping(comparison: Comparison) -> str:
+    order, scored = comparison.order_without_failures, comparison.n_scored
+    if order is None:
+        return "No dataset has a score from every model, so there are no means."
+    if scored == comparison.n_datasets:
+        return "A model that failed everywhere has no mean."
+    effect = (
+        "does not change the order"
+        if order == comparison.order
+        else f"changes the order to {listing(order, 12)}"
+    )
+    return (
+        f"Means use the {count(scored, 'dataset')} on which every model has a score; "
+        f"dropping the other {comparison.n_datasets - scored:,} {effect}."
+    )
+
+
+def failures(failed: list[Failure], most: int) -> list[str]:
+    """A line for each model and cause, up to so many."""
+    groups = defaultdict(list)
+    for failure in failed:
+        groups[failure.model, failure.status, failure.cause[:300]].append(failure.dataset)
+    lines = [
+        f"{model} on {listing(datasets, 20)} ({status}): {cause}"
+        for (model, status, cause), datasets in list(groups.items())[:most]
+    ]
+    if rest := sum(map(len, list(groups.values())[most:])):
+        lines.append(f"and {count(rest, 'more case')}, named in the JSON summary")
+    return lines
+
+
+def skips(run: Run) -> list[str]:
+    """A line for each reason."""
+    by_reason = defaultdict(list)
+    for skip in run.skipped:
+        by_reason[skip["reason"]].append(skip)
+    lines = []
+    for reason, group in by_reason.items():
+        models = listing(dict.fromkeys(skip["model"] for skip in group))
+        datasets = list(dict.fromkeys(skip["dataset"] for skip in group))
+        where = listing(datasets) if len(datasets) <= 3 else count(len(datasets), "dataset")
+        lines.append(f"{models}{'' if datasets in ([''], ['*']) else f' on {where}'}: {reason}")
+    return lines

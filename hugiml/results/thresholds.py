@@ -1,0 +1,52 @@
+"""The gate's thresholds, from `[tool.hugiml.gate]` in pyproject.toml."""
+
+import tomllib
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from hugiml.errors import InputError, unknown_name
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """`inf` switches a rule off."""
+
+    case_drop: float = 0.02  # in one case's score
+    consistent_drop: float = 0.002  # in a model's mean score, where the datasets agree on it
+    alpha: float = 0.05  # for the test of that agreement
+    time_ratio: float = 2.0
+    time_floor_seconds: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            least = 1 if name == "time_ratio" else 0
+            if isinstance(value, bool) or not isinstance(value, int | float) or not value >= least:
+                raise InputError(f"{name} must be a number of at least {least}, not {value!r}")
+        if not 0 < self.alpha < 1:
+            raise InputError(f"alpha must be between 0 and 1, not {self.alpha!r}")
+
+
+def load_thresholds(folder: Path) -> Thresholds:
+    """Those of the nearest pyproject.toml at or above the folder, or else the defaults."""
+    folder = folder.resolve()
+    files = (place / "pyproject.toml" for place in (folder, *folder.parents))
+    path = next((file for file in files if file.is_file()), None)
+    if path is None:
+        return Thresholds()
+    try:
+        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
+        ours = _checked(tools.get("hugiml", {}), "[tool.hugiml]", ["gate"])
+        names = [field.name for field in fields(Thresholds)]
+        return Thresholds(**_checked(ours.get("gate", {}), "[tool.hugiml.gate]", names))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _checked(table: object, name: str, keys: list[str]) -> dict:
+    # A mistyped key would leave a default in force without anyone knowing.
+    if not isinstance(table, dict):
+        raise InputError(f"{name} must be a table")
+    for key in table:
+        if key not in keys:
+            raise unknown_name(f"{name} key", key, keys)
+    return table

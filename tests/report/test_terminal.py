@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import pytest
+
+from hugiml.report.gate import gate_lines, gate_markdown
+from hugiml.report.terminal import summary_lines
+from hugiml.results.gate import Thresholds, compare
+from hugiml.results.records import FoldRecord
+from hugiml.results.summary import summarise
+
+
+def lines_of(run):
+    return summary_lines(run, summarise(run))
+
+
+def prose(run):
+    return " ".join(" ".join(lines_of(run)).split())
+
+
+def rescored(run, score):
+    cases = [replace(case, folds=[FoldRecord(0, score=score(case))]) for case in run.cases]
+    return replace(run, cases=cases)
+
+
+@pytest.mark.parametrize("models", [2, 5, 6, 11, 30])
+def test_long_names_fit_100_columns_and_stay_distinct(made_up_run, fail, models):
+    names = [
+        f"a-very-long-name-{i:02}-for-a-model-that-goes-on-and-on-and-on" for i in range(models)
+    ]
+    lines = lines_of(fail(made_up_run(30, names), [0]))
+    assert max(map(len, lines)) <= 100
+    assert len({line.split()[0] for line in lines[4 : 4 + models]}) == models
+
+
+@pytest.mark.parametrize(
+    ("datasets", "models", "expected"),
+    [
+        (0, 0, "0 cases"),
+        (5, 1, "only one model"),
+        (1, 3, "AUC on 1 dataset "),
+        (6, 3, "with 3 models, Holm's correction needs at least 7"),
+        (8, 5, "with 5 models, Holm's correction needs at least 9"),
+        (30, 2, "No Friedman test"),
+        (30, 2, "m0 beats m1."),
+        (30, 3, "AUC on 15 synthetic datasets"),
+    ],
+)
+def test_the_summary_says_what_can_be_said(made_up_run, datasets, models, expected):
+    assert expected in prose(made_up_run(datasets, models))
+
+
+def test_ties_and_total_failure_are_told_apart(made_up_run, fail):
+    assert "Overall: No difference" in prose(rescored(made_up_run(), lambda case: 0.5))
+    assert "Overall: Nothing to compare: every case failed" in prose(fail(made_up_run(), range(60)))
+
+
+def test_what_is_missing_is_named(made_up_run, fail):
+    run = fail(made_up_run(), [0, 5])
+    run.complete, run.cases = False, run.cases[:-1]
+    run.skipped = [{"dataset": f"d{i}", "model": "ebm", "reason": "no library"} for i in range(12)]
+    for expected in [
+        "made-up scores",
+        "INCOMPLETE",
+        "m0 on d0 and d1 (error): ValueError: no good",
+        "ebm on 12 datasets: no library",
+        "not every model ran on them: d11",
+        "Means use the 9 datasets",
+    ]:
+        assert expected in prose(run)
+
+
+def test_names_cannot_steer_the_terminal(awkward_run):
+    verdict = compare(awkward_run, awkward_run, Thresholds())
+    assert "".join(lines_of(awkward_run) + gate_lines(verdict)).isprintable()
+
+
+def test_a_large_verdict_fits_the_terminal_and_a_pull_request(made_up_run):
+    baseline = made_up_run([f"a-dataset-with-a-long-name-{i}" for i in range(100)], 11)
+    verdict = compare(baseline, rescored(baseline, lambda case: case.score / 2), Thresholds())
+    lines = gate_lines(verdict)
+    assert lines[0].startswith("Gate FAILED: regression")
+    assert max(map(len, lines)) <= 100
+    assert len(gate_markdown(verdict)) < 65_536
