@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 
 from hugiml.search import warm_up
 from hugiml.search.metrics import metric_for
@@ -134,6 +135,15 @@ def test_a_limit_that_never_bound_costs_no_second_run(problem, calls, model, gri
     runs = calls(saving, "boost")
     n_candidates = len(table.scores(estimator, grid, [0]).scores)
     assert 1 < len(runs) < n_candidates
+
+
+@pytest.mark.parametrize("name", ["penalty", "l1_ratio"])
+@pytest.mark.parametrize("seed", range(2))
+def test_logistic_regression(problem, seed, name):
+    model = LogisticRegression(solver="liblinear", random_state=seed, max_iter=[2, 100][seed])
+    grid = {"C": [0.05, 30], "class_weight": [None, "balanced"]}
+    grid[name] = ["l1", "l2"] if name == "penalty" else [1, 0]
+    problem("binary", seed).assert_equals_grid_search(model, grid, "direct-liblinear")
 
 
 def test_ebm(problem, task):

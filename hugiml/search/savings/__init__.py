@@ -21,6 +21,7 @@ _SAVINGS = {
     "sklearn.ensemble.ExtraTreesRegressor": _FOREST,
     "sklearn.ensemble.GradientBoostingClassifier": ("ensembles.WarmStart",),
     "sklearn.ensemble.GradientBoostingRegressor": ("ensembles.WarmStart",),
+    "sklearn.linear_model.LogisticRegression": ("logistic.Liblinear",),
     "xgboost.XGBClassifier": ("xgboost.XGBoost",),
     "xgboost.XGBRegressor": ("xgboost.XGBoost",),
     "lightgbm.LGBMClassifier": ("lightgbm.LightGBM",),

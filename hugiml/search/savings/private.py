@@ -38,6 +38,21 @@ def tree_grower(
     return grow
 
 
+def fit_liblinear(
+    model: Any, penalty: str, X: np.ndarray, y: np.ndarray, class_weights: np.ndarray
+) -> np.ndarray:
+    """One row: a two-class logistic regression's weights, and then its intercept."""
+    from sklearn.svm import _base, _liblinear
+
+    solver = _base._get_liblinear_solver_type("ovr", penalty, "logistic_regression", False)
+    seed = np.random.RandomState(model.random_state).randint(np.iinfo(np.int32).max)
+    data = np.ascontiguousarray(X), y.astype(np.float64), False  # not sparse
+    settings = solver, model.tol, model.intercept_scaling, model.C, class_weights, model.max_iter
+    _liblinear.set_verbosity_wrap(0)
+    weights, _ = _liblinear.train_wrap(*data, *settings, seed, 0.1, np.ones(len(y)))
+    return weights
+
+
 def boost_xgboost(booster: Any, matrix: Any, n_rounds: int) -> None:
     """`Booster.update` for each round, without comparing the feature names every time."""
     from xgboost.core import _LIB, _check_call
