@@ -66,7 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print one metric's entry of summary.json")
     add("--score", metavar="COLUMN", default="score", help="the column that holds the scores")
     add("--metric", metavar="NAME", help="use the rows with this value in the metric column")
-    add("--lower-is-better", action="store_true", help="for errors and losses")
+    add("--better", choices=["higher", "lower"], help="default: higher, except for a loss")
 
     for name in ("report", "stats"):
         parsers[name].add_argument("--control", metavar="MODEL", help="test the rest against it")
@@ -146,7 +146,7 @@ def stats(
     json: bool,
     score: str,
     metric: str | None,
-    lower_is_better: bool,
+    better: str | None,
     control: str | None,
 ) -> int:
     """Rank and test the models in any table of scores."""
@@ -156,7 +156,8 @@ def stats(
     from hugiml.results.summary import summarise
 
     run = read_scores(file, score, metric)
-    run.settings["lower_is_better"] = lower_is_better
+    if better:
+        run.settings["lower_is_better"] = better == "lower"
     _set_control(run, control)
     summary = summarise(run)
     if json:

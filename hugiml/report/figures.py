@@ -126,12 +126,12 @@ def _cost_axis(drawing: Drawing, costs: list[float]) -> Callable[[float], float]
     low, high = floor(log10(min(costs)) - 0.05), ceil(log10(max(costs)) + 0.05)
 
     def x(cost: float) -> float:
-        return left + (log10(cost) - low) / (high - low) * (right - left - 12)
+        return left + (log10(cost) - low) / (high - low) * (right - left - 20)
 
     for power in range(low, high + 1, ceil((high - low) / 7)):
         tick = 10.0**power
         drawing.shapes.append(Line([(x(tick), top), (x(tick), bottom)], FAINT))
-        drawing.shapes.append(Text((x(tick), bottom + 13), f"{tick:,g}", colour=MUTED))
+        drawing.shapes.append(Text((x(tick), bottom + 13), f"{tick:,.8g}", colour=MUTED))
     return x
 
 
@@ -147,7 +147,7 @@ def _score_axis(drawing: Drawing, scores: list[float]) -> Callable[[float], floa
 
     for tick in (step * i for i in range(low, high + 1)):
         label = f"{tick:.{max(0, -floor(log10(step)))}f}" if step < 1000 else f"{tick:.3g}"
-        drawing.shapes.append(Line([(left, y(tick)), (right - 12, y(tick))], FAINT))
+        drawing.shapes.append(Line([(left, y(tick)), (right - 20, y(tick))], FAINT))
         drawing.shapes.append(Text((left - 7, y(tick)), label, "end", MUTED))
     return y
 

@@ -39,7 +39,7 @@ def methods(run: Run, summary: Summary) -> dict[str, list[str]]:
 
 
 def assignments(values: dict[str, Any]) -> str:
-    return ", ".join(f"{name} = {_clipped(str(value))}" for name, value in values.items())
+    return ", ".join(f"{name}={_clipped(str(value))}" for name, value in values.items())
 
 
 def _clipped(text: str) -> str:
@@ -68,7 +68,10 @@ def _protocol(run: Run, summary: Summary) -> Iterator[str]:
     metrics = wording.listing(map(wording.metric_name, summary.metrics))
     yield f"{_PROTOCOLS.get(run.protocol, '')} Scores are {metrics}.".strip()
     splits = [(record.splits, name) for name, record in run.datasets.items() if record.splits]
-    yield from (f"Splits of {text}" for text in _by_text(splits))
+    if len({text for text, _ in splits}) == 1:
+        yield f"Splits: {splits[0][0]}."
+    else:
+        yield from (f"Splits of {text}" for text in _by_text(splits))
     notes = [(fold.note, f"{c.model} on {c.dataset}") for c in run.cases for fold in c.folds]
     yield from _by_text((_clipped(note), case) for note, case in notes if note)
     settings = {k: v for k, v in run.settings.items() if k != RERUN_OPTIONS and v is not None}

@@ -1,5 +1,6 @@
 """report.html: one file that needs nothing else."""
 
+import re
 import shlex
 from math import isfinite
 from typing import Any
@@ -17,8 +18,10 @@ from hugiml.results.records import CaseRecord, Run
 from hugiml.results.summary import Summary
 
 # Shared among the cases, so that a large run's page stays small.
+_FOLDS_IN_ALL = 30_000
 _TERMS_IN_ALL = 10_000
 _ERROR_CHARACTERS_IN_ALL = 1_000_000
+_LONG_DECIMAL = re.compile(r"\b\d{1,5}\.\d{9,}(e-\d+)?\b")  # a mean or a scale inside a term
 
 
 def page(run: Run, summary: Summary) -> str:
@@ -49,6 +52,10 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
     with_terms = sum(any(fold.terms for fold in case.folds) for case in run.cases)
     most_terms = max(_TERMS_IN_ALL // max(with_terms, 1), 10)
     longest_error = max(_ERROR_CHARACTERS_IN_ALL // max(len(summary.failures), 1), 200)
+    cases = [_case(run, case, most_terms, longest_error) for case in run.cases]
+    if sum(len(case.folds) for case in run.cases) <= _FOLDS_IN_ALL:
+        for entry, case in zip(cases, run.cases, strict=True):
+            entry["folds"] = vars(_folds(case))
     return {
         "measures": ["score", *tables.COSTS],
         "models": {
@@ -59,7 +66,7 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
             {"name": name, "scope": d.scope, "task": d.task, "rows": d.rows, "columns": d.columns}
             for name, d in run.datasets.items()
         ],
-        "cases": [_case(run, case, most_terms, longest_error) for case in run.cases],
+        "cases": cases,
     }
 
 
@@ -72,7 +79,6 @@ def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> di
         "metric": case.metric,
         "values": [v if v is not None and isfinite(v) else None for v in [score, *costs]],
         "texts": [wording.score(score), *map(wording.amount, costs)],
-        "folds": vars(_folds(case)),
     }
     if case.test_id:
         entry["command"] = shlex.join(["pytest", case.test_id, *rerun_options(run, case)])
@@ -114,7 +120,9 @@ def _terms(terms: list[dict[str, Any]]) -> Table:
     def cell(value: Any) -> str:
         if value is None:
             return wording.UNKNOWN
-        return f"{value:.4g}" if isinstance(value, float) else str(value)
+        if isinstance(value, float):
+            return f"{value:.4g}"
+        return _LONG_DECIMAL.sub(lambda number: f"{float(number[0]):.6g}", str(value))
 
     keys = list(terms[0])
     columns = {key.replace("_", " "): [cell(term.get(key)) for term in terms] for key in keys}

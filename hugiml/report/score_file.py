@@ -1,5 +1,6 @@
 """Read anyone's table of dataset, model and score as a run."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from hugiml.errors import InputError, unknown_name
 from hugiml.results.records import CaseRecord, FoldRecord, Run
 
 _FAILURES = ("error", "timeout", "crash", "failed")
+_LOSSES = {"loss", "logloss", "error", "mse", "rmse", "mae", "mape", "brier", "seconds", "time"}
 _LARGEST_SCORE = 1e100  # beyond it, sums and rounding overflow
 _MOST_MODELS = 500  # the pairs grow with their square
 
@@ -34,7 +36,13 @@ def read_scores(path: Path, score_column: str = "score", metric: str | None = No
             names["dataset"], names["model"], statuses, scores, strict=True
         )
     ]
-    return Run(complete=True, selection=path.name, cases=cases)
+    settings = {"lower_is_better": _is_loss(label)}
+    return Run(complete=True, selection=path.name, settings=settings, cases=cases)
+
+
+def _is_loss(metric: str) -> bool:
+    words = re.findall("[a-z]+", metric.lower())
+    return "neg" not in words and not _LOSSES.isdisjoint(words)
 
 
 def _column(frame: pd.DataFrame, name: str) -> str:

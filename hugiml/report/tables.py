@@ -10,10 +10,10 @@ from hugiml.results.records import CaseRecord, Run
 from hugiml.results.significance import DECIMALS
 
 COSTS = {
-    "tune": "tune_seconds",
-    "fit": "fit_seconds",
-    "predict": "predict_seconds",
-    "wall": "case_seconds",
+    "tune s": "tune_seconds",
+    "fit s": "fit_seconds",
+    "predict s": "predict_seconds",
+    "wall s": "case_seconds",
     "size": "inspection_units",
 }
 HOLM_CAPTION = "Wilcoxon signed-rank p-values after Holm's correction"

@@ -13,7 +13,7 @@ UNKNOWN = "-"
 INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."
 
 _METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²"}
-_MOST_CLAUSES = 12
+_MOST_CLAUSES = 10
 
 
 def metric_name(metric: str) -> str:
@@ -138,9 +138,16 @@ def _beats(pairs: list[Pair]) -> str:
     for pair in pairs:
         winner, loser = (pair.a, pair.b) if pair.favours == pair.a else (pair.b, pair.a)
         beaten[winner].append(loser)
-    clauses = [f"{winner} beats {listing(losers, 10)}" for winner, losers in beaten.items()]
-    if unnamed := sum(map(len, list(beaten.values())[_MOST_CLAUSES:])):
-        clauses[_MOST_CLAUSES:] = [f"and so on for {count(unnamed, 'more pair')}"]
+    alike = defaultdict(list)
+    for winner, losers in beaten.items():
+        alike[tuple(losers)].append(winner)
+    groups = list(alike.items())
+    clauses = [
+        f"{listing(winners, 10)} {'each beat' if winners[1:] else 'beats'} {listing(losers, 10)}"
+        for losers, winners in groups[:_MOST_CLAUSES]
+    ]
+    if unnamed := sum(len(losers) * len(winners) for losers, winners in groups[_MOST_CLAUSES:]):
+        clauses.append(f"and so on for {count(unnamed, 'more pair')}")
     return "; ".join(clauses)
 
 

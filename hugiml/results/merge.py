@@ -86,7 +86,7 @@ def _choose_cases(runs: dict[str, Run], prefer: str | None) -> tuple[dict[Key, s
 def _check_folds(cases: dict[Key, CaseRecord], sources: dict[Key, str]) -> None:
     firsts: dict[str, Key] = {}
     for key, case in cases.items():
-        if score_of(case) is None and not case.data_hash:  # it failed before it had any data
+        if score_of(case) is None and not case.folds_hash:  # it failed before it had any folds
             continue
         first = firsts.setdefault(case.dataset, key)
         if sources[first] != sources[key] and (what := mismatch(cases[first], case)):

@@ -101,9 +101,13 @@ def test_stats_reads_tables_as_people_save_them(stats, text):
     assert (entry["n_datasets"], entry["mean_scores"]) == (2, {"a": 0.7, "NA": 0.5})
 
 
-def test_stats_can_rank_losses(stats):
-    output = stats(TABLE.replace("score", "rmse"), "--json", "--score=rmse", "--lower-is-better")[1]
-    assert json.loads(output)["mean_ranks"] == {"NA": 1, "a": 2}
+@pytest.mark.parametrize(
+    ("column", "options", "best"),
+    [("rmse", [], "NA"), ("neg_log_loss", [], "a"), ("cost", ["--better=lower"], "NA")],
+)
+def test_stats_ranks_a_loss_from_the_lowest(stats, column, options, best):
+    output = stats(TABLE.replace("score", column), "--json", "--score", column, *options)[1]
+    assert json.loads(output)["mean_ranks"][best] == 1
 
 
 @pytest.mark.parametrize(

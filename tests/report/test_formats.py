@@ -100,7 +100,7 @@ def test_methods_describe_the_run_at_hand(made_up_run):
     run = made_up_run(4, 2)
     run.settings, run.versions = {"seed": 0}, {"client": {"scikit-learn": "1.7.2"}}
     text = "".join(Parsed(page_of(run)).texts)
-    for fact in ["500 to 503 rows", "5 by 3 folds", "8 candidates", "seed = 0", "learn 1.7.2"]:
+    for fact in ["500 to 503 rows", "5 by 3 folds", "8 candidates", "seed=0", "learn 1.7.2"]:
         assert fact in text
     assert "tie-corrected Friedman" not in text
 

@@ -42,6 +42,7 @@ def test_long_names_fit_100_columns_and_stay_distinct(made_up_run, fail, models)
         (8, 5, "with 5 models, Holm's correction needs at least 9"),
         (30, 2, "No Friedman test"),
         (30, 2, "m0 beats m1."),
+        (100, 3, "m0 beats m1 and m2; m1 beats m2."),
         (30, 3, "AUC on 15 synthetic datasets"),
     ],
 )

@@ -33,7 +33,8 @@ function showCase(item) {
   if (about) {
     parts.push(element("p", "muted", `${about.task}, ${about.rows} rows, ${about.columns} features`));
   }
-  if (item.folds.rows.length) parts.push(element("div", "scroll", table(item.folds)));
+  if (!item.folds) parts.push(element("p", "", "This run has too many folds for one page; see folds.csv."));
+  else if (item.folds.rows.length) parts.push(element("div", "scroll", table(item.folds)));
   if (item.failure) parts.push(element("h3", "", `Failed: ${item.failure}`), element("pre", "", item.error));
   if (item.command) parts.push(element("h3", "", "Run it again"), element("pre", "command", item.command));
   byId("detail-body").replaceChildren(...parts);
