@@ -80,9 +80,18 @@ def test_ranked_trees_give_scikit_learns_probabilities(problem, seed):
     settings = {name: values[0] for name, values in table.random_grid(FOREST).items()}
     forest = ensemble.RandomForestClassifier(random_state=seed, **settings | {"n_estimators": 20})
     split, metric = table.split(0), metric_for(task)
-    [ours] = savings_for(forest)[0](split, metric, table.classes).responses([forest])
+    saving = next(s for s in savings_for(forest) if self_check.is_exact_here(s, type(forest)))
+    assert saving.name == "ranked-forest"
+    [ours] = saving(split, metric, table.classes).responses([forest])
     forest.fit(split.X_train, split.y_train)
     np.testing.assert_array_equal(ours, metric.response(forest, split.X_valid, table.classes))
+
+
+def test_the_self_check_tells_one_way_of_rounding_from_another():
+    forest = ensemble.RandomForestClassifier()
+    variants = [saving for saving in savings_for(forest) if saving.name == "ranked-forest"]
+    verdicts = [self_check.is_exact_here(saving, type(forest)) for saving in variants]
+    assert sorted(verdicts) == [False, True]
 
 
 @pytest.mark.parametrize("stem", ["RandomForest", "ExtraTrees"])

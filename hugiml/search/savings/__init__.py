@@ -11,11 +11,12 @@ from sklearn.pipeline import Pipeline
 from hugiml.search.savings.base import Saving
 from hugiml.search.savings.self_check import is_exact_here
 
+_GINI = ("gini_forest.GiniForest", "gini_forest.FusedGiniForest")
 _FOREST = ("forests.DirectForest", "ensembles.WarmStart")
 
 # Best first. By name, so that a library is imported only where its estimator is searched.
 _SAVINGS = {
-    "sklearn.ensemble.RandomForestClassifier": ("gini_forest.GiniForest", *_FOREST),
+    "sklearn.ensemble.RandomForestClassifier": (*_GINI, *_FOREST),
     "sklearn.ensemble.RandomForestRegressor": _FOREST,
     "sklearn.ensemble.ExtraTreesClassifier": _FOREST,
     "sklearn.ensemble.ExtraTreesRegressor": _FOREST,

@@ -15,6 +15,7 @@ MAX_ROWS = 2**16  # ranks are 16-bit
 
 class GiniForest(DirectForest):
     name = "ranked-forest"
+    fused = False
     allowed: ClassVar = {
         name: rule
         for name, rule in DirectForest.allowed.items()
@@ -22,9 +23,9 @@ class GiniForest(DirectForest):
     }
     # Deep trees end in many equally good cuts, among which the last bit decides.
     check_grid: ClassVar = {
-        "n_estimators": [12],
+        "n_estimators": [8],
         "min_samples_leaf": [1, 3],
-        "max_features": [3],
+        "max_features": [6],
         "random_state": [0],
     }
 
@@ -39,6 +40,7 @@ class GiniForest(DirectForest):
             leaf_rows=int(forest.min_samples_leaf),
             split_rows=int(max(forest.min_samples_split, 2 * forest.min_samples_leaf)),
             features=n_features,
+            fused=self.fused,
         )
         total = np.zeros((len(self.X_valid), len(self.classes)))
         scratch = scratch_for(self._columns, *total.shape)
@@ -60,6 +62,12 @@ class GiniForest(DirectForest):
         return Columns(
             self.X_train, ranks, levels, n_levels, self.target.astype(np.uint16), _tie_width()
         )
+
+
+class FusedGiniForest(GiniForest):
+    """For a scikit-learn compiled with fused multiply-add, as on ARM. The self-check decides."""
+
+    fused = True
 
 
 @lru_cache(maxsize=2)  # the inner folds of a table have about two sizes

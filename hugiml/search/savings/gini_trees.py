@@ -8,8 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import boolean, njit
-from numba.extending import intrinsic
+from numba import boolean, extending, njit
 
 EPSILON = np.finfo(np.float64).eps
 ONE_ROW = 2**32  # a tally counts rows in its high half and their weight in its low half
@@ -17,6 +16,7 @@ ONE_ROW = 2**32  # a tally counts rows in its high half and their weight in its 
 # No fast-math anywhere: it would round differently.
 inlined = njit(inline="always", error_model="numpy")
 helper = njit(error_model="numpy")
+intrinsic: Any = extending.intrinsic
 
 
 def cached(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -40,6 +40,7 @@ class Limits(NamedTuple):
     leaf_rows: int
     split_rows: int
     features: int
+    fused: bool  # whether a product and a sum are rounded in one step
 
 
 class Scratch(NamedTuple):
@@ -161,9 +162,7 @@ def _best_split(
             continue
         place += n_found
         feature = pool[place]
-        varies, merit, threshold, gain = _best_cut(
-            columns, feature, weights, rows, limits.leaf_rows, scratch
-        )
+        varies, merit, threshold, gain = _best_cut(columns, feature, weights, rows, limits, scratch)
         if varies:
             undrawn_stop -= 1
             pool[place], pool[undrawn_stop] = pool[undrawn_stop], feature
@@ -184,23 +183,14 @@ def _best_cut(
     feature: int,
     weights: np.ndarray,
     rows: np.ndarray,
-    leaf_rows: int,
+    limits: Limits,
     scratch: Scratch,
 ) -> tuple[Any, float, float, float]:
     """Whether the feature varies in the node, and its first best cut: merit, threshold, gain."""
-    ranks, levels, labels = columns.ranks, columns.levels, columns.labels
+    _tally(columns, feature, weights, rows, scratch)
     tally, occupied, node, left = scratch.tally, scratch.occupied, scratch.node, scratch.left
-    n_classes, n_levels, tie_width = len(node), columns.n_levels[feature], columns.tie_width
-    if n_levels < 8:  # cheaper to look at every rank than to mark those that occur
-        occupied[0] = (1 << n_levels) - 1
-        for row in rows:
-            tally[ranks[feature, row], labels[row]] += ONE_ROW + weights[row]
-    else:
-        for row in rows:
-            rank = ranks[feature, row]
-            tally[rank, labels[row]] += ONE_ROW + weights[row]
-            occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
-
+    levels, n_levels, tie_width = columns.levels, columns.n_levels[feature], columns.tie_width
+    n_classes, leaf_rows, fused = len(node), limits.leaf_rows, limits.fused
     weight = squares = 0
     for label in range(n_classes):
         left[label] = 0
@@ -214,7 +204,7 @@ def _best_cut(
         bits = occupied[word]
         occupied[word] = 0
         while bits:
-            rank = np.uint64(word * 64) + _trailing_zeros(bits)  # type: ignore[call-arg]
+            rank = np.uint64(word * 64) + _trailing_zeros(bits)
             bits &= bits - np.uint64(1)
             passed = 0
             for label in range(n_classes):
@@ -226,7 +216,7 @@ def _best_cut(
                 right_weight = weight - left_weight
                 left_gini = _gini(left_squares, left_weight)
                 right_gini = _gini(right_squares, right_weight)
-                merit = -right_weight * right_gini - left_weight * left_gini
+                merit = _less_product(-left_weight * left_gini, right_weight, right_gini, fused)
                 if merit > best_merit:
                     best_merit, threshold = merit, previous / 2.0 + value / 2.0
                     best_left, best_right, best_weight = left_gini, right_gini, left_weight
@@ -239,12 +229,31 @@ def _best_cut(
             n_left += passed // ONE_ROW
             left_weight += passed % ONE_ROW
             lowest, previous = min(lowest, value), value
-    gain = (
-        _gini(squares, weight)
-        - (weight - best_weight) / weight * best_right
-        - best_weight / weight * best_left
-    )
+    gain = _gini(squares, weight)
+    gain = _less_product(gain, (weight - best_weight) / weight, best_right, fused)
+    gain = _less_product(gain, best_weight / weight, best_left, fused)
     return previous > lowest + tie_width, best_merit, threshold, gain
+
+
+@inlined
+def _tally(
+    columns: Columns, feature: int, weights: np.ndarray, rows: np.ndarray, scratch: Scratch
+) -> None:
+    ranks, labels, tally, occupied = columns.ranks, columns.labels, scratch.tally, scratch.occupied
+    if columns.n_levels[feature] < 8:  # cheaper to visit every rank than to mark those that occur
+        occupied[0] = (1 << columns.n_levels[feature]) - 1
+        for row in rows:
+            tally[ranks[feature, row], labels[row]] += ONE_ROW + weights[row]
+    else:
+        for row in rows:
+            rank = ranks[feature, row]
+            tally[rank, labels[row]] += ONE_ROW + weights[row]
+            occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
+
+
+@helper
+def _less_product(value: float, a: float, b: float, fused: bool) -> float:
+    return _fused_multiply_add(-float(a), b, value) if fused else value - a * b
 
 
 @inlined
@@ -280,3 +289,8 @@ def _trailing_zeros(_typing_context: Any, bits: Any) -> Any:
         return builder.cttz(arguments[0], context.get_constant(boolean, True))
 
     return bits(bits), generate
+
+
+@intrinsic
+def _fused_multiply_add(_typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    return a(a, b, c), lambda _context, builder, _signature, arguments: builder.fma(*arguments)

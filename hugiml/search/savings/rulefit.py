@@ -34,7 +34,7 @@ class RuleFit(Saving):
         ),
     }
     check_tasks = ("binary", "regression")
-    check_grid: ClassVar = {"n_estimators": [10], "max_rules": [20], "random_state": [0]}
+    check_grid: ClassVar = {"n_estimators": [10], "max_rules": [35], "random_state": [0]}
 
     def suits(self, candidate: Any) -> bool:
         if not super().suits(candidate):

@@ -48,12 +48,12 @@ def _matches_plain_fits(saving: type[Saving], kind: Any, task: str) -> bool:
 
 
 def _awkward_split(task: str) -> Split:
-    """Noise, tied values and values a rounding step apart: where two implementations part."""
+    """Ties, near ties and mirrored columns, whose equal cuts only rounding tells apart."""
     random = np.random.default_rng(0)
     rows = 160
     steps = random.integers(0, 4, size=(4, rows))
     smooth = random.normal(size=(2, rows))
-    columns = [*smooth, steps[0], steps[1] > 2, steps[2] * 6e-8, 1 + steps[3] * 2.0**-23]
+    columns = [*smooth, *-smooth, steps[0], steps[1] > 2, steps[2] * 6e-8, 1 + steps[3] * 2.0**-23]
     X = np.column_stack([*columns, np.ones(rows)]).astype(np.float32)
     y = smooth[0] + steps.sum(axis=0) / 2 + random.normal(size=rows)
     if task != "regression":
