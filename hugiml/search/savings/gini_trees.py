@@ -187,9 +187,20 @@ def _best_cut(
     scratch: Scratch,
 ) -> tuple[Any, float, float, float]:
     """Whether the feature varies in the node, and its first best cut: merit, threshold, gain."""
-    _tally(columns, feature, weights, rows, scratch)
+    ranks, labels = columns.ranks, columns.labels
     tally, occupied, node, left = scratch.tally, scratch.occupied, scratch.node, scratch.left
     levels, n_levels, tie_width = columns.levels, columns.n_levels[feature], columns.tie_width
+    # Not a function of its own: the call costs up to a quarter more, even when inlined.
+    if n_levels < 8:  # cheaper to visit every rank than to mark those that occur
+        occupied[0] = (1 << n_levels) - 1
+        for row in rows:
+            tally[ranks[feature, row], labels[row]] += ONE_ROW + weights[row]
+    else:
+        for row in rows:
+            rank = ranks[feature, row]
+            tally[rank, labels[row]] += ONE_ROW + weights[row]
+            occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
+
     n_classes, leaf_rows, fused = len(node), limits.leaf_rows, limits.fused
     weight = squares = 0
     for label in range(n_classes):
@@ -233,22 +244,6 @@ def _best_cut(
     gain = _less_product(gain, (weight - best_weight) / weight, best_right, fused)
     gain = _less_product(gain, best_weight / weight, best_left, fused)
     return previous > lowest + tie_width, best_merit, threshold, gain
-
-
-@inlined
-def _tally(
-    columns: Columns, feature: int, weights: np.ndarray, rows: np.ndarray, scratch: Scratch
-) -> None:
-    ranks, labels, tally, occupied = columns.ranks, columns.labels, scratch.tally, scratch.occupied
-    if columns.n_levels[feature] < 8:  # cheaper to visit every rank than to mark those that occur
-        occupied[0] = (1 << columns.n_levels[feature]) - 1
-        for row in rows:
-            tally[ranks[feature, row], labels[row]] += ONE_ROW + weights[row]
-    else:
-        for row in rows:
-            rank = ranks[feature, row]
-            tally[rank, labels[row]] += ONE_ROW + weights[row]
-            occupied[rank >> 6] |= np.uint64(1) << np.uint64(rank & 63)
 
 
 @helper
