@@ -86,7 +86,7 @@ def _comparison_lines(metric: str, scope: str, comparison: Comparison) -> list[s
         lines += table_lines(tables.leaderboard(metric, comparison).without("95% interval"))
     notes = wording.caveats(comparison) + wording.cost_notes(comparison, legend=scope == "all")
     lines += [line for note in notes for line in wrap(note, "  ")]
-    if comparison.pairs and comparison.n_datasets > 1:
+    if comparison.pairs and comparison.n_datasets > 1 and not comparison.all_failed:
         lines += ["", *wrap(wording.friedman(comparison), "  "), *_pair_lines(scope, comparison)]
     if scope != "all":
         lines += wrap(wording.conclusions(comparison), "  ")

@@ -105,7 +105,7 @@ def _over_all_pairs(comparison: Comparison) -> str:
     pairs, n = comparison.pairs, comparison.n_datasets
     if not n:
         return "Nothing to compare: no dataset has a case of every model."
-    if all(standing.failures == n for standing in comparison.leaderboard):
+    if comparison.all_failed:
         return "Nothing to compare: every case failed."
     if not pairs:
         return "Nothing to compare: there is only one model."

@@ -87,6 +87,10 @@ class Comparison:
     def order(self) -> list[str]:
         return [standing.model for standing in self.leaderboard]
 
+    @property
+    def all_failed(self) -> bool:
+        return all(standing.failures == self.n_datasets for standing in self.leaderboard)
+
 
 def compare_models(cases: Cases, control: str, lower_is_better: bool = False) -> Comparison:
     models = sorted({model for row in cases.values() for model in row})

@@ -52,7 +52,9 @@ def test_the_summary_says_what_can_be_said(made_up_run, datasets, models, expect
 
 def test_ties_and_total_failure_are_told_apart(made_up_run, fail):
     assert "Overall: No difference" in prose(rescored(made_up_run(), lambda case: 0.5))
-    assert "Overall: Nothing to compare: every case failed" in prose(fail(made_up_run(), range(60)))
+    failed = prose(fail(made_up_run(), range(60)))
+    assert "Overall: Nothing to compare: every case failed" in failed
+    assert "Friedman" not in failed
 
 
 def test_what_is_missing_is_named(made_up_run, fail):
