@@ -1,12 +1,15 @@
 """Equal-frequency bins, from which both methods take their conditions."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from math import inf
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hugiml.classifier import terms
 from hugiml.classifier.jit import kernel
 from hugiml.classifier.table import Column
+from hugiml.classifier.terms import Factor
 
 
 class Bins(NamedTuple):
@@ -23,28 +26,41 @@ class Bins(NamedTuple):
     sizes: np.ndarray  # columns × codes: the weight of its rows
 
 
-def cut(values: np.ndarray, columns: Sequence[Column], weight: np.ndarray, n_bins: int) -> Bins:
+def cut(
+    values: np.ndarray,
+    columns: Sequence[Column],
+    weight: np.ndarray,
+    n_bins: int,
+    spread: Callable[..., Any] = map,
+) -> Bins:
     """Cut each numeric column into at most `n_bins`. Rare levels share the code after the last."""
     counts = np.array([len(column.levels) for column in columns])
     categorical = np.array([column.holds == "levels" for column in columns])
     codes = np.zeros(values.shape, np.uint8)
     starts, means, sizes = np.zeros((3, len(columns), max(n_bins, counts.max()) + 2))
-    for j, x in enumerate(values):
+
+    def cut_column(j: int, x: np.ndarray) -> None:
         if categorical[j]:
             codes[j] = np.where(x < 0, counts[j] + 1, np.nan_to_num(x + 1))
             sizes[j] = np.bincount(codes[j], weight, sizes.shape[1])
         else:
             order = x.argsort()
             counts[j] = _cut(x, order, weight, n_bins, codes[j], starts[j], means[j], sizes[j])
+
+    list(spread(cut_column, range(len(values)), values))
     return Bins(np.ascontiguousarray(codes.T), counts, categorical, starts, means, sizes)
 
 
-def mean_and_deviation(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weighted mean and standard deviation of each row's present values."""
-    present = ~np.isnan(values)
-    total = np.maximum(present @ weight, 1e-300)
-    mean = np.where(present, values, 0) @ weight / total
-    return mean, np.sqrt(np.where(present, values - mean[:, None], 0) ** 2 @ weight / total)
+def condition(bins: Bins, column: int, code: int, inside: bool) -> Factor:
+    """Being missing, having this level, or reaching this bin; if not `inside`, the opposite."""
+    if code == 0:
+        return Factor(column, terms.MISSING if inside else terms.RANGE)
+    if bins.categorical[column]:
+        if not inside and bins.counts[column] == 2 and not bins.sizes[column, [0, 3]].any():
+            return Factor(column, terms.LEVEL, 2 - code)  # the other level reads better
+        return Factor(column, terms.LEVEL if inside else terms.NOT_LEVEL, code - 1)
+    start = bins.starts.item(column, code)
+    return Factor(column, terms.RANGE, *((start, inf) if inside else (-inf, start)))
 
 
 @kernel

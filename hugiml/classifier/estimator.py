@@ -65,10 +65,10 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         self,
         *,
         method: str = "stepwise",
-        penalty: float = 0.5,
-        ridge: float = 0.2,
+        penalty: float = 0.35,
+        ridge: float = 1.0,
         max_length: int | None = None,
-        max_units: int = 200,
+        max_units: int = 150,
         patterns_only: bool = False,
         counting: bool = True,
         top_k: int = 100,
@@ -174,8 +174,19 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         for name, (expected, valid) in _RULES.items():
             if not valid(value := getattr(self, name)):
                 raise ValueError(f"{name} must be {expected}, not {value!r}")
-        settings = Settings(*(getattr(self, name) for name in Settings._fields))
-        return settings._replace(max_length=self.max_length or DEFAULT_LENGTH[self.method])
+        # One Python type for each number, or numba would compile again.
+        return Settings(
+            self.method,
+            float(self.penalty),
+            float(self.ridge),
+            int(self.max_length or DEFAULT_LENGTH[self.method]),
+            int(self.max_units),
+            bool(self.patterns_only),
+            bool(self.counting),
+            int(self.top_k),
+            float(self.min_gain),
+            self.class_weight,
+        )
 
     def _adopt(
         self,
@@ -187,7 +198,7 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, self._names, self._columns, self._sums = classes, names, columns, sums
         self.n_features_in_ = len(columns)
         self.inspection_units_ = sum(part.term.units for s in sums for part in s.parts)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names is not None and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         return self

@@ -4,8 +4,12 @@ from typing import Any
 
 Grid = tuple[dict[str, Any], dict[str, list[Any]]]
 
-_PUBLISHED = {"max_length": [1, 2], "top_k": [50, 100], "min_gain": [0.01, 0.001]}
+# The default comes first, since it then wins ties. All four lie on one path.
+_PENALTIES = {"penalty": [0.35, 0.7, 0.18, 0.06]}
 
-PUBLISHED: Grid = ({"method": "published"}, _PUBLISHED)
-FULL: Grid = PUBLISHED
-PATTERNS_ONLY: Grid = ({"method": "published", "patterns_only": True}, _PUBLISHED)
+FULL: Grid = ({}, _PENALTIES)
+PATTERNS_ONLY: Grid = ({"patterns_only": True}, _PENALTIES)
+PUBLISHED: Grid = (
+    {"method": "published"},
+    {"max_length": [1, 2], "top_k": [50, 100], "min_gain": [0.01, 0.001]},
+)

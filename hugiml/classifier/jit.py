@@ -10,7 +10,11 @@ from numba.extending import intrinsic
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
-    options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+    options: dict[str, Any] = {
+        "nogil": True,
+        "error_model": "numpy",
+        "fastmath": {"reassoc", "contract"},
+    }
     try:
         return njit(cache=True, **options)(function)
     except RuntimeError:  # numba found no writable cache folder
@@ -18,9 +22,12 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @intrinsic
-def popcount(_context: Any, _word: Any) -> Any:
+def _popcount(_context: Any, _word: Any) -> Any:
     """The number of set bits in a 64-bit word."""
     return types.int64(types.uint64), lambda _c, builder, _s, words: builder.ctpop(words[0])
+
+
+popcount: Any = _popcount  # kernels call it without the context
 
 
 def bitsets(flags: np.ndarray) -> np.ndarray:

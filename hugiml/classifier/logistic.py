@@ -41,7 +41,7 @@ def fit_logistic(
     fit, promised, hessian = at(start), np.inf, np.empty(0)
     for _ in range(100):
         if promised > 0.05:  # after a small step the old matrix serves as well
-            hessian = gram(design, fit.curvature, l2)
+            hessian = gram(design, fit.curvature) + np.diag(l2)
         slope = correlate(design, fit.residual) - l2 * fit.coef
         step = _newton_step(hessian, slope, fit.coef, l1)
         promised = step @ hessian @ step / 2
@@ -55,12 +55,13 @@ def fit_logistic(
     return fit
 
 
-def gram(design: np.ndarray, curvature: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """design · diag(curvature) · designᵀ + diag(diagonal)."""
-    total, root = np.diag(diagonal), np.sqrt(curvature).astype(np.float32)
+def gram(design: np.ndarray, curvature: np.ndarray) -> np.ndarray:
+    """design · diag(curvature) · designᵀ, kept positive definite in spite of rounding."""
+    total, root = np.zeros((len(design), len(design))), np.sqrt(curvature).astype(np.float32)
     for start in range(0, len(root), BLOCK_ROWS):
         block = design[:, start : start + BLOCK_ROWS] * root[start : start + BLOCK_ROWS]
         total += block @ block.T
+    total.flat[:: len(total) + 1] *= 1 + 1e-6
     return total
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.special import entr
 
 from hugiml.classifier import terms
-from hugiml.classifier.bins import Bins, cut, mean_and_deviation
+from hugiml.classifier.bins import Bins, cut
 from hugiml.classifier.jit import bitsets
 from hugiml.classifier.mining import Items, mine
 from hugiml.classifier.model import Problem, Selection
+from hugiml.classifier.ranking import descending
 from hugiml.classifier.terms import Factor, Term, evaluate
 
 BIN_COUNTS = (2, 3, 5, 7, 10, 15)
@@ -78,7 +79,7 @@ class Published:
             rows.append(bitsets(bins.codes[:, j] == np.array(codes)[:, None]))
         utility = np.reshape(utilities, (-1, 2))
         utility /= utility.max(initial=1e-300)
-        order = _descending(utility.max(axis=1))
+        order = descending(utility.max(axis=1))
         column = np.array([factors[i].column for i in order], np.int64)
         items = Items(np.vstack(rows)[order], column, utility[order], np.zeros(len(order), bool))
         return [factors[i] for i in order], items
@@ -89,7 +90,7 @@ class Published:
 
     @cached_property
     def _standardised(self) -> dict[int, Factor]:
-        mean, deviation = mean_and_deviation(self.problem.values, self.problem.weight)
+        mean, deviation = _mean_and_deviation(self.problem.values, self.problem.weight)
         return {
             j: Factor(j, terms.RAMP, origin=mean[j], scale=deviation[j])
             for j, bins in enumerate(self.bins)
@@ -98,7 +99,7 @@ class Published:
 
     def _originals(self, top_k: int) -> list[Term]:
         found = []
-        for j in _descending(self._gains)[:top_k]:
+        for j in descending(self._gains)[:top_k]:
             if j in self._standardised:
                 found.append(self._standardised[j])
             elif self.bins[j].categorical[j]:
@@ -108,7 +109,7 @@ class Published:
     def _interacting(self, levels_too: bool) -> list[int]:
         """The columns with the most interaction information with any one partner."""
         values, columns, _, weight = self.problem
-        ranked = [j for j in _descending(self._gains) if levels_too or j in self._standardised]
+        ranked = [j for j in descending(self._gains) if levels_too or j in self._standardised]
         ranked = ranked[:SCREENED_COLUMNS]
         if len(ranked) <= PAIR_COLUMNS:
             return ranked
@@ -117,8 +118,8 @@ class Published:
         together = information(joint)
         alone = together.diagonal()
         synergy = together - alone - alone[:, None]
-        np.fill_diagonal(synergy, -inf)
-        return [ranked[i] for i in _descending(synergy.max(axis=1))[:PAIR_COLUMNS]]
+        np.fill_diagonal(synergy, synergy.min())
+        return [ranked[i] for i in descending(synergy.max(axis=1))[:PAIR_COLUMNS]]
 
     @cached_property
     def _pairs(self) -> list[tuple[Term, float]]:
@@ -131,10 +132,10 @@ class Published:
             # Rounded so that values which are equal stay so, and share a bin, in any unit.
             derived = evaluate(pairs, values, float).round(8)
             derived[:, np.isnan(values[a] + values[b])] = np.nan
-            for pair, mean, scale in zip(pairs, *mean_and_deviation(derived, weight), strict=True):
-                found.append((pair._replace(constant=mean), scale))
+            for pair, mean, scale in zip(pairs, *_mean_and_deviation(derived, weight), strict=True):
+                found.append((pair._replace(constant=round(mean, 7)), scale))
             gains += list(information(self._tally(cut(derived, [columns[a]] * 4, weight, 10))))
-        return [found[i] for i in _descending(np.array(gains)) if found[i][1] > 1e-7]
+        return [found[i] for i in descending(np.array(gains)) if found[i][1] > 1e-7]
 
 
 def information(tally: np.ndarray) -> np.ndarray:
@@ -184,6 +185,9 @@ def _joint_tallies(codes: np.ndarray, positive: np.ndarray, weight: np.ndarray) 
     return joint.reshape(2, width, 5, width, 5).transpose(1, 3, 2, 4, 0).reshape(width, -1, 25, 2)
 
 
-def _descending(scores: np.ndarray) -> list[int]:
-    """Positions from the highest score down. Rounding errors do not decide ties."""
-    return np.argsort(-scores.round(10), kind="stable").tolist()
+def _mean_and_deviation(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weighted mean and standard deviation of each row's present values."""
+    present = ~np.isnan(values)
+    total = np.maximum(present @ weight, 1e-300)
+    mean = np.where(present, values, 0) @ weight / total
+    return mean, np.sqrt(np.where(present, values - mean[:, None], 0) ** 2 @ weight / total)

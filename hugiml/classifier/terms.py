@@ -45,6 +45,7 @@ class Term(NamedTuple):
     factors: tuple[Factor, ...]
     form: int = PRODUCT
     constant: float = 0.0
+    background: bool = False  # during the search only: see background.py
 
     @property
     def units(self) -> int:

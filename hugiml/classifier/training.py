@@ -1,6 +1,6 @@
 """One training table, and the work on it that several settings can share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
@@ -12,7 +12,9 @@ from threadpoolctl import ThreadpoolController
 
 from hugiml.classifier.labels import class_factors, encode_classes, read_labels, read_weights
 from hugiml.classifier.model import Problem, Selection, WeightedSum, fit_sum
+from hugiml.classifier.proposals import Limits
 from hugiml.classifier.published import Published
+from hugiml.classifier.stepwise import Stepwise
 from hugiml.classifier.table import Column, as_table, learn_columns, read_values
 
 
@@ -74,17 +76,25 @@ class Training:
                 by_target = list(spread(lambda t: self._fit_target(t, settings, map), self.targets))
         return list(zip(*by_target, strict=True))
 
-    def _fit_target(self, target: int, settings: Sequence[Settings], spread: Any) -> list[Any]:
+    def _fit_target(
+        self, target: int, settings: Sequence[Settings], spread: Callable[..., Any]
+    ) -> list[WeightedSum]:
         problem = self.problem(target)
-        published = Published(problem)
-        return [
-            self.weigh(
-                problem,
-                published.select(min(s.max_length, 2), s.top_k, s.min_gain, s.patterns_only),
-                s.class_weight,
-            )
-            for s in settings
-        ]
+        published = cache(lambda: Published(problem))
+        stepwise = cache(lambda: Stepwise(problem, spread))
+        weighed: dict[tuple[Selection, str], WeightedSum] = {}
+        sums = []
+        for s in settings:
+            if s.method == "published":
+                selection = published().select(s.max_length, s.top_k, s.min_gain, s.patterns_only)
+            else:
+                limits = Limits(*(getattr(s, name) for name in Limits._fields))
+                selection = stepwise().select(s.penalty, limits)
+            key = selection, repr(s.class_weight)
+            if key not in weighed:
+                weighed[key] = self.weigh(problem, selection, s.class_weight)
+            sums.append(weighed[key])
+        return sums
 
 
 @cache

@@ -1,0 +1,131 @@
+"""Best-subset search on a quadratic model of the loss: add, drop and swap terms."""
+
+import numpy as np
+
+from hugiml.classifier.jit import kernel
+from hugiml.classifier.redundancy import MAX_R2
+
+FREE, BARRED = -1, -2
+
+
+def exchange(
+    hessian: np.ndarray,
+    target: np.ndarray,
+    n_active: int,
+    cost: np.ndarray,
+    units: np.ndarray,
+    max_units: int,
+    original: np.ndarray,
+    design: np.ndarray,
+    share: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The terms for which loss + cost is at a local minimum, and their weights.
+
+    The first `n_active` terms are in the model now; term 0 is the intercept. A term never
+    joins one so like it that the VIF analysis would remove either, but it may replace it.
+    """
+    size = len(hessian)
+    table = np.zeros((size + 1, size + 1))
+    table[:size, :size] = hessian
+    table[size, :size] = table[:size, size] = target
+    active, rival = np.arange(size) < n_active, np.full(size, FREE)
+    for j in range(n_active):
+        _sweep(table, j, 1.0)
+    for _ in range(4 * size):
+        leaving, joining = _best_move(table, active, rival, cost, units, max_units)
+        if leaving == joining:
+            break
+        if joining >= 0:
+            clash = _clash(design, share, active, original, joining, leaving)
+            if clash >= 0:
+                rival[joining] = clash if rival[joining] == FREE else BARRED
+                continue
+        for j, direction in (leaving, -1.0), (joining, 1.0):
+            if j >= 0:
+                _sweep(table, j, direction)
+                active[j] = direction > 0
+    return np.flatnonzero(active), table[size, :size][active]
+
+
+@kernel
+def _sweep(table: np.ndarray, k: int, direction: float) -> None:
+    """Move term k into (+1) or out of (-1) the least-squares fit: the sweep operator."""
+    pivot, size, row_k = table[k, k], len(table), table[k]
+    for i in range(size):
+        if i != k:
+            row, ratio = table[i], table[i, k] / pivot
+            for j in range(size):
+                row[j] -= ratio * row_k[j]
+            row[k] = direction * ratio
+    for j in range(size):
+        row_k[j] *= direction / pivot
+    row_k[k] = -1 / pivot
+
+
+@kernel
+def _best_move(
+    table: np.ndarray,
+    active: np.ndarray,
+    rival: np.ndarray,
+    cost: np.ndarray,
+    units: np.ndarray,
+    max_units: int,
+) -> tuple[int, int]:
+    """The term to drop and the term to add, -1 for none."""
+    size, room = len(active), max_units
+    response = table[size]
+    best, leaving, joining = 0.0, -1, -1
+    for i in range(size):
+        room -= units[i] * active[i]
+    for i in range(size):
+        if not active[i]:
+            continue
+        # Term 0 is the intercept and never leaves, so its turn is used for plain additions.
+        freed, inverse = 0.0, 0.0
+        if i > 0:
+            inverse = -1 / table[i, i]
+            freed = cost[i] - response[i] * response[i] * inverse / 2
+            if freed > best * (1 + 1e-3) + 1e-3:
+                best, leaving, joining = freed, i, -1
+        for j in range(size):
+            if active[j] or units[j] > room + units[i] or rival[j] == BARRED:
+                continue
+            if rival[j] != FREE and rival[j] != i and active[rival[j]]:
+                continue
+            pull = response[j] + table[i, j] * response[i] * inverse
+            curvature = table[j, j] + table[i, j] * table[i, j] * inverse
+            gain = freed - cost[j] + pull * pull / (2 * curvature)
+            if curvature > 0 and gain > best * (1 + 1e-3) + 1e-3:
+                best, leaving, joining = gain, i if i > 0 else -1, j
+    return leaving, joining
+
+
+@kernel
+def _clash(
+    design: np.ndarray,
+    share: np.ndarray,
+    active: np.ndarray,
+    original: np.ndarray,
+    joining: int,
+    leaving: int,
+) -> int:
+    """A term of the model that explains too much of the joining one's variance, or -1."""
+    new, mean, square = design[joining], 0.0, 0.0
+    for row in range(len(share)):
+        mean += share[row] * new[row]
+        square += share[row] * new[row] * new[row]
+    if square - mean * mean < 1e-9:
+        return 0
+    for i in range(1, len(active)):
+        if active[i] and i != leaving:
+            old, old_mean, old_square, product = design[i], 0.0, 0.0, 0.0
+            for row in range(len(share)):
+                weighted = share[row] * old[row]
+                old_mean += weighted
+                old_square += weighted * old[row]
+                product += weighted * new[row]
+            variances = (square - mean * mean) * (old_square - old_mean * old_mean)
+            limit = 1.0 if original[i] and original[joining] else MAX_R2
+            if (product - mean * old_mean) ** 2 > (limit - 1e-6) * variances:
+                return i
+    return -1
