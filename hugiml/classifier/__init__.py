@@ -10,7 +10,7 @@ __all__ = ["HUGIMLClassifier", "fit_together", "grids", "warm_up"]
 
 def warm_up() -> None:
     """Compile or load every kernel, so that no later fit or prediction pays for it."""
-    X = np.random.default_rng(0).normal(size=(200, 4))
-    y = (X > 0).sum(axis=1) % 2
+    X, noise = np.hsplit(np.random.default_rng(0).normal(size=(200, 5)), [4])
+    y = X[:, 0] + 2 * noise[:, 0] > 0  # noisy enough for every search to be tried
     for model in fit_together([HUGIMLClassifier(), HUGIMLClassifier(method="published")], X, y):
         model.predict(X)

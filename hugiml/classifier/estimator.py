@@ -65,7 +65,7 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         self,
         *,
         method: str = "stepwise",
-        penalty: float = 0.35,
+        penalty: float = 0.5,
         ridge: float = 1.0,
         max_length: int | None = None,
         max_units: int = 150,

@@ -16,7 +16,7 @@ LINEAR = 12
 SINGLE_COLUMNS = 10
 REFINEMENTS = 16
 PRODUCTS = 6
-PRODUCT_COLUMNS = 48
+PRODUCT_COLUMNS = 256
 PARENTS = 16
 BEAM = 4
 PATTERNS = 32
@@ -200,4 +200,5 @@ def _without(term: Term, factor: Factor) -> Term:
 def _pairs(strength: np.ndarray, count: int) -> list[tuple[int, int]]:
     """The cells of largest magnitude in a symmetric matrix."""
     upper = np.abs(np.triu(strength)).ravel()
-    return [divmod(cell, len(strength)) for cell in descending(upper, count) if upper[cell] > 1e-4]
+    cells = np.flatnonzero(upper > max(upper.max(initial=0) / 3, 1e-4))  # sorting all is slow
+    return [divmod(cell, len(strength)) for cell in cells[descending(upper[cells], count)].tolist()]

@@ -18,7 +18,7 @@ ROUNDS_PER_RUNG = 3
 WORTH_REPEATING = 30  # nats that a round must gain, at penalty 1
 SIGNAL = 3  # nats by which the model at penalty 1 must beat the empty one
 SEARCH_ROWS = 30_000
-SHRINKAGE = 1.0
+SHRINKAGE = 2
 MAX_PULL = 4  # caps ridge × weight², so that a large weight, once proven, is hardly shrunk
 BARRED = 1e300
 
@@ -49,6 +49,7 @@ class Stepwise:
         # A term that only just paid its way owes much of its weight to luck.
         luck = self._costs(terms, 1) * [not term.background for term in terms]
         ridges = state.ridges + SHRINKAGE * luck / (coef**2 + 1e-6)
+        ridges = np.exp2(np.rint(4 * np.log2(ridges + 1e-9)) / 4)  # sheds the search's rounding
         original = [vocabulary.is_original(term) for term in terms]
         order = sorted(
             range(1, len(terms)),

@@ -15,6 +15,7 @@ from hugiml.classifier.model import Problem
 from hugiml.classifier.terms import INTERCEPT, Factor, Term, evaluate
 
 MAX_BINS = 64
+USUAL_WIDTH = 30
 DISTINCT_CUTS = 8  # neighbouring thresholds are so alike that more hardly add to the choice
 UNIT_CHARGE = 1e-4  # in nats a row, so that models do not grow without end with the table
 BACKGROUND_COST = 0.003  # enough to drop a weight that is all but 0
@@ -57,6 +58,7 @@ class Vocabulary:
             for j, n in enumerate(self.bins.counts.tolist())
             if n > 1
         ]
+        groups += [[Factor(j, terms.MISSING)] for j in self.bins.sizes[:, 0].nonzero()[0].tolist()]
         found: list[Term] = []
         for _, alike in groupby(sorted(groups, key=len), len):
             more = [Term((factor,), background=True) for group in alike for factor in group]
@@ -87,7 +89,9 @@ class Vocabulary:
             length = self._lengths[term] = self._description_length(term)
         if term.form != terms.PRODUCT and term.units > 2:
             return length * max(penalty, 1)  # so many are tried that a weak one is luck
-        return length * penalty
+        # However low the penalty, a wide table must not pour in more noise than a narrow one.
+        width = term.units * max(0, self._which_column - log(USUAL_WIDTH))
+        return length * penalty + width * max(0, 1 - penalty)
 
     def _description_length(self, term: Term) -> float:
         """About the log of the number of terms like this one, plus a charge for its size."""
