@@ -44,6 +44,9 @@ class CaseRecord:
     data_hash: str = ""
     folds_hash: str = ""
     test_id: str = ""  # pytest's node id
+    cpu_seconds: float | None = None  # summed over its tasks
+    waiting_seconds: float | None = None  # how long its tasks were ready to run but had no core
+    recipe_hash: str = ""  # of the estimator, grid, preprocessing, code and library versions
 
     @property
     def score(self) -> float | None:
