@@ -26,7 +26,7 @@ def fit_logistic(
     l1: np.ndarray,
     l2: np.ndarray,
     start: np.ndarray,
-    tolerance: float = 1e-9,
+    tolerance: float = 1e-15,
 ) -> Fit:
     """Minimise the log loss + Σ l1·|w| + Σ l2·w²/2, for labels `sign` of ±1.
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_array
 
 MAX_LEVELS = 250  # a level's code fits in a byte
 OTHER_LEVEL = -1.0
+MAX_MAGNITUDE = 1e100  # squares and products must not overflow
 
 Holds = Literal["numbers", "dates", "durations", "levels"]
 _HOLDS: dict[str, Holds] = {
@@ -58,6 +59,9 @@ def learn_columns(
     values = _read(table, columns, range(len(columns)))
     for position in _blank_infinities(values, range(len(columns))):
         columns[position] = columns[position]._replace(had_infinity=True)
+    largest = np.fmax(np.fmax.reduce(values, axis=1), -np.fmin.reduce(values, axis=1))
+    if huge := [names[position] for position in np.flatnonzero(largest > MAX_MAGNITUDE)]:
+        raise ValueError(f"the columns {huge} hold numbers beyond {MAX_MAGNITUDE:g}")
     return columns, values
 
 

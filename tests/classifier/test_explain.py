@@ -83,7 +83,7 @@ def test_contributions_sum_to_the_log_odds(mixed_table, method, classes):
 
 def test_removals_are_recorded_with_their_cause(mixed_table):
     X, y = mixed_table()
-    X["age_again"] = X.age + X.noise
+    X["age_again"], X["smoker_again"] = X.age + X.noise, X.smoker
     removed = HUGIMLClassifier(method="published").fit(X, y).removed_terms()
     assert {"duplicate", "complement", "vif"} <= set(removed.reason)
     for row in removed[removed.reason != "constant"].itertuples():

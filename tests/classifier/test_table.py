@@ -70,6 +70,11 @@ def test_text_in_a_numeric_column_is_refused_by_name(mixed_table, column, cell):
         HUGIMLClassifier().fit(X, y).predict(X.assign(**{column: cell}))
 
 
+def test_numbers_that_would_overflow_are_refused():
+    with pytest.raises(ValueError, match=r"\['x1'\] hold numbers beyond"):
+        HUGIMLClassifier().fit([[0, np.nan], [1, -1e300]], [0, 1])
+
+
 def test_duplicate_column_names_are_refused(mixed_table):
     X, y = mixed_table(rows=60)
     with pytest.raises(ValueError, match=r"duplicate column names: \['age'\]"):
