@@ -1,1 +1,112 @@
-"""Entry point."""
+"""What pytest loads. It is in every run of the user's environment, so it imports nothing heavy."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hugiml.plugin import arguments, hookspecs
+
+if TYPE_CHECKING:
+    from hugiml import Dataset, Model
+    from hugiml.plugin.bench import Bench
+    from hugiml.results.records import CaseRecord
+
+_XDIST_REFUSAL = "xdist would split the comparison between its workers: use -n dask instead"
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hookspecs)
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    arguments.add_options(parser)
+    pluginmanager.register(_XdistWatch(parser), "hugiml-xdist-watch")
+
+
+class _XdistWatch:
+    """xdist may be loaded before this plugin or after it."""
+
+    def __init__(self, parser: pytest.Parser) -> None:
+        self._parser = parser
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        if getattr(plugin, "__name__", None) == "xdist.plugin":
+            arguments.let_xdist_parse_dask(self._parser)
+
+
+def pytest_load_initial_conftests(args: list[str]) -> None:
+    arguments.rewrite_n_dask(args)
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if given := arguments.given(config):
+        if config.getoption("dist", "no") != "no":
+            raise pytest.UsageError(_XDIST_REFUSAL)
+        if "baseline" in given:  # the gate must run even if no case is collected
+            _bench(config)
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "hugiml_bench" in metafunc.fixturenames:
+        _bench(metafunc.config).parametrize(metafunc)
+
+
+def _bench(config: pytest.Config) -> "Bench":
+    from hugiml.plugin.bench import Bench
+
+    if not config.pluginmanager.has_plugin("hugiml-bench"):
+        config.pluginmanager.register(Bench(config), "hugiml-bench")
+    return config.pluginmanager.get_plugin("hugiml-bench")  # type: ignore[return-value]
+
+
+@pytest.fixture(scope="session")
+def hugiml_bench(pytestconfig: pytest.Config) -> "Bench":
+    """The state behind the fixtures of hugiml-bench."""
+    if hasattr(pytestconfig, "workerinput"):
+        pytest.fail(_XDIST_REFUSAL, pytrace=False)
+    return _bench(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def hugiml_dataset(hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `dataset` fixture is ours, rather than another project's."""
+    return hugiml_bench
+
+
+@pytest.fixture(scope="session")
+def hugiml_model(hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `model` fixture is ours, rather than another project's."""
+    return hugiml_bench
+
+
+@pytest.fixture
+def dataset(request: pytest.FixtureRequest, hugiml_dataset: "Bench") -> "Dataset":
+    """Each selected dataset in turn. It is a copy, which the test may change."""
+    original = hugiml_dataset.selection.dataset(request.param)
+    return replace(original, X=original.X.copy(), y=original.y.copy())
+
+
+@pytest.fixture
+def model(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_model: "Bench") -> "Model":
+    """Each selected model in turn, in its form for the dataset's task."""
+    return hugiml_model.model(request.param, dataset)
+
+
+@pytest.fixture
+def preprocessing() -> Any:
+    """An unfitted transformer, which is cloned and fitted inside every fold."""
+    from hugiml.protocols.preprocessing import default_preprocessing
+
+    return default_preprocessing()
+
+
+@pytest.fixture
+def nested_cv(
+    request: pytest.FixtureRequest, hugiml_bench: "Bench", preprocessing: Any, benchmark: Any
+) -> "Callable[..., CaseRecord]":
+    """`nested_cv(dataset, model, preprocessing)` returns the case's record, or fails the test."""
+    from hugiml.plugin.request import NestedCV
+
+    return NestedCV(hugiml_bench, request.node, preprocessing, benchmark)

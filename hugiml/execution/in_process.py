@@ -1,0 +1,77 @@
+"""The engine without Dask: a job runs when it is waited for."""
+
+import pickle
+import tempfile
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+import psutil
+from threadpoolctl import threadpool_limits
+
+from hugiml.execution.jobs import Capacity, Job, Step
+from hugiml.execution.measure import Reply, measure
+from hugiml.execution.packing import pack_call, pack_recipe, pack_table
+from hugiml.execution.sandbox import Sandbox, Setup
+
+
+class InProcessEngine:
+    """Only a job with a time limit leaves this process, because nothing else could stop it."""
+
+    overlaps = False
+
+    def __init__(
+        self, setup: Setup, by_value: Callable[[], Iterable[ModuleType]], versions: dict[str, str]
+    ) -> None:
+        self._capacity = Capacity(1, psutil.virtual_memory().total, versions, "in-process")
+        self._by_value = by_value
+        self._sandbox = Sandbox(setup, self._capacity.memory_bytes)
+
+    def capacity(self) -> Capacity:
+        return self._capacity
+
+    def submit(self, job: Job) -> None:
+        pass
+
+    def withdraw(self, job: Job) -> None:
+        pass
+
+    def wait(self, job: Job, tick: Callable[[], None]) -> None:
+        if job.timeout is None:
+            job.record(None, measure(partial(job.warm_up, job.table, job.recipe)))
+            with threadpool_limits(1):  # after the warm-up, which loads the libraries to limit
+                _run_steps(job, partial(_call_here, job), tick)
+        else:
+            self._run_in_sandbox(job, tick)
+        job.finish()
+
+    def close(self) -> None:
+        self._sandbox.stop()
+
+    def _run_in_sandbox(self, job: Job, tick: Callable[[], None]) -> None:
+        recipe = measure(partial(pack_recipe, job, self._by_value()))
+        job.record(None, recipe)
+        if job.failure:
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder, "table")
+            table.write_bytes(pack_table(job))
+
+            def call(step: Step | None) -> Reply:
+                reply = self._sandbox.call(pack_call(job, recipe.value, step), table)
+                return replace(reply, value=reply.value and pickle.loads(reply.value))
+
+            job.record(None, call(None))
+            _run_steps(job, call, tick)
+
+
+def _run_steps(job: Job, call: Callable[[Step], Reply], tick: Callable[[], None]) -> None:
+    while step := job.take_step():
+        job.record(step, call(step))
+        tick()
+
+
+def _call_here(job: Job, step: Step) -> Reply:
+    return measure(partial(step.function, job.table, job.recipe, *job.arguments(step)))

@@ -1,0 +1,108 @@
+"""A job, the calls that it is made of, and the engines that run them."""
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from time import perf_counter
+from typing import Any, Protocol
+
+from hugiml.execution.measure import Reply
+
+
+class EngineError(RuntimeError):
+    """No more jobs can run; the message names the cause."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """`function(table, recipe, *args, *results of the steps that it needs)`."""
+
+    key: Hashable
+    function: Callable[..., Any]
+    args: tuple[Any, ...] = ()
+    needs: tuple[Hashable, ...] = ()
+
+
+@dataclass(eq=False)
+class Job:
+    """Steps over one table, on a fixed number of workers, and how far they have come."""
+
+    table_key: str  # jobs with the same key share the table, which reaches a worker once
+    table: Any
+    recipe: Any
+    warm_up: Callable[[Any, Any], None]  # runs on each worker before the clock starts
+    steps: list[Step]  # those not yet started
+    on_result: Callable[[Hashable, Any], None]
+    on_finish: Callable[["Job"], None]
+    workers: int = 1
+    cost: float = 1.0
+    timeout: float | None = None
+
+    failure: Reply | None = None
+    failed_step: Hashable = None
+    interrupted: bool = False
+    seconds: float | None = None
+    replies: list[Reply] = field(default_factory=list)
+    finished: threading.Event = field(default_factory=threading.Event)
+    _results: dict[Hashable, Any] = field(default_factory=dict)
+    _started: float | None = None
+
+    def take_step(self) -> Step | None:
+        """The first step whose needs are met. The first one taken starts the clock."""
+        ready = (step for step in self.steps if all(key in self._results for key in step.needs))
+        if step := next(ready, None):
+            self.steps.remove(step)
+            self._started = self._started or perf_counter()
+        return step
+
+    def arguments(self, step: Step) -> tuple[Any, ...]:
+        return (*step.args, *(self._results[key] for key in step.needs))
+
+    def time_left(self) -> float | None:
+        if self.timeout is None or self._started is None:
+            return None
+        return self.timeout - (perf_counter() - self._started)
+
+    def record(self, step: Step | None, reply: Reply) -> None:
+        """Take a step's reply, or with None the warm-up's. A failure ends the job."""
+        if reply.status != "ok":
+            self.steps.clear()
+            if self.failure is None:
+                self.failure, self.failed_step = reply, step and step.key
+        elif step is not None:
+            self.interrupted |= reply.retried
+            self.replies.append(reply)
+            self._results[step.key] = reply.value
+            self.on_result(step.key, reply.value)
+
+    def finish(self) -> None:
+        if self._started is not None and not self.interrupted and self.failure is None:
+            self.seconds = perf_counter() - self._started
+        self.on_finish(self)
+        self._results.clear()
+        self.finished.set()
+
+
+@dataclass(frozen=True)
+class Capacity:
+    workers: int
+    memory_bytes: int  # of the smallest worker
+    versions: dict[str, str]  # of the libraries that the workers use
+    description: str
+
+
+class Engine(Protocol):
+    overlaps: bool  # whether a job can run before anyone waits for it
+
+    def capacity(self) -> Capacity:
+        """Waits until the workers are there."""
+
+    def submit(self, job: Job) -> None: ...
+
+    def withdraw(self, job: Job) -> None:
+        """Start no more of its steps."""
+
+    def wait(self, job: Job, tick: Callable[[], None]) -> None:
+        """Return when the job has finished, calling `tick` now and then."""
+
+    def close(self) -> None: ...

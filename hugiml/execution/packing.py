@@ -1,0 +1,57 @@
+"""Turn calls into bytes for another process, which may not have the user's files."""
+
+import io
+import marshal
+import pickle
+from collections.abc import Iterable
+from dataclasses import dataclass
+from types import CodeType, ModuleType
+from typing import Any
+
+import cloudpickle
+
+from hugiml.execution.jobs import Job, Step
+
+
+@dataclass(frozen=True)
+class Call:
+    """One step, or with `step` None the warm-up alone. Only a sandbox opens the bytes."""
+
+    table_key: str
+    recipe: bytes  # with the warm-up
+    step: bytes | None
+    time_left: float | None
+
+
+def pack_recipe(job: Job, by_value: Iterable[ModuleType]) -> bytes:
+    """What the modules in `by_value` define is sent whole, rather than by its name."""
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = {module for module in by_value if module.__name__ not in registered}
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        buffer = io.BytesIO()
+        _Pickler(buffer).dump((job.recipe, job.warm_up))
+        return buffer.getvalue()
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+def pack_table(job: Job) -> bytes:
+    return pickle.dumps(job.table, pickle.HIGHEST_PROTOCOL)
+
+
+def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:
+    if step is None:
+        return Call(job.table_key, recipe, None, None)
+    packed = pickle.dumps((step.function, job.arguments(step)))
+    return Call(job.table_key, recipe, packed, job.time_left())
+
+
+class _Pickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        # cloudpickle drops file names, without which a traceback cannot show the user's lines.
+        if isinstance(obj, CodeType):
+            return marshal.loads, (marshal.dumps(obj),)
+        return super().reducer_override(obj)

@@ -1,0 +1,31 @@
+"""The library versions that a process would use."""
+
+import platform
+from collections.abc import Iterable
+from importlib import metadata
+
+_REQUIRED = ("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy", "cloudpickle")
+_REQUIRED += ("dask", "distributed")
+_OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels")
+
+
+def installed(others: Iterable[str] = ()) -> dict[str, str]:
+    """Read from metadata, so nothing is imported."""
+    versions = {"python": platform.python_version()}
+    for name in (*_REQUIRED, *_OPTIONAL, *others):
+        if found := next(iter(metadata.distributions(name=name)), None):
+            versions[name] = found.version
+    return versions
+
+
+def differences(client: dict[str, str], worker: dict[str, str]) -> list[str]:
+    """A library that one side lacks is not a difference: a model that needs it fails by itself."""
+
+    def telling(name: str, version: str) -> str:
+        return version.rpartition(".")[0] if name == "python" else version
+
+    return [
+        f"{name} {worker[name]} (here {version})"
+        for name, version in client.items()
+        if name in worker and telling(name, version) != telling(name, worker[name])
+    ]

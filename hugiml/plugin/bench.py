@@ -1,0 +1,220 @@
+"""The plugin's state, registered only in a session that has benchmark cases or a gate."""
+
+import shlex
+from collections.abc import Generator
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pytest
+
+from hugiml.data import Dataset
+from hugiml.errors import InputError
+from hugiml.execution.jobs import EngineError
+from hugiml.plugin import arguments, items, timings
+from hugiml.plugin.gate import Gate
+from hugiml.plugin.lookahead import Lookahead
+from hugiml.protocols.model import Model
+from hugiml.results.checkpoints import recall
+from hugiml.results.records import Run
+from hugiml.running.folder import choose_folder
+from hugiml.running.options import Options
+from hugiml.running.selection import Selection
+from hugiml.running.session import RunSession
+
+if TYPE_CHECKING:
+    from hugiml.running.runner import Runner
+
+
+class Bench:
+    def __init__(self, config: pytest.Config) -> None:
+        self._config = config
+        self._usage_error: InputError | None = None
+        self._collected: set[items.Names] = set()
+        self._tests: list[pytest.Item] = []
+        self._unfinished: set[str] = set()
+        self._session: RunSession | None = None
+        self._gate: Gate | None = None
+        self._closing_lines: list[str] = []
+
+    @cached_property
+    def _folder(self) -> Path:
+        return choose_folder(Options(**arguments.given(self._config)), self._config.rootpath)
+
+    @cached_property
+    def _options(self) -> Options:
+        options = Options(**arguments.given(self._config))
+        if options.resume:
+            options = options.continuing(recall(self._folder, "options"))
+        options.check()
+        return options
+
+    @cached_property
+    def selection(self) -> Selection:
+        hook = self._config.hook
+        datasets, models = hook.pytest_hugiml_datasets(), hook.pytest_hugiml_models()
+        return Selection(self._options, _listed(datasets), _listed(models))
+
+    @property
+    def runner(self) -> "Runner":
+        assert self._session is not None
+        return self._session.runner
+
+    def parametrize(self, metafunc: pytest.Metafunc) -> None:
+        try:
+            choices = {"dataset": self.selection.dataset_names, "model": self.selection.model_names}
+        except InputError as error:
+            self._usage_error = error  # raised here, it would show as a broken test file
+            return
+        for name, values in choices.items():
+            ours = f"hugiml_{name}" in metafunc.fixturenames
+            if ours and name not in items.parametrized_by_marks(metafunc):
+                metafunc.parametrize(name, values, indirect=True)
+
+    def model(self, name: str, dataset: Dataset) -> Model:
+        if reason := self.selection.skip_reason(name, dataset.task):
+            self.skip(dataset.name, name, reason)
+        return self.selection.model(name, dataset.task)
+
+    def skip(self, dataset: str, model: str, reason: str) -> NoReturn:
+        if self._session:
+            self.runner.run.skipped.append({"dataset": dataset, "model": model, "reason": reason})
+        pytest.skip(reason)
+
+    def show_progress(self, line: str) -> None:
+        capture = self._config.pluginmanager.get_plugin("capturemanager")
+        if capture is None:
+            return self._show([line])
+        with capture.global_and_fixture_disabled():
+            self._show([line])
+
+    def _show(self, lines: list[str]) -> None:
+        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
+            for line in lines:
+                # Under -q the terminal does not know that a row of dots is still open.
+                terminal.ensure_newline()
+                if self._config.get_terminal_writer().width_of_current_line:
+                    terminal.write("\n")
+                terminal.write_line(line)
+            terminal.flush()
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        if items.runs_cases(item):
+            item.add_marker(timings.MARK)
+            if names := items.case_names(item):
+                self._collected.add(names)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        try:
+            if self._usage_error:
+                raise self._usage_error
+            if self._options.baseline:
+                self._gate = Gate(Path(self._options.baseline), self._config.rootpath)
+        except InputError as error:
+            raise pytest.UsageError(str(error)) from None
+        self._tests = list(filter(items.runs_cases, session.items))
+        self._unfinished = {test.nodeid for test in self._tests}
+        if self._gate:
+            session.items.append(self._gate.as_test(session, self._run_so_far))
+
+    def pytest_report_collectionfinish(self) -> list[str]:
+        if not self._tests:
+            return []
+        selection = self.selection
+        datasets = f"{selection.description} ({len(selection.dataset_names)})"
+        return [f"hugiml-bench: {datasets} × {', '.join(selection.model_names)}"]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        config = self._config
+        dry = config.option.collectonly or config.option.setuponly or hasattr(config, "workerinput")
+        if self._tests and not dry:
+            try:
+                self._open()
+            except (InputError, EngineError, OSError) as error:
+                raise pytest.UsageError(str(error)) from None
+        return (yield)
+
+    def _open(self) -> None:
+        config = self._config
+        cases = list(dict.fromkeys(filter(None, map(items.case_names, self._tests))))
+        modules = [
+            *(test.module for test in self._tests if isinstance(test, pytest.Function)),
+            *(
+                plugin
+                for name, plugin in config.pluginmanager.list_name_plugin()
+                if isinstance(plugin, ModuleType) and name.endswith("conftest.py")
+            ),
+        ]
+        session = RunSession(self._options, self.selection, self._folder)
+        config.add_cleanup(session.close)
+        session.open(cases, config.getoption("dask"), set(modules), config.rootpath)
+        self._session = session
+        self.lookahead = Lookahead(self.runner, self.selection, self._tests)
+        deselected = [*self.selection.left_out(), *sorted(self._collected.difference(cases))]
+        self.runner.run.deselected = [{"dataset": d, "model": m} for d, m in deselected]
+        self._show([f"Engine: {self.runner.run.engine}. Folder: {self._folder}", *session.notes])
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._unfinished.discard(nodeid)
+
+    def _run_so_far(self) -> Run:
+        run = self.runner.run if self._session else Run()
+        return replace(run, complete=not self._unfinished)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._session is None:
+            return
+        self.runner.run.complete = not self._unfinished
+        try:
+            self._closing_lines = self._write_files(self._session)
+        except OSError as error:
+            self._closing_lines = [f"The run's files could not be written: {error}"]
+            self.runner.run.complete = False
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+        if not self.runner.run.complete:
+            self._closing_lines.append(f"Resume with: {self._resume_command()}")
+
+    def _write_files(self, session: RunSession) -> list[str]:
+        from hugiml.report import write_reports
+        from hugiml.report.terminal import summary_lines
+        from hugiml.results.summary import summarise
+
+        run = session.save()
+        summary = summarise(run)
+        write_reports(run, summary, session.folder)
+        return [
+            *summary_lines(run, summary),
+            "",
+            *(self.runner.reuse_lines() if self._options.resume else ()),
+            *(self._gate.conclude(self._run_so_far(), session.folder) if self._gate else ()),
+            f"Report: {session.folder / 'report.html'}",
+        ]
+
+    def _resume_command(self) -> str:
+        added = [] if self._options.dir else [f"--bench-dir={self._folder}"]
+        added += [] if self._options.resume else ["--bench-resume"]
+        return shlex.join(["pytest", *self._config.invocation_params.args, *added])
+
+    # First, because pytest-benchmark's own gate raises from its summary.
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._closing_lines:
+            terminalreporter.section("model comparison")
+            self._show(self._closing_lines)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_benchmark_group_stats(self, benchmarks: list[Any]) -> Generator[None, Any, Any]:
+        if not timings.is_wanted(self._config):
+            benchmarks[:] = (entry for entry in benchmarks if entry["group"] != timings.GROUP)
+        return (yield)
+
+
+def _listed(answers: list[Any]) -> list[Any]:
+    """The hooks' answers, each of which is a list or a single object."""
+    single = Dataset | Model
+    return list(chain.from_iterable([a] if isinstance(a, single) else a for a in answers))

@@ -1,0 +1,19 @@
+"""The hooks that a conftest.py can implement."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from hugiml import Dataset, Model
+
+
+@pytest.hookspec
+def pytest_hugiml_models() -> "Iterable[Model] | None":
+    """Models that join the defaults, and can be chosen with `--bench-models`."""
+
+
+@pytest.hookspec
+def pytest_hugiml_datasets() -> "Iterable[Dataset] | None":
+    """Datasets that join the default panel, and can be chosen with `--bench-datasets`."""

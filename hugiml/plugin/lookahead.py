@@ -1,0 +1,52 @@
+"""Start cases before their tests ask for them, since pytest runs one test at a time."""
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hugiml.plugin import items
+from hugiml.running.selection import Selection
+
+if TYPE_CHECKING:
+    from hugiml.running.cases import Case
+    from hugiml.running.runner import Runner
+
+
+class Lookahead:
+    """Guesses that a function's other tests will use their parameters, with this preprocessing.
+
+    A wrong guess is never recorded. After one, it guesses only within the current dataset, and
+    after a second it stops guessing for that function.
+    """
+
+    def __init__(self, runner: "Runner", selection: Selection, tests: list[pytest.Item]) -> None:
+        self._runner, self._selection = runner, selection
+        self._upcoming: dict[str, dict[pytest.Item, items.Names]] = defaultdict(dict)
+        self._guesses: dict[str, dict[pytest.Item, Case]] = defaultdict(dict)
+        self._misses: Counter[str] = Counter()
+        for test in tests:
+            if (names := items.case_names(test)) and not items.may_be_skipped(test):
+                self._upcoming[items.function_id(test)][test] = names
+
+    def learn(self, test: pytest.Item, case: "Case", preprocessing: Any) -> None:
+        """`test` has asked for `case`."""
+        function = items.function_id(test)
+        upcoming, guesses = self._upcoming[function], self._guesses[function]
+        names = upcoming.pop(test, None)
+        if names is None or not self._runner.engine.overlaps:
+            return
+        if guesses.setdefault(test, case) is not case:
+            self._misses[function] += 1
+            for guess in set(guesses.values()) - {case}:
+                self._runner.withdraw(guess)
+            guesses.clear()
+        guesses.pop(test, None)
+        if self._misses[function] > 1 or names != (case.identity.dataset, case.identity.model):
+            return
+        for other, (dataset_name, model_name) in upcoming.items():
+            if other not in guesses and not (self._misses[function] and dataset_name != names[0]):
+                dataset = self._selection.dataset(dataset_name)
+                if not self._selection.skip_reason(model_name, dataset.task):
+                    model = self._selection.model(model_name, dataset.task)
+                    guesses[other] = self._runner.start(dataset, model, preprocessing)

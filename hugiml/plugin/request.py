@@ -1,0 +1,65 @@
+"""What the `nested_cv` fixture gives a test."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from hugiml.data import Dataset
+from hugiml.execution.jobs import EngineError
+from hugiml.plugin import timings
+from hugiml.protocols.identity import recipe_identity
+from hugiml.protocols.model import Model
+from hugiml.results.records import CaseRecord
+from hugiml.running.cases import Case
+
+if TYPE_CHECKING:
+    from hugiml.plugin.bench import Bench
+
+_STANDARD_TEST = "test_nested_cv"
+_FIXTURE: Any = object()
+
+
+class NestedCV:
+    def __init__(self, bench: "Bench", test: Any, preprocessing: Any, benchmark: Any) -> None:
+        self._bench, self._test, self._preprocessing = bench, test, preprocessing
+        self._benchmark = benchmark
+
+    def __call__(
+        self, dataset: Dataset | str, model: Model | str, preprocessing: Any = _FIXTURE
+    ) -> CaseRecord:
+        """A dataset or model may be given by name. `preprocessing=None` applies none."""
+        __tracebackhide__ = True
+        bench = self._bench
+        # A fresh Dataset has a fresh fingerprint, in case the test has changed the table.
+        dataset = bench.selection.dataset(dataset) if isinstance(dataset, str) else replace(dataset)
+        model = bench.model(model, dataset) if isinstance(model, str) else model
+        if reason := model.skip_reason(dataset.task):
+            bench.skip(dataset.name, model.name, reason)
+        preprocessing = self._preprocessing if preprocessing is _FIXTURE else preprocessing
+        runner = bench.runner
+        try:
+            case = runner.start(dataset, model, preprocessing)
+            bench.lookahead.learn(self._test, case, preprocessing)
+            runner.wait(case, bench.show_progress)
+        except (EngineError, OSError) as error:
+            pytest.exit(f"the run cannot go on: {error}", pytest.ExitCode.INTERRUPTED)
+        function = self._test.originalname
+        is_variant = function != _STANDARD_TEST and self._departs_from_fixtures(case)
+        record = runner.record(case, self._test.nodeid, function, is_variant)
+        if record.status != "ok":
+            pytest.fail(f"{record.status}: {record.error}", pytrace=False)
+        self._test.user_properties.append((record.metric, record.score))
+        if self._benchmark is not None:  # it takes one measurement for each test
+            timings.replay(self._benchmark, record)
+            self._benchmark = None
+        return record
+
+    def _departs_from_fixtures(self, case: Case) -> bool:
+        """Such a case must not stand in the leaderboard under the usual model's name."""
+        recipe, selection = case.recipe, self._bench.selection
+        model = recipe.model
+        if model.name in selection.model_names:
+            model = selection.model(model.name, case.table.dataset.task)
+        usual = replace(recipe, model=model, preprocessing=self._preprocessing)
+        return recipe_identity(usual) != recipe_identity(recipe)

@@ -1,0 +1,45 @@
+"""Hand the workers' times to pytest-benchmark, which would otherwise time our waiting."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from hugiml.results.records import CaseRecord
+
+GROUP = "nested CV: one outer fold's search, refit and prediction"
+
+
+class _Clock:
+    """Stands still, except when a recorded time is replayed."""
+
+    now = 0.0
+
+
+def worker_time() -> float:
+    return _Clock.now
+
+
+MARK = pytest.mark.benchmark(group=GROUP, timer=worker_time)
+
+
+def replay(benchmark: Any, case: CaseRecord) -> None:
+    """One round for each fold."""
+    times: Iterator[float] = (
+        (fold.tune_seconds or 0) + (fold.fit_seconds or 0) + (fold.predict_seconds or 0)
+        for fold in case.folds
+    )
+
+    def one_fold() -> None:
+        _Clock.now += next(times)
+
+    shown = ("metric", "score", "tune_seconds", "fit_seconds", "predict_seconds", "case_seconds")
+    for name in ("dataset", "model", *shown, "workers", "inspection_units"):
+        benchmark.extra_info[name] = getattr(case, name)
+    benchmark.pedantic(one_fold, rounds=len(case.folds))
+
+
+def is_wanted(config: pytest.Config) -> bool:
+    """Its table would bury the comparison, so it is shown only to those who use its options."""
+    names = ("json", "save", "autosave", "compare", "columns", "histogram", "only", "verbose")
+    return any(config.getoption(f"benchmark_{name}") for name in names)

@@ -1,0 +1,1 @@
+"""One run: what it covers, the jobs that compute it, and the folder that keeps it."""

@@ -1,0 +1,53 @@
+"""Start the engine that the options ask for."""
+
+import sys
+from collections.abc import Iterable
+from importlib import metadata
+from types import ModuleType
+
+from hugiml.execution import versions
+from hugiml.execution.dispatch import Dispatcher
+from hugiml.execution.in_process import InProcessEngine
+from hugiml.execution.jobs import Engine
+from hugiml.execution.sandbox import Setup
+from hugiml.protocols.model import Model
+from hugiml.protocols.origins import is_library_file
+from hugiml.running.options import Options
+
+_PRELOAD = ("hugiml.protocols.nested_cv",)
+
+
+def client_versions(own_models: list[Model]) -> dict[str, str]:
+    """Ours, and those of the libraries behind the user's own models."""
+    if not own_models:
+        return versions.installed()
+    from hugiml.protocols.estimators import estimators_in
+
+    parts = estimators_in([[model.estimator, model.grids] for model in own_models])
+    packages = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
+    providers = metadata.packages_distributions()
+    return versions.installed(sorted(name for p in packages for name in providers.get(p, ())))
+
+
+def start_engine(
+    options: Options, dask: bool, test_modules: Iterable[ModuleType], libraries: dict[str, str]
+) -> Engine:
+    """Returns at once, so that tables can load while the workers start."""
+    remote = options.scheduler is not None
+    # A local worker can import the user's other modules; a remote one has none of their files.
+    setup = Setup(_PRELOAD, import_path=() if remote else tuple(sys.path))
+    modules = [*test_modules, *(_user_modules() if remote else ())]
+
+    def by_value() -> list[ModuleType]:
+        return [module for module in modules if sys.modules.get(module.__name__) is module]
+
+    if not (dask or remote):
+        return InProcessEngine(setup, by_value, libraries)
+    from hugiml.execution.cluster import Cluster
+
+    return Dispatcher(Cluster(options.scheduler, options.workers, setup, libraries), by_value)
+
+
+def _user_modules() -> list[ModuleType]:
+    files = {m: getattr(m, "__file__", None) for m in list(sys.modules.values())}
+    return [module for module, file in files.items() if file and not is_library_file(file)]

@@ -1,0 +1,38 @@
+"""How far a run has come, and how long the rest may take."""
+
+from time import monotonic
+
+from hugiml.data import Dataset
+from hugiml.protocols import catalogue
+
+_FIRST_REPORT_SECONDS = 5
+_FIXED_CELLS = 5_000  # a fit's fixed cost, as the number of cells that would take as long
+
+
+def cost(dataset: Dataset, model: str) -> float:
+    """A rough relative cost of one case."""
+    return catalogue.cost(model) * (_FIXED_CELLS + dataset.X.size)
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._started = monotonic()
+        self._next_report = self._started + _FIRST_REPORT_SECONDS
+
+    def is_due(self) -> bool:
+        return monotonic() >= self._next_report
+
+    def report(self, finished: int, cases: int, cost_done: float, cost_left: float) -> str:
+        """Reports grow rarer as the run goes on, so a long log stays short."""
+        elapsed = monotonic() - self._started
+        self._next_report = monotonic() + min(max(elapsed / 4, 10), 120)
+        line = f"{finished} of {cases} cases done after {duration(elapsed)}"
+        if not cost_done:
+            return line
+        return f"{line}, about {duration(elapsed * cost_left / cost_done)} left"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

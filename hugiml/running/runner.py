@@ -1,0 +1,118 @@
+"""Computes the cases that tests ask for, and keeps the run's record."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from hugiml.data import Dataset
+from hugiml.execution.jobs import Engine
+from hugiml.protocols.identity import describe
+from hugiml.protocols.model import Model
+from hugiml.protocols.nested_cv import Recipe
+from hugiml.protocols.splits import Folds
+from hugiml.results import checkpoints
+from hugiml.results.records import CaseRecord, Run
+from hugiml.running import tables
+from hugiml.running.cases import Case
+from hugiml.running.progress import Progress, cost
+
+Names = tuple[str, str]  # a dataset and a model
+
+
+class Runner:
+    """A case may start before a test asks for it, but only one that was asked for is recorded."""
+
+    def __init__(
+        self, run: Run, folder: Path, engine: Engine, folds: Folds, timeout: float | None
+    ) -> None:
+        self.run = run
+        self.engine = engine
+        self._folder, self._folds, self._timeout = folder, folds, timeout
+        self._checkpoints = checkpoints.Checkpoints(folder)
+        self._allocations = checkpoints.recall(folder, "allocations")
+        self._tables: dict[tuple[str, str], tables.Table] = {}
+        self._cases: dict[str, Case] = {}
+        self._recorded: dict[Names, Case] = {}
+        self._expected: dict[Names, float] = {}
+        self._progress = Progress()
+
+    def table(self, dataset: Dataset) -> tables.Table:
+        # The audit's answer depends on `keep`, which is no part of the fingerprint.
+        key = dataset.name, checkpoints.digest([dataset.fingerprint, dataset.keep])
+        if key not in self._tables:
+            recorded = self._allocations.get(dataset.fingerprint)
+            table = tables.prepare(dataset, self._folds, self.engine.capacity(), recorded)
+            if table.plan and not recorded:
+                self._allocations[dataset.fingerprint] = table.workers
+                checkpoints.remember(self._folder, "allocations", self._allocations)
+            self._tables[key] = table
+        return self._tables[key]
+
+    def expect(self, dataset: Dataset, model: str) -> None:
+        """Count a case toward the estimate of the time left."""
+        self._expected[dataset.name, model] = cost(dataset, model)
+
+    def start(self, dataset: Dataset, model: Model, preprocessing: Any) -> Case:
+        """The same request, however its objects were made, gives the same case."""
+        recipe = Recipe(model, preprocessing, self._folds.seed)
+        case = Case(self.table(dataset), recipe, self._checkpoints)
+        if case.identity.key not in self._cases:
+            self._cases[case.identity.key] = case
+            if job := case.make_job(self.engine.capacity().memory_bytes, self._timeout):
+                self.engine.submit(job)
+        return self._cases[case.identity.key]
+
+    def withdraw(self, case: Case) -> None:
+        if case.job and not case.job.finished.is_set():
+            self.engine.withdraw(case.job)
+            del self._cases[case.identity.key]
+
+    def wait(self, case: Case, show: Callable[[str], None]) -> None:
+        def tick() -> None:
+            if self._progress.is_due():
+                show(self._progress_line())
+
+        if case.job and not case.job.finished.is_set():
+            self.engine.wait(case.job, tick)
+
+    def record(self, case: Case, test_id: str, variant: str, is_variant: bool) -> CaseRecord:
+        """Add the case to the run. `variant` tells it from another case of the same names."""
+        record = replace(case.record(), test_id=test_id)
+        dataset, model = record.dataset, record.model
+        suffixes = ("", f"@{variant}")[is_variant:]
+        known = self.run.datasets.get(dataset)
+        if known and known.fingerprint != record.data_hash:
+            dataset, suffixes = f"{dataset}@{record.data_hash[:6]}", ("",)
+        labels = (
+            model + (suffixes[n] if n < len(suffixes) else f"@{variant}-{n + 1}") for n in count()
+        )
+        model = next(m for m in labels if self._recorded.get((dataset, m), case) is case)
+        record = replace(record, dataset=dataset, model=model)
+        if (dataset, model) not in self._recorded:
+            self._recorded[dataset, model] = case
+            self.run.cases.append(record)
+            self.run.datasets[dataset] = case.table.record()
+            if model not in self.run.models:
+                self.run.models[model] = describe(case.recipe)
+        return record
+
+    def reuse_lines(self) -> list[str]:
+        """What a resumed run took from its folder, and why a stored case ran again."""
+        reused = sum(case.reused_folds for case in self._recorded.values())
+        lines = [f"Resumed with {reused} stored folds."]
+        for (dataset, model), case in self._recorded.items():
+            if case.changes:
+                lines.append(f"{dataset} × {model} ran again: changed {', '.join(case.changes)}.")
+        return lines
+
+    def _progress_line(self) -> str:
+        cases = {(c.identity.dataset, c.identity.model): c for c in self._cases.values()}
+        finished, done, left = 0, 0.0, 0.0
+        for names, weight in self._expected.items():
+            share = cases[names].share_done if names in cases else 0.0
+            finished += share == 1
+            done += weight * share if names in cases and cases[names].job else 0
+            left += weight * (1 - share)
+        return self._progress.report(finished, len(self._expected), done, left)

@@ -1,0 +1,89 @@
+"""A run from start to end: its folder, its engine, and the files that it leaves."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from time import monotonic
+from types import ModuleType
+
+from hugiml.errors import InputError
+from hugiml.results import checkpoints
+from hugiml.results.records import Run
+from hugiml.results.store import load_run, save_run
+from hugiml.running.engines import client_versions, start_engine
+from hugiml.running.folder import claim_folder, current_commit
+from hugiml.running.history import with_earlier_cases
+from hugiml.running.options import Options
+from hugiml.running.selection import Selection
+
+
+class RunSession:
+    def __init__(self, options: Options, selection: Selection, folder: Path) -> None:
+        self._options, self._selection, self.folder = options, selection, folder
+        self._started = monotonic()
+        self._resources = ExitStack()
+        self._earlier: Run | None = None
+
+    def open(
+        self,
+        cases: list[tuple[str, str]],
+        dask: bool,
+        test_modules: Iterable[ModuleType],
+        root: Path,
+    ) -> None:
+        """Load the tables of the selected cases and wait for the workers. Nothing is fitted."""
+        options, selection = self._options, self._selection
+        self._resources.callback(claim_folder(self.folder, bool(options.resume)).release)
+        libraries = client_versions(selection.own_models())
+        engine = start_engine(options, dask, test_modules, libraries)
+        self._engine_resources = self._resources.enter_context(ExitStack())
+        self._engine_resources.callback(engine.close)
+        # These bring in scikit-learn, which takes seconds that the workers can use to start.
+        from hugiml.data.audit import twins
+        from hugiml.protocols.splits import Folds
+        from hugiml.running.runner import Runner
+
+        folds = Folds(**options.folds)
+        datasets = {name: selection.dataset(name) for name, _ in cases}
+        runnable = [(d, m) for d, m in cases if not selection.skip_reason(m, datasets[d].task)]
+        capacity = engine.capacity()
+        run = Run(
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            selection=selection.description,
+            settings={
+                "outer_folds": folds.outer,
+                "inner_folds": folds.inner,
+                "repeats": folds.repeats,
+                "seed": folds.seed,
+                "control": options.control,
+                "timeout": options.timeout,
+            },
+            rerun_options=options.as_arguments(),
+            engine=capacity.description,
+            commit=current_commit(root),
+            versions={"client": libraries, "workers": capacity.versions},
+        )
+        with suppress(InputError):  # a new run, or files that the checkpoints will rebuild
+            self._earlier = load_run(self.folder)
+        checkpoints.remember(self.folder, "options", options.to_remember())
+        self.runner = Runner(run, self.folder, engine, folds, options.timeout_seconds)
+        run.datasets = {name: self.runner.table(d).record() for name, d in datasets.items()}
+        for dataset, model in runnable:
+            self.runner.expect(datasets[dataset], model)
+        self.notes = [f"{name}: {note}" for name, d in run.datasets.items() for note in d.notes]
+        self.notes += twins(list(datasets.values()))
+        # A run that is killed must not leave its earlier files claiming to be complete.
+        save_run(replace(self._earlier, complete=False) if self._earlier else run, self.folder)
+
+    def save(self) -> Run:
+        """Stop the workers, and write the run with what earlier sessions add to it."""
+        self._engine_resources.close()
+        run = replace(self.runner.run, seconds=monotonic() - self._started)
+        run = with_earlier_cases(run, self._earlier)
+        save_run(run, self.folder)
+        return run
+
+    def close(self) -> None:
+        self._resources.close()
