@@ -1,5 +1,7 @@
 """Best-subset search on a quadratic model of the loss: add, drop and swap terms."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hugiml.classifier.jit import kernel
@@ -8,22 +10,25 @@ from hugiml.classifier.redundancy import MAX_R2
 FREE, BARRED = -1, -2
 
 
-def exchange(
-    hessian: np.ndarray,
-    target: np.ndarray,
-    n_active: int,
-    cost: np.ndarray,
-    units: np.ndarray,
-    max_units: int,
-    original: np.ndarray,
-    design: np.ndarray,
-    share: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
+class Pool(NamedTuple):
+    """Terms to choose from. With weights w the loss is w·hessian·w/2 − target·w."""
+
+    hessian: np.ndarray
+    target: np.ndarray
+    cost: np.ndarray
+    units: np.ndarray
+    original: np.ndarray
+    design: np.ndarray
+    share: np.ndarray  # of the total weight, for each row
+
+
+def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.ndarray]:
     """The terms for which loss + cost is at a local minimum, and their weights.
 
     The first `n_active` terms are in the model now; term 0 is the intercept. A term never
     joins one so like it that the VIF analysis would remove either, but it may replace it.
     """
+    hessian, target, cost, units, original, design, share = pool
     size = len(hessian)
     table = np.zeros((size + 1, size + 1))
     table[:size, :size] = hessian

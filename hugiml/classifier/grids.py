@@ -4,7 +4,7 @@ from typing import Any
 
 Grid = tuple[dict[str, Any], dict[str, list[Any]]]
 
-# The default comes first, since it then wins ties. All four lie on one path.
+# All four lie on one path. The first wins ties, which are common on small tables.
 _PENALTIES = {"penalty": [0.35, 0.7, 0.18, 0.06]}
 
 FULL: Grid = ({}, _PENALTIES)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hugiml.classifier.background import background_ridge, evidence_needed
-from hugiml.classifier.exchange import exchange
+from hugiml.classifier.exchange import Pool, exchange
 from hugiml.classifier.logistic import Fit, correlate, fit_logistic, gram
 from hugiml.classifier.model import Problem, Selection, prior_log_odds
 from hugiml.classifier.proposals import Limits, Round, State
@@ -78,56 +78,66 @@ class Stepwise:
 
     def _improve(self, state: State, penalty: float, limits: Limits) -> State:
         """Propose terms, keep the best subset of old and new, and refit."""
-        vocabulary, fit, size = self.vocabulary, state.fit, len(state.terms)
-        proposals = Round(vocabulary, limits, state, penalty, self.spread)
-        pool, design = self._pool(proposals)
-        # The floor keeps a few rows that the model gets badly wrong from promising a huge gain.
-        curvature = np.maximum(fit.curvature, 0.2 * np.abs(fit.residual))
-        hessian = gram(design, curvature)
-        target = correlate(design, fit.residual) + hessian[:, :size] @ fit.coef
-        weak = np.array([term.background for term in pool])
-        cost, ridges = self._costs(pool, penalty), self._ridges(proposals, len(pool)) * ~weak
-        hessian += np.diag(ridges)
-        if weak.any():
-            given = np.flatnonzero(~weak[:size])
-            ridges[weak], evidence = background_ridge(hessian, target, given, weak)
-            hessian[weak, weak] += ridges[weak]
-            if evidence < evidence_needed(penalty, vocabulary.total):
-                cost[weak] = BARRED
-        kept, start = exchange(
-            hessian,
-            target,
-            size,
-            cost,
-            np.array([term.units for term in pool]),
-            limits.max_units,
-            np.array([vocabulary.is_original(term) for term in pool]),
-            design,
-            self.problem.weight / vocabulary.total,
-        )
+        proposals = Round(self.vocabulary, limits, state, penalty, self.spread)
+        terms, pool, ridges = self._price(proposals)
+        size, coef, cost = len(state.terms), state.fit.coef, pool.cost
+        before = state.fit.loss + cost[:size].sum() + (ridges[:size] - state.ridges) @ coef**2 / 2
         state = state._replace(
             rounds=state.rounds + 1,
             visits=proposals.visits,
             beam=proposals.beam,
-            just_counted=any(pool[j].form != PRODUCT for j in kept if j >= size),
+            just_counted=False,
         )
-        if np.array_equal(kept, range(size)) and np.array_equal(ridges[kept], state.ridges):
-            return state
-        design, ridges = design[kept], ridges[kept]
-        fit = self._fit(design, ridges, start)
-        return state._replace(terms=[pool[j] for j in kept], design=design, ridges=ridges, fit=fit)
+        # Where the classes are nearly separated, the quadratic model can undervalue a vital term.
+        # If the true loss shows that it did, try again without letting any term leave.
+        for asked in cost, np.concatenate([np.full(size, -BARRED), cost[size:]]):
+            kept, start = exchange(pool._replace(cost=asked), size, limits.max_units)
+            if np.array_equal(kept, range(size)) and np.array_equal(ridges[kept], state.ridges):
+                break
+            design = pool.design[kept]
+            fit = self._fit(design, ridges[kept], start)
+            if fit.loss + cost[kept].sum() < before + 1:
+                return state._replace(
+                    terms=[terms[j] for j in kept],
+                    design=design,
+                    ridges=ridges[kept],
+                    fit=fit,
+                    just_counted=any(terms[j].form != PRODUCT for j in kept if j >= size),
+                )
+        return state
 
-    def _pool(self, proposals: Round) -> tuple[list[Term], np.ndarray]:
+    def _price(self, proposals: Round) -> tuple[list[Term], Pool, np.ndarray]:
+        """The round's terms, the quadratic model of the loss over them, and their ridges."""
+        vocabulary, fit, penalty = self.vocabulary, proposals.state.fit, proposals.penalty
+        terms, design = self._gather(proposals)
+        # The floor keeps a few rows that the model gets badly wrong from promising a huge gain.
+        hessian = gram(design, np.maximum(fit.curvature, 0.2 * np.abs(fit.residual)))
+        target = correlate(design, fit.residual) + hessian[:, : len(fit.coef)] @ fit.coef
+        weak = np.array([term.background for term in terms])
+        cost, ridges = self._costs(terms, penalty), self._ridges(proposals, len(terms)) * ~weak
+        hessian += np.diag(ridges)
+        if weak.any():
+            given = np.flatnonzero(~weak[: len(fit.coef)])
+            ridges[weak], evidence = background_ridge(hessian, target, given, weak)
+            hessian[weak, weak] += ridges[weak]
+            if evidence < evidence_needed(penalty, vocabulary.total):
+                cost[weak] = BARRED
+        units = np.array([term.units for term in terms])
+        original = np.array([vocabulary.is_original(term) for term in terms])
+        share = self.problem.weight / vocabulary.total
+        return terms, Pool(hessian, target, cost, units, original, design, share), ridges
+
+    def _gather(self, proposals: Round) -> tuple[list[Term], np.ndarray]:
         """The model's terms, then all that might join them, with their values."""
         state, new = proposals.state, proposals.propose()
-        pool, blocks = state.terms + new, [state.design, evaluate(new, self.problem.values)]
+        terms, blocks = state.terms + new, [state.design, evaluate(new, self.problem.values)]
         # Strong effects are given the first rungs to themselves.
         if proposals.penalty < 2 and not proposals.limits.patterns_only:
             members, rows = self.vocabulary.background
             absent = [j for j, term in enumerate(members) if term not in proposals.active]
-            pool += [members[j] for j in absent]
+            terms += [members[j] for j in absent]
             blocks.append(rows[absent])
-        return pool, np.vstack(blocks)
+        return terms, np.vstack(blocks)
 
     def _ridges(self, proposals: Round, size: int) -> np.ndarray:
         """A term keeps the ridge that it joins with: more on noisy data and on the low rungs."""

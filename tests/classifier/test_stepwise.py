@@ -3,12 +3,13 @@ from math import inf
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
+from sklearn.datasets import load_digits
 from sklearn.metrics import roc_auc_score
 
-from hugiml.classifier import HUGIMLClassifier, stepwise
+from hugiml.classifier import HUGIMLClassifier, fit_together, stepwise
 from hugiml.classifier.background import background_ridge
 from hugiml.classifier.bins import cut
-from hugiml.classifier.exchange import exchange
+from hugiml.classifier.exchange import Pool, exchange
 from hugiml.classifier.scan import scan
 from hugiml.classifier.table import Column
 from hugiml.classifier.terms import MISSING, RAMP, RANGE, Factor, Term, evaluate
@@ -47,6 +48,15 @@ def test_many_small_effects_are_kept_together():
     model = HUGIMLClassifier().fit(X[:300], y[:300])
     best = roc_auc_score(y[300:], X[300:].sum(axis=1))
     assert roc_auc_score(y[300:], model.decision_function(X[300:])) > best - 0.06
+
+
+@pytest.mark.parametrize("digit", range(4))
+def test_lower_penalties_keep_separable_classes_apart(digit):
+    X, y = load_digits(n_class=4, return_X_y=True)
+    models = [HUGIMLClassifier(penalty=penalty) for penalty in (1, 0.7, 0.5, 0.35, 0.25)]
+    pair = (y == digit) | (y == (digit + 1) % 4)
+    for model in fit_together(models, X[pair], y[pair]):
+        assert model.score(X[pair], y[pair]) > 0.97
 
 
 def test_limits_hold(mixed_table):
@@ -108,7 +118,7 @@ def test_no_single_exchange_improves_the_chosen_subset(seed):
         return coef, cost[subset].sum() - coef @ target[subset] / 2
 
     share, original = np.full(80, 1 / 80), np.zeros(12, bool)
-    kept, coef = exchange(hessian, target, 4, cost, units, 7, original, design, share)
+    kept, coef = exchange(Pool(hessian, target, cost, units, original, design, share), 4, 7)
     expected, objective = solve(kept)
     assert coef == pytest.approx(expected)
     assert units[kept].sum() <= 7
