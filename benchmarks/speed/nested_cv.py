@@ -45,7 +45,7 @@ def run_suite(datasets: list[str], models: list[str], workers: int) -> tuple[flo
         seconds = perf_counter() - started
         if done.returncode:
             sys.exit(done.stdout + done.stderr)
-        folds = pd.read_csv(folder / "folds.csv", float_precision="round_trip")
+        folds = pd.read_csv(folder / "folds.csv", converters={"score": float})
     return seconds, {
         (row.dataset, row.model, row.fold): (row.score, json.loads(row.parameters))
         for row in folds.itertuples()

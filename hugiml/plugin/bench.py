@@ -116,6 +116,8 @@ class Bench:
                 self._gate = Gate(Path(self._options.baseline), self._config.rootpath)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
+        # The standard test goes first, so that it is the one to use the models' plain names.
+        session.items.sort(key=items.is_own_test)
         self._tests = list(filter(items.runs_cases, session.items))
         self._unfinished = {test.nodeid for test in self._tests}
         if self._gate:

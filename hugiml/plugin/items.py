@@ -18,6 +18,10 @@ def case_names(item: pytest.Item) -> Names | None:
     return (names[0], names[1]) if isinstance(names[0], str) and isinstance(names[1], str) else None
 
 
+def is_own_test(item: pytest.Item) -> bool:
+    return runs_cases(item) and getattr(item, "originalname", "") != "test_nested_cv"
+
+
 def may_be_skipped(item: pytest.Item) -> bool:
     marks = item.iter_markers()
     return any(mark.name in ("skip", "skipif") or mark.kwargs.get("run") is False for mark in marks)

@@ -8,15 +8,12 @@ import pytest
 from hugiml.data import Dataset
 from hugiml.execution.jobs import EngineError
 from hugiml.plugin import timings
-from hugiml.protocols.identity import recipe_identity
 from hugiml.protocols.model import Model
 from hugiml.results.records import CaseRecord
-from hugiml.running.cases import Case
 
 if TYPE_CHECKING:
     from hugiml.plugin.bench import Bench
 
-_STANDARD_TEST = "test_nested_cv"
 _FIXTURE: Any = object()
 
 
@@ -44,9 +41,7 @@ class NestedCV:
             runner.wait(case, bench.show_progress)
         except (EngineError, OSError) as error:
             pytest.exit(f"the run cannot go on: {error}", pytest.ExitCode.INTERRUPTED)
-        function = self._test.originalname
-        is_variant = function != _STANDARD_TEST and self._departs_from_fixtures(case)
-        record = runner.record(case, self._test.nodeid, function, is_variant)
+        record = runner.record(case, self._test.nodeid, self._test.originalname)
         if record.status != "ok":
             pytest.fail(f"{record.status}: {record.error}", pytrace=False)
         self._test.user_properties.append((record.metric, record.score))
@@ -54,12 +49,3 @@ class NestedCV:
             timings.replay(self._benchmark, record)
             self._benchmark = None
         return record
-
-    def _departs_from_fixtures(self, case: Case) -> bool:
-        """Such a case must not stand in the leaderboard under the usual model's name."""
-        recipe, selection = case.recipe, self._bench.selection
-        model = recipe.model
-        if model.name in selection.model_names:
-            model = selection.model(model.name, case.table.dataset.task)
-        usual = replace(recipe, model=model, preprocessing=self._preprocessing)
-        return recipe_identity(usual) != recipe_identity(recipe)

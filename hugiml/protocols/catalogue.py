@@ -94,8 +94,8 @@ class _Entry(NamedTuple):
 
 
 _CATALOGUE = {
-    "hugiml": _Entry("hugiml", 2, partial(_hugiml, patterns_only=False)),
-    "hugiml-patterns": _Entry("hugiml", 1, partial(_hugiml, patterns_only=True)),
+    "hugiml": _Entry("hugiml", 0.5, partial(_hugiml, patterns_only=False)),
+    "hugiml-patterns": _Entry("hugiml", 0.5, partial(_hugiml, patterns_only=True)),
     "xgboost": _Entry("xgboost", 2, partial(_xgboost, n_estimators=[100, 200], max_depth=[3, 4])),
     "xgboost-budgeted": _Entry(
         "xgboost", 0.5, partial(_xgboost, n_estimators=[25, 50], max_depth=[1, 2])
@@ -107,12 +107,12 @@ _CATALOGUE = {
         "lightgbm", 0.5, partial(_lightgbm, n_estimators=[25, 50], num_leaves=[2, 4])
     ),
     "random-forest": _Entry(
-        "sklearn", 8, partial(_random_forest, n_estimators=[200, 400], max_depth=[4, 8])
+        "sklearn", 3.5, partial(_random_forest, n_estimators=[200, 400], max_depth=[4, 8])
     ),
     "random-forest-budgeted": _Entry(
         "sklearn", 1, partial(_random_forest, n_estimators=[25, 50], max_leaf_nodes=[2, 4])
     ),
-    "logistic-regression": _Entry("sklearn", 0.5, _linear),
+    "logistic-regression": _Entry("sklearn", 0.3, _linear),
     "ebm": _Entry("interpret", 20, _ebm),
     "rulefit": _Entry("imodels", 30, _rulefit),
 }

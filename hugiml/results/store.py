@@ -35,6 +35,7 @@ _FOLD_COLUMNS = [
     *("dataset", "model", "fold", "status", "score", *_TIMES, "inspection_units", "parameters"),
     *("inner_score", "search", "note", "terms"),
 ]
+_JSON_COLUMNS = ("parameters", "terms")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -141,7 +142,5 @@ def _fields(record: type, row: dict[str, str]) -> dict[str, Any]:
             kind = float if field.type == float | None else int
             values[field.name] = kind(float(cell)) if cell else None
         else:
-            values[field.name] = (json.loads if field.name in ("parameters", "terms") else _text)(
-                cell
-            )
+            values[field.name] = json.loads(cell) if field.name in _JSON_COLUMNS else _text(cell)
     return values

@@ -6,12 +6,13 @@ from hugiml.data import Dataset
 from hugiml.protocols import catalogue
 
 _FIRST_REPORT_SECONDS = 5
-_FIXED_CELLS = 5_000  # a fit's fixed cost, as the number of cells that would take as long
+_LINEAR_CELLS = 100_000
 
 
 def cost(dataset: Dataset, model: str) -> float:
-    """A rough relative cost of one case."""
-    return catalogue.cost(model) * (_FIXED_CELLS + dataset.X.size)
+    """A rough relative cost of one case. Fixed costs slow its growth on small tables."""
+    size = dataset.X.size / _LINEAR_CELLS
+    return catalogue.cost(model) * (size**0.4 + size)
 
 
 class Progress:

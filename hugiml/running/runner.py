@@ -1,6 +1,6 @@
 """Computes the cases that tests ask for, and keeps the run's record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -35,6 +35,7 @@ class Runner:
         self._tables: dict[tuple[str, str], tables.Table] = {}
         self._cases: dict[str, Case] = {}
         self._recorded: dict[Names, Case] = {}
+        self._owners: dict[tuple[str, str], tuple[str, set[str]]] = {}
         self._expected: dict[Names, float] = {}
         self._progress = Progress()
 
@@ -77,18 +78,16 @@ class Runner:
         if case.job and not case.job.finished.is_set():
             self.engine.wait(case.job, tick)
 
-    def record(self, case: Case, test_id: str, variant: str, is_variant: bool) -> CaseRecord:
-        """Add the case to the run. `variant` tells it from another case of the same names."""
+    def record(self, case: Case, test_id: str, function: str) -> CaseRecord:
+        """Add the case that a test function asked for to the run."""
         record = replace(case.record(), test_id=test_id)
-        dataset, model = record.dataset, record.model
-        suffixes = ("", f"@{variant}")[is_variant:]
-        known = self.run.datasets.get(dataset)
-        if known and known.fingerprint != record.data_hash:
-            dataset, suffixes = f"{dataset}@{record.data_hash[:6]}", ("",)
-        labels = (
-            model + (suffixes[n] if n < len(suffixes) else f"@{variant}-{n + 1}") for n in count()
+        known = self.run.datasets.get(record.dataset)
+        changed = known is not None and known.fingerprint != record.data_hash
+        dataset = f"{record.dataset}@{record.data_hash[:6]}" if changed else record.dataset
+        labels = self._labels(case, function)
+        model = next(
+            label for label in labels if self._recorded.get((dataset, label), case) is case
         )
-        model = next(m for m in labels if self._recorded.get((dataset, m), case) is case)
         record = replace(record, dataset=dataset, model=model)
         if (dataset, model) not in self._recorded:
             self._recorded[dataset, model] = case
@@ -103,9 +102,19 @@ class Runner:
         reused = sum(case.reused_folds for case in self._recorded.values())
         lines = [f"Resumed with {reused} stored folds."]
         for (dataset, model), case in self._recorded.items():
-            if case.changes:
-                lines.append(f"{dataset} × {model} ran again: changed {', '.join(case.changes)}.")
+            if case.why_again:
+                lines.append(f"{dataset} × {model} ran again: {case.why_again}.")
         return lines
+
+    def _labels(self, case: Case, function: str) -> Iterator[str]:
+        """A model's name goes to the first function that uses it; another recipe is a variant."""
+        name, task = case.identity.model, case.table.dataset.task
+        owner, recipes = self._owners.setdefault((name, task), (function, set()))
+        if function == owner or case.recipe_hash in recipes:
+            recipes.add(case.recipe_hash)
+            yield name
+        yield f"{name}@{function}"
+        yield from (f"{name}@{function}-{number}" for number in count(2))
 
     def _progress_line(self) -> str:
         cases = {(c.identity.dataset, c.identity.model): c for c in self._cases.values()}

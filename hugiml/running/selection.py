@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hugiml.data import Dataset, check_name, load_dataset
 from hugiml.data.panel import PANELS
@@ -21,7 +21,10 @@ class Selection:
     ) -> None:
         """`datasets` and `models` are the user's own, which join the defaults."""
         self._options = options
-        self._columns = {"drop": as_list(options.drop), "keep": as_list(options.keep)}
+        self._columns: dict[str, Any] = {
+            "drop": as_list(options.drop),
+            "keep": as_list(options.keep),
+        }
         self._own_datasets = _by_name(datasets, Dataset, PANELS["full"])
         self._own_models = _by_name(models, Model, catalogue.MODEL_IDS)
         self._files: dict[str, Callable[[], Dataset]] = {}

@@ -1,0 +1,78 @@
+import pytest
+
+from hugiml.plugin.arguments import rewrite_n_dask
+
+REPORT_IMPORTS = """
+    import sys
+
+    def pytest_unconfigure():
+        heavy = {"numpy", "pandas", "sklearn", "distributed", "statsmodels", "numba"}
+        print("imported:", sorted(heavy & set(sys.modules)))
+"""
+
+
+@pytest.mark.parametrize("spelling", ["-n dask", "-ndask", "-n=dask", "--numprocesses dask"])
+def test_every_spelling_of_n_dask_is_rewritten(spelling):
+    args = ["-k", "dask", *spelling.split(), "-n", "2"]
+    rewrite_n_dask(args)
+    assert args == ["-k", "dask", "--dask", "-n", "2"]
+
+
+@pytest.mark.parametrize("plugins", ["-p no:xdist", "-p xdist", "-p hugiml"])
+def test_the_full_panel_is_collected_without_data_or_a_cluster(project, plugins):
+    """`-p` decides whether xdist is absent, loaded before this plugin, or loaded after it."""
+    project.write("conftest.py", REPORT_IMPORTS)
+    done = project.pytest(f"benchmarks {plugins} -n dask --bench-panel full --collect-only -q")
+    assert done.returncode == 0
+    assert "test_nested_cv[SpectorGrade-lightgbm]" in done.text
+    assert "500 tests collected" in done.text
+    assert "imported: ['numpy', 'pandas']" in done.text
+    assert not (project.folder / ".bench").exists()
+
+
+def test_an_unrelated_run_is_left_alone(project):
+    project.write("conftest.py", REPORT_IMPORTS)
+    project.write(
+        "test_other.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def dataset():
+            return "theirs"
+
+        @pytest.mark.parametrize("model", [1, 2])
+        def test_own_fixtures(dataset, model):
+            assert dataset == "theirs"
+        """,
+    )
+    with_plugin, without = (project.pytest(f"test_other.py -q {p}") for p in ("", "-p no:hugiml"))
+    assert "2 passed" in with_plugin.text
+    assert "imported: []" in with_plugin.text
+    assert with_plugin.text.partition(" in ")[0] == without.text.partition(" in ")[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--bench-models lightgmb", "Did you mean 'lightgbm'"),
+        ("--bench-datasets spectorgrade", "Did you mean 'SpectorGrade'"),
+        ("--bench-resume", "no run to resume"),
+        ("--bench-baseline nowhere", "nowhere holds no run"),
+    ],
+)
+def test_a_usage_error_comes_before_any_cluster(project, arguments, message):
+    project.write("conftest.py", REPORT_IMPORTS)
+    done = project.pytest(f"benchmarks -n dask {arguments}")
+    assert done.returncode == 4
+    assert message in done.text
+    assert "'distributed'" not in done.text
+    assert not (project.folder / ".bench").exists()
+
+
+def test_xdist_runs_other_tests_but_not_the_cases(project):
+    project.write("test_other.py", "def test_arithmetic(worker_id): assert worker_id != 'master'")
+    done = project.pytest("-n 2 -k 'arithmetic or SpectorGrade'")
+    assert "1 passed, 5 errors" in done.text
+    assert "use -n dask instead" in done.text
+    assert project.pytest("-n 2 --bench-baseline anywhere").returncode == 4
