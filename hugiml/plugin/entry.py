@@ -1,6 +1,6 @@
 """What pytest loads. It is in every run of the user's environment, so it imports nothing heavy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -105,8 +105,9 @@ def preprocessing() -> Any:
 @pytest.fixture
 def nested_cv(
     request: pytest.FixtureRequest, hugiml_bench: "Bench", preprocessing: Any, benchmark: Any
-) -> "Callable[..., CaseRecord]":
+) -> "Iterator[Callable[..., CaseRecord]]":
     """`nested_cv(dataset, model, preprocessing)` returns the case's record, or fails the test."""
     from hugiml.plugin.request import NestedCV
 
-    return NestedCV(hugiml_bench, request.node, preprocessing, benchmark)
+    yield NestedCV(hugiml_bench, request.node, preprocessing, benchmark)
+    benchmark.skipped = True  # or it warns that a failed case gave it nothing to measure

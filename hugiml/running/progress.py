@@ -28,8 +28,8 @@ class Progress:
         elapsed = monotonic() - self._started
         self._next_report = monotonic() + min(max(elapsed / 4, 10), 120)
         line = f"{finished} of {cases} cases done after {duration(elapsed)}"
-        if not cost_done:
-            return line
+        if not cost_done or (elapsed < 30 and cost_done < cost_left / 20):
+            return line  # an estimate would only reflect the workers' start
         return f"{line}, about {duration(elapsed * cost_left / cost_done)} left"
 
 

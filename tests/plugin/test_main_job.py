@@ -117,6 +117,7 @@ def test_a_raising_model_fails_its_own_cases_with_its_traceback(project, run):
     assert "4 failed, 12 passed, 4 deselected" in done.text
     assert 'raise RuntimeError("no " + "luck")' in done.text
     assert "RuntimeError: no luck" in done.text
+    assert "PytestBenchmarkWarning" not in done.text
 
 
 def test_the_session_ends_with_the_statistics_within_100_columns(project):
