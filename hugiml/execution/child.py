@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import sys
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -72,6 +73,8 @@ def main(descriptor: str, *preload: str) -> None:
     channel = Connection(int(descriptor))
     _die_with_parent(channel)
     faulthandler.enable()
+    with suppress(OSError):  # if memory runs out, Linux should kill this before pytest or Dask
+        Path("/proc/self/oom_score_adj").write_text("1000")
     ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign,assignment]
     for module in preload:
         import_module(module)

@@ -31,17 +31,15 @@ class Workers(Protocol):
 
     def slots(self) -> list[Slot]: ...
 
-    def send(
-        self,
-        slot: Slot,
-        call: Call,
-        table: Callable[[], bytes],
-        done: Callable[[Reply | None], None],
-    ) -> None: ...
-
-    def abandon(self, slot: Slot) -> None: ...
+    def send(self, slot: Slot, call: Call, table: Callable[[], bytes]) -> Future[Reply | None]:
+        """The result is None where the call was lost and should be made again."""
 
     def close(self) -> None: ...
+
+
+class _Sent(NamedTuple):
+    step: Step | None  # None for the warm-up
+    answer: Future[Reply | None]
 
 
 @dataclass(eq=False)
@@ -51,13 +49,8 @@ class _Booking:
     job: Job
     recipe: bytes
     slots: set[Slot] = field(default_factory=set)
-    calls: dict[Slot, "_Sent"] = field(default_factory=dict)
-    losses: int = 0
-
-
-@dataclass(eq=False)
-class _Sent:
-    step: Step | None  # None for the warm-up
+    calls: dict[Slot, _Sent] = field(default_factory=dict)
+    losses: int = 0  # since its last finished step
 
 
 class Dispatcher:
@@ -114,6 +107,9 @@ class Dispatcher:
             if not self._capacity.done():
                 self._capacity.set_exception(error)
         finally:
+            for booking in self._running:
+                for sent in booking.calls.values():
+                    sent.answer.cancel()
             self._workers.close()
 
     def _loop(self) -> None:
@@ -141,10 +137,10 @@ class Dispatcher:
         for booking in self._running:
             for slot in booking.slots.difference(self._slots):
                 booking.slots.remove(slot)
-                booking.job.interrupted |= bool(booking.job.replies)
-                if sent := booking.calls.get(slot):
-                    self._workers.abandon(slot)
-                    self._receive(booking, slot, sent, None)
+                booking.job.interrupt()
+                if sent := booking.calls.pop(slot, None):
+                    sent.answer.cancel()  # pinned to that worker, it would wait for ever
+                    self._retry(booking, slot, sent.step)
 
     def _start_jobs(self) -> None:
         held = {slot for booking in self._running for slot in booking.slots}
@@ -189,27 +185,29 @@ class Dispatcher:
             job.finish()
 
     def _send(self, booking: _Booking, slot: Slot, step: Step | None) -> None:
-        sent = booking.calls[slot] = _Sent(step)
-        self._workers.send(
-            slot,
-            pack_call(booking.job, booking.recipe, step),
-            partial(pack_table, booking.job),
-            lambda reply: self._events.put(partial(self._receive, booking, slot, sent, reply)),
-        )
+        call = pack_call(booking.job, booking.recipe, step)
+        answer = self._workers.send(slot, call, partial(pack_table, booking.job))
+        sent = booking.calls[slot] = _Sent(step, answer)
+        receive = partial(self._receive, booking, slot, sent)
+        answer.add_done_callback(lambda _: self._events.put(receive))
 
-    def _receive(self, booking: _Booking, slot: Slot, sent: _Sent, reply: Reply | None) -> None:
+    def _receive(self, booking: _Booking, slot: Slot, sent: _Sent) -> None:
         if booking.calls.get(slot) is not sent:
             return  # it was given up already
         del booking.calls[slot]
+        if sent.answer.cancelled() or (reply := sent.answer.result()) is None:
+            return self._retry(booking, slot, sent.step)
+        booking.job.record(sent.step, reply)
+        if sent.step is not None:
+            booking.losses = 0
+
+    def _retry(self, booking: _Booking, slot: Slot, step: Step | None) -> None:
         job = booking.job
-        if reply is None:
-            booking.losses += 1
-            if booking.losses > _MOST_LOSSES * job.workers:
-                reply = Reply("crash", error=f"its worker was lost {booking.losses} times")
-        if reply is not None:
-            job.record(sent.step, reply)
-        elif sent.step is not None and job.failure is None:
-            job.interrupted = True
-            job.steps.insert(0, sent.step)
-        elif sent.step is None and slot in booking.slots:
+        job.interrupt()
+        booking.losses += 1
+        if booking.losses > _MOST_LOSSES * job.workers:
+            job.record(step, Reply("crash", error=f"its worker was lost {booking.losses} times"))
+        elif step is not None and job.failure is None:
+            job.steps.insert(0, step)
+        elif step is None and slot in booking.slots:
             self._send(booking, slot, None)

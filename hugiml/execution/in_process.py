@@ -1,9 +1,7 @@
 """The engine without Dask: a job runs when it is waited for."""
 
-import pickle
 import tempfile
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -13,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from hugiml.execution.jobs import Capacity, Job, Step
 from hugiml.execution.measure import Reply, measure
-from hugiml.execution.packing import pack_call, pack_recipe, pack_table
+from hugiml.execution.packing import pack_call, pack_recipe, pack_table, unpack_reply
 from hugiml.execution.sandbox import Sandbox, Setup
 
 
@@ -60,8 +58,7 @@ class InProcessEngine:
             table.write_bytes(pack_table(job))
 
             def call(step: Step | None) -> Reply:
-                reply = self._sandbox.call(pack_call(job, recipe.value, step), table)
-                return replace(reply, value=reply.value and pickle.loads(reply.value))
+                return unpack_reply(self._sandbox.call(pack_call(job, recipe.value, step), table))
 
             job.record(None, call(None))
             _run_steps(job, call, tick)

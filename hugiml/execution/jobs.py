@@ -70,10 +70,15 @@ class Job:
             if self.failure is None:
                 self.failure, self.failed_step = reply, step and step.key
         elif step is not None:
-            self.interrupted |= reply.retried
+            if reply.retried:
+                self.interrupt()
             self.replies.append(reply)
             self._results[step.key] = reply.value
             self.on_result(step.key, reply.value)
+
+    def interrupt(self) -> None:
+        """Time was lost through no fault of the job, so its time limit starts again."""
+        self.interrupted, self._started = True, None
 
     def finish(self) -> None:
         if self._started is not None and not self.interrupted and self.failure is None:

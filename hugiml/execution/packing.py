@@ -4,13 +4,14 @@ import io
 import marshal
 import pickle
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 from hugiml.execution.jobs import Job, Step
+from hugiml.execution.measure import Reply
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:
         return Call(job.table_key, recipe, None, None)
     packed = pickle.dumps((step.function, job.arguments(step)))
     return Call(job.table_key, recipe, packed, job.time_left())
+
+
+def unpack_reply(reply: Reply) -> Reply:
+    return replace(reply, value=reply.value and pickle.loads(reply.value))
 
 
 class _Pickler(cloudpickle.Pickler):

@@ -1,6 +1,7 @@
 """A child process that makes calls, so that a crash or a hang costs only that call."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 from multiprocessing import Pipe
 from pathlib import Path
 from time import monotonic
@@ -19,7 +21,8 @@ from hugiml.execution.packing import Call
 
 _POLL_SECONDS = 0.1
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "BLIS")
-_OUTPUT_BYTES = 4000
+_OUTPUT_BYTES = 16_000
+_POLLS_PER_CENSUS = 20  # finding a process's children reads every process on the machine
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,10 @@ class Setup:
     import_path: Sequence[str] = ()
 
 
+class _Killed(Exception):
+    """The process was killed from outside or for its memory, perhaps for an earlier job's."""
+
+
 class Sandbox:
     """The process is kept between calls, since its imports take seconds."""
 
@@ -38,10 +45,11 @@ class Sandbox:
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> subprocess.Popen[bytes]:
-        if self._process is not None and self._process.poll() is None:
-            return self._process
+        if process := self._living():
+            return process
         self.stop()
         environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in _THREAD_LIMITS}
+        environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's; it slows every allocation
         if self._setup.import_path:
             environment["PYTHONPATH"] = os.pathsep.join(self._setup.import_path)
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed by stop()
@@ -73,49 +81,67 @@ class Sandbox:
         self._output.close()
 
     def call(self, call: Call, table: Path, abandoned: Callable[[], bool] = bool) -> Reply:
-        """The reply, its value still packed. A process killed from outside gets a second try."""
-        deadline = None if call.time_left is None else monotonic() + call.time_left
-        for attempt in range(2):
-            process = self.start()
-            self._output.truncate(0)
-            try:
-                self._channel.send((table, call))
-                reply = self._await(process, deadline, abandoned)
-                if reply.status in ("timeout", "crash"):
-                    self.stop()
-                return replace(reply, retried=attempt > 0)
-            except (EOFError, ConnectionError):
-                reply = self._obituary(process)
+        """The reply, its value still packed. A process that is killed gets one successor."""
+        if call.step is None or self._living():
+            with suppress(_Killed):
+                return self._ask(call, table, abandoned)
+        try:
+            reply = self._ask(replace(call, step=None, time_left=None), table, abandoned)
+            if call.step is not None and reply.status == "ok":
+                reply = self._ask(call, table, abandoned)
+        except _Killed as killed:
+            return Reply("crash", error=str(killed))
+        return replace(reply, retried=True)
+
+    def _living(self) -> subprocess.Popen[bytes] | None:
+        return self._process if self._process and self._process.poll() is None else None
+
+    def _ask(self, call: Call, table: Path, abandoned: Callable[[], bool]) -> Reply:
+        process, reply = self.start(), None
+        self._output.truncate(0)
+        try:
+            self._channel.send((table, call))
+            reply = self._await(process, call.time_left, abandoned)
+        except (EOFError, ConnectionError):
+            reply = Reply("crash", error=self._obituary(process))
+            if process.returncode in (-signal.SIGKILL, -signal.SIGTERM):
+                raise _Killed(reply.error) from None
+        finally:
+            if reply is None or reply.status in ("timeout", "crash"):
                 self.stop()
-                if process.returncode not in (-signal.SIGKILL, -signal.SIGTERM):
-                    break
         return reply
 
     def _await(
-        self,
-        process: subprocess.Popen[bytes],
-        deadline: float | None,
-        abandoned: Callable[[], bool],
+        self, process: subprocess.Popen[bytes], seconds: float | None, abandoned: Callable[[], bool]
     ) -> Reply:
-        watched = psutil.Process(process.pid)
-        while deadline is None or monotonic() < deadline:
+        started = monotonic()
+        for poll in count(1):
+            if (seconds is not None and monotonic() - started > seconds) or abandoned():
+                break
             if self._channel.poll(_POLL_SECONDS):
                 return self._channel.recv()
             if process.poll() is not None:  # a child of its own may keep the channel open
                 raise EOFError
-            if abandoned():
-                break
-            with suppress(psutil.ZombieProcess):
-                if watched.memory_info().rss > self._memory_bytes:
-                    limit = f"{self._memory_bytes / 1e9:.1f} GB"
-                    return Reply("crash", error=f"it needed more than a worker's {limit} of memory")
+            if _used_bytes(process.pid, poll % _POLLS_PER_CENSUS == 0) > self._memory_bytes:
+                limit = f"{self._memory_bytes / 1e9:.1f} GB"
+                raise _Killed(f"it needed more than a worker's {limit} of memory")
         return Reply("timeout", error="it was stopped at the time limit")
 
-    def _obituary(self, process: subprocess.Popen[bytes]) -> Reply:
+    def _obituary(self, process: subprocess.Popen[bytes]) -> str:
         with suppress(subprocess.TimeoutExpired):
             process.wait(5)
         code = process.returncode or 0
         cause = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"exit status {code}"
         self._output.seek(max(self._output.seek(0, os.SEEK_END) - _OUTPUT_BYTES, 0))
-        output = self._output.read().decode(errors="replace")
-        return Reply("crash", error=f"its process died ({cause})\n\n{output}".strip())
+        output = re.sub("\nExtension modules: .*", "", self._output.read().decode(errors="replace"))
+        return f"its process died ({cause})\n\n{output}".strip()
+
+
+def _used_bytes(pid: int, with_children: bool) -> int:
+    used = 0
+    with suppress(psutil.Error):  # one of them has just ended
+        process = psutil.Process(pid)
+        used = process.memory_info().rss
+        for child in process.children(recursive=True) if with_children else ():
+            used += child.memory_full_info().uss  # a fork shares the rest with its parent
+    return used

@@ -2,7 +2,9 @@
 
 import platform
 from collections.abc import Iterable
+from hashlib import sha256
 from importlib import metadata
+from pathlib import Path
 
 _REQUIRED = ("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy", "cloudpickle")
 _REQUIRED += ("dask", "distributed")
@@ -18,12 +20,19 @@ def installed(others: Iterable[str] = ()) -> dict[str, str]:
     return versions
 
 
+def own_source() -> str:
+    """A checkout of this package changes while its version stays the same."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
+
+
 def differences(client: dict[str, str], worker: dict[str, str]) -> list[str]:
-    """A library that one side lacks is not a difference: a model that needs it fails by itself."""
+    """A worker may lack a model's library: that model then fails by itself."""
 
     def telling(name: str, version: str) -> str:
         return version.rpartition(".")[0] if name == "python" else version
 
+    worker = dict.fromkeys(_REQUIRED, "missing") | worker
     return [
         f"{name} {worker[name]} (here {version})"
         for name, version in client.items()

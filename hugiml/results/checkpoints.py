@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from hugiml.errors import InputError
 from hugiml.results.records import FORMAT_VERSION, FoldRecord
 from hugiml.results.store import write_atomically
 
@@ -38,9 +39,12 @@ class Checkpoints:
         self._folds: dict[str, dict[int, FoldRecord]] = defaultdict(dict)
         self._timings: dict[str, dict[str, Any]] = {}
         self._seen: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
+        self._damaged: set[str] = set()
         for path in self._folder.glob("*-*.json"):
             if entry := _read(path):
                 self._remember(entry)
+            elif not path.stem.endswith("timing"):
+                self._damaged.add(path.stem.partition("-")[0])
 
     def folds(self, case: CaseIdentity) -> dict[int, FoldRecord]:
         return dict(self._folds.get(case.key, {}))
@@ -48,13 +52,16 @@ class Checkpoints:
     def timing(self, case: CaseIdentity) -> dict[str, Any]:
         return self._timings.get(case.key, {})
 
-    def changes(self, case: CaseIdentity) -> list[str]:
-        """What differs from the nearest stored case of the same names."""
+    def why_again(self, case: CaseIdentity) -> str:
+        """Why work that was stored under the case's names cannot be used, if it cannot."""
+        if case.key in self._damaged:
+            return "a stored fold was damaged"
         differences = (
             [part for part, value in case.parts.items() if earlier.get(part) != value]
             for earlier in self._seen.get((case.dataset, case.model), [])
         )
-        return min(differences, key=len, default=[])
+        nearest = min(differences, key=len, default=[])
+        return f"changed {', '.join(nearest)}" if nearest else ""
 
     def add_fold(self, case: CaseIdentity, fold: FoldRecord) -> None:
         _write(self._folder / f"{case.key}-{fold.fold}.json", case=vars(case), fold=asdict(fold))
@@ -87,6 +94,11 @@ def _write(path: Path, **entry: Any) -> None:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        return json.loads(path.read_text(encoding="utf-8"))
+        entry = json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, ValueError):
         return {}
+    if not isinstance(entry, dict) or "format_version" not in entry:
+        return {}
+    if (version := entry["format_version"]) != FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}: upgrade hugiml-bench")
+    return entry

@@ -27,7 +27,7 @@ class Case:
         self.identity = CaseIdentity(table.dataset.name, recipe.model.name, parts)
         self.folds = checkpoints.folds(self.identity)
         self.reused_folds = len(self.folds)
-        self.changes = checkpoints.changes(self.identity)
+        self.why_again = checkpoints.why_again(self.identity)
         self.job: Job | None = None
         self._refusal = table.refusal
         self._timing = checkpoints.timing(self.identity)

@@ -1,7 +1,8 @@
 """Start the engine that the options ask for."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection
+from functools import partial
 from importlib import metadata
 from types import ModuleType
 
@@ -30,24 +31,29 @@ def client_versions(own_models: list[Model]) -> dict[str, str]:
 
 
 def start_engine(
-    options: Options, dask: bool, test_modules: Iterable[ModuleType], libraries: dict[str, str]
+    options: Options, dask: bool, test_modules: Collection[ModuleType], libraries: dict[str, str]
 ) -> Engine:
     """Returns at once, so that tables can load while the workers start."""
     remote = options.scheduler is not None
     # A local worker can import the user's other modules; a remote one has none of their files.
     setup = Setup(_PRELOAD, import_path=() if remote else tuple(sys.path))
-    modules = [*test_modules, *(_user_modules() if remote else ())]
 
     def by_value() -> list[ModuleType]:
+        modules = [*test_modules, *(_user_modules() if remote else ())]
         return [module for module in modules if sys.modules.get(module.__name__) is module]
 
     if not (dask or remote):
         return InProcessEngine(setup, by_value, libraries)
+    from hugiml.execution import clients
     from hugiml.execution.cluster import Cluster
 
-    return Dispatcher(Cluster(options.scheduler, options.workers, setup, libraries), by_value)
+    if options.scheduler is None:
+        open_client = partial(clients.start_local, options.workers)
+    else:
+        open_client = partial(clients.join, options.scheduler)
+    return Dispatcher(Cluster(open_client, setup, libraries), by_value)
 
 
 def _user_modules() -> list[ModuleType]:
-    files = {m: getattr(m, "__file__", None) for m in list(sys.modules.values())}
-    return [module for module, file in files.items() if file and not is_library_file(file)]
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    return [m for m in modules if (file := vars(m).get("__file__")) and not is_library_file(file)]

@@ -1,6 +1,6 @@
 """A run from start to end: its folder, its engine, and the files that it leaves."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -30,7 +30,7 @@ class RunSession:
         self,
         cases: list[tuple[str, str]],
         dask: bool,
-        test_modules: Iterable[ModuleType],
+        test_modules: Collection[ModuleType],
         root: Path,
     ) -> None:
         """Load the tables of the selected cases and wait for the workers. Nothing is fitted."""

@@ -1,0 +1,76 @@
+"""Dask clients: of a local cluster that we start, or of an existing one."""
+
+import logging
+import os
+import signal
+import warnings
+from contextlib import ExitStack, suppress
+from multiprocessing import resource_tracker
+from pathlib import Path
+
+import dask
+from distributed import Client, LocalCluster
+from distributed.versions import VersionMismatchWarning
+
+from hugiml.execution.jobs import EngineError
+
+_CONNECT_SECONDS = 5
+_CLOSE_SECONDS = 2
+# A table is sent inside a task, once for each worker.
+_ANY_CLUSTER = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+_LOCAL_CLUSTER = {
+    # Dask would set these in pytest's own environment.
+    "distributed.nanny.pre-spawn-environ": {},
+    # Nobody reads these monitors, and their CPU time would be taken from the models.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.worker.memory.monitor-interval": "2s",
+}
+
+
+def start_local(workers: int | None, resources: ExitStack) -> Client:
+    """Call it in a thread of its own, which stops receiving Ctrl-C."""
+    resources.enter_context(dask.config.set(_ANY_CLUSTER | _LOCAL_CLUSTER))
+    if "PYTHONHASHSEED" not in os.environ:  # Dask sets it here for its workers to inherit
+        resources.callback(os.environ.pop, "PYTHONHASHSEED", None)
+    # A terminal sends Ctrl-C to the workers too, and each would print a traceback. They inherit
+    # this mask, which the resource tracker would clear if it started later.
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    cluster = LocalCluster(
+        n_workers=workers or dask.system.CPU_COUNT,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+    resources.enter_context(cluster)
+    return resources.enter_context(Client(cluster, set_as_default=False))
+
+
+def join(scheduler: str, resources: ExitStack) -> Client:
+    """`scheduler` is an address or a scheduler file."""
+    is_file = Path(scheduler).is_file()
+    if not is_file and ":" not in scheduler:
+        raise EngineError(f"{scheduler} is neither a scheduler's address nor a scheduler file")
+    resources.enter_context(dask.config.set(_ANY_CLUSTER))
+    # We check the versions and report a lost connection ourselves, without Dask's tracebacks.
+    warnings.filterwarnings("ignore", category=VersionMismatchWarning)
+    logger = logging.getLogger("distributed")
+    resources.callback(logger.setLevel, logger.level)
+    logger.setLevel(logging.CRITICAL)
+    where = {"scheduler_file" if is_file else "address": scheduler}
+    try:
+        client = Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except Exception as error:
+        raise EngineError(f"cannot reach the scheduler at {scheduler}: {error}") from error
+    resources.callback(_leave, client)
+    return client
+
+
+def _leave(client: Client) -> None:
+    with suppress(OSError):  # the scheduler may be gone
+        client.close(timeout=_CLOSE_SECONDS)
