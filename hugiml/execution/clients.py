@@ -1,5 +1,7 @@
 """Dask clients: of a local cluster that we start, or of an existing one."""
 
+import asyncio
+import json
 import logging
 import os
 import signal
@@ -9,7 +11,7 @@ from multiprocessing import resource_tracker
 from pathlib import Path
 
 import dask
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security, rpc
 from distributed.versions import VersionMismatchWarning
 
 from hugiml.execution.jobs import EngineError
@@ -53,22 +55,39 @@ def start_local(workers: int | None, resources: ExitStack) -> Client:
 
 def join(scheduler: str, resources: ExitStack) -> Client:
     """`scheduler` is an address or a scheduler file."""
-    is_file = Path(scheduler).is_file()
-    if not is_file and ":" not in scheduler:
-        raise EngineError(f"{scheduler} is neither a scheduler's address nor a scheduler file")
+    address = _address(scheduler)
     resources.enter_context(dask.config.set(_ANY_CLUSTER))
     # We check the versions and report a lost connection ourselves, without Dask's tracebacks.
     warnings.filterwarnings("ignore", category=VersionMismatchWarning)
     logger = logging.getLogger("distributed")
     resources.callback(logger.setLevel, logger.level)
     logger.setLevel(logging.CRITICAL)
-    where = {"scheduler_file" if is_file else "address": scheduler}
     try:
-        client = Client(**where, timeout=_CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(_knock(address))
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except Exception as error:
-        raise EngineError(f"cannot reach the scheduler at {scheduler}: {error}") from error
+        cause = "" if isinstance(error, OSError) else f" ({error})"
+        raise EngineError(f"cannot reach the scheduler at {address}{cause}") from error
     resources.callback(_leave, client)
     return client
+
+
+def _address(scheduler: str) -> str:
+    if Path(scheduler).is_file():
+        try:
+            return json.loads(Path(scheduler).read_bytes())["address"]
+        except (ValueError, KeyError, TypeError):
+            raise EngineError(f"{scheduler} is not a scheduler file: it has no address") from None
+    if ":" not in scheduler:
+        raise EngineError(f"{scheduler} is neither a scheduler's address nor a scheduler file")
+    return scheduler
+
+
+async def _knock(address: str) -> None:
+    """A client would wait for ever on a port that is open but silent."""
+    arguments = Security().get_connection_args("client")
+    async with asyncio.timeout(_CONNECT_SECONDS), rpc(address, connection_args=arguments) as remote:
+        await remote.ping()
 
 
 def _leave(client: Client) -> None:

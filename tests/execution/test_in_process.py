@@ -1,0 +1,54 @@
+"""Without Dask, a job with a time limit runs in a sandbox."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from hugiml.execution.in_process import InProcessEngine
+from hugiml.execution.sandbox import Setup
+
+
+@pytest.fixture
+def engine():
+    engine = InProcessEngine(Setup(), list, {})
+    yield engine
+    engine.close()
+
+
+def test_only_a_job_with_a_time_limit_leaves_the_process(engine, make_job, run):
+    jobs = run(engine, *(make_job(lambda _: os.getpid(), timeout=limit) for limit in (None, 600)))
+    assert [job.values[0] == os.getpid() for job in jobs] == [True, False]
+
+
+def test_a_timeout_stops_a_job_that_holds_the_gil(engine, make_job, run):
+    stuck, after = run(engine, make_job(lambda _: 9**9**9, timeout=0.3), make_job(timeout=600))
+    assert stuck.failure.status == "timeout"
+    assert after.seconds is not None
+
+
+def test_what_a_job_started_ends_with_the_engine(engine, make_job, run, until, has_ended):
+    def start_daemon(_):
+        program = [sys.executable, "-c", "import time; time.sleep(600)"]
+        return subprocess.Popen(program, start_new_session=True).pid
+
+    (job,) = run(engine, make_job(start_daemon, timeout=600))
+    assert not has_ended(job.values[0])
+    engine.close()
+    until(lambda: has_ended(job.values[0]))
+
+
+@pytest.mark.parametrize("timeout", [None, 600])
+@pytest.mark.parametrize(
+    ("action", "status", "cause"),
+    [
+        (lambda _: 1 / 0, "error", "ZeroDivisionError"),
+        (lambda _: sys.exit(3), "error", "SystemExit"),
+        (lambda _: bytearray(2**60), "crash", "MemoryError"),
+    ],
+)
+def test_a_failure_ends_its_job(engine, make_job, run, timeout, action, status, cause):
+    (job,) = run(engine, make_job(action, steps=3, timeout=timeout))
+    assert (job.failure.status, job.failed_step, job.values) == (status, 0, {})
+    assert job.failure.error.startswith(cause)
