@@ -18,8 +18,6 @@ from hugiml.execution.jobs import EngineError
 
 _CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
-# A table is sent inside a task, once for each worker.
-_ANY_CLUSTER = {"distributed.admin.large-graph-warning-threshold": "1TB"}
 _LOCAL_CLUSTER = {
     # Dask would set these in pytest's own environment.
     "distributed.nanny.pre-spawn-environ": {},
@@ -34,7 +32,8 @@ _LOCAL_CLUSTER = {
 
 def start_local(workers: int | None, resources: ExitStack) -> Client:
     """Call it in a thread of its own, which stops receiving Ctrl-C."""
-    resources.enter_context(dask.config.set(_ANY_CLUSTER | _LOCAL_CLUSTER))
+    _silence(resources)
+    resources.enter_context(dask.config.set(_LOCAL_CLUSTER))
     if "PYTHONHASHSEED" not in os.environ:  # Dask sets it here for its workers to inherit
         resources.callback(os.environ.pop, "PYTHONHASHSEED", None)
     # A terminal sends Ctrl-C to the workers too, and each would print a traceback. They inherit
@@ -56,12 +55,7 @@ def start_local(workers: int | None, resources: ExitStack) -> Client:
 def join(scheduler: str, resources: ExitStack) -> Client:
     """`scheduler` is an address or a scheduler file."""
     address = _address(scheduler)
-    resources.enter_context(dask.config.set(_ANY_CLUSTER))
-    # We check the versions and report a lost connection ourselves, without Dask's tracebacks.
-    warnings.filterwarnings("ignore", category=VersionMismatchWarning)
-    logger = logging.getLogger("distributed")
-    resources.callback(logger.setLevel, logger.level)
-    logger.setLevel(logging.CRITICAL)
+    _silence(resources)
     try:
         asyncio.run(_knock(address))
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -70,6 +64,17 @@ def join(scheduler: str, resources: ExitStack) -> Client:
         raise EngineError(f"cannot reach the scheduler at {address}{cause}") from error
     resources.callback(_leave, client)
     return client
+
+
+def _silence(resources: ExitStack) -> None:
+    """We report lost workers, lost connections and other versions in our own words."""
+    warnings.filterwarnings("ignore", category=VersionMismatchWarning)
+    for logger in map(logging.getLogger, ("distributed", "distributed.client")):
+        resources.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
+    # A table is sent inside a task, once for each worker.
+    unlimited = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    resources.enter_context(dask.config.set(unlimited))
 
 
 def _address(scheduler: str) -> str:
