@@ -26,10 +26,11 @@ class Project:
         (self.folder / name).write_text(dedent(text), encoding="utf-8")
 
     def pytest(self, arguments, **environment):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
         done = subprocess.run(
             [sys.executable, "-m", "pytest", *shlex.split(arguments)],
             cwd=self.folder,
-            env=os.environ | {"COLUMNS": "100", "PYTEST_ADDOPTS": ""} | environment,
+            env=inherited | {"COLUMNS": "100"} | environment,
             capture_output=True,
             text=True,
             timeout=300,

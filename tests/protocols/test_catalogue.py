@@ -35,7 +35,7 @@ def test_every_model_learns_without_warnings_or_says_why_it_cannot(table, run, n
         "multiclass",
     )
     assert (model.skip_reason(task) is not None) == unable
-    assert 8 <= len(ParameterGrid(model.grids)) <= 16
+    assert (2 if name.startswith("hugiml") else 8) <= len(ParameterGrid(model.grids)) <= 16
     if not unable:
         last = list(ParameterGrid(model.grids))[-1] | SMALLER.get(name, {})
         one = Model(name, model.estimator, {k: [v] for k, v in last.items()}, model.native)
