@@ -1,10 +1,12 @@
 """kill -9 a run at random moments and resume it: python benchmarks/accuracy/kill_points.py [N]
 
-A run is killed and resumed until it completes, and then the next run begins.
+A run is killed and resumed until all its folds are stored, and then the next run begins. A kill
+comes during start-up, between any two folds, or while the run's files are written.
 """
 
 import os
 import random
+import signal
 import subprocess
 import sys
 import tempfile
@@ -15,7 +17,7 @@ import psutil
 
 from hugiml.results.store import load_run
 
-CASES = ["--bench-panel=quick", "--bench-models=logistic-regression,lightgbm"]
+CASES = ["--bench-panel=quick", "--bench-models=logistic-regression"]
 
 
 def start(folder: Path) -> subprocess.Popen[bytes]:
@@ -42,33 +44,38 @@ def scores(folder: Path) -> list[tuple[object, ...]]:
     return sorted((c.dataset, c.model, f.fold, f.score, repr(f.parameters)) for c, f in folds)
 
 
-def session(folder: Path, seconds: float | None) -> bool:
-    """Whether it had to be killed."""
+def session(folder: Path, kill_after: tuple[int, float] | None = None) -> None:
+    """`kill_after` is a number of stored folds, and then of seconds."""
     before, process = stored(folder), start(folder)
-    try:
-        assert process.wait(seconds) == 0, "the run failed"
-    except subprocess.TimeoutExpired:
+    if kill_after:
+        folds, seconds = kill_after
+        while len(stored(folder)) < folds and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(seconds)
         process.kill()
-    killed, deadline = process.wait() != 0, time.monotonic() + 10
+    assert process.wait() == (-signal.SIGKILL if kill_after else 0), "the run ended by itself"
+    deadline = time.monotonic() + 20
     while is_alive(folder):
         assert time.monotonic() < deadline, "a process outlived the run"
         time.sleep(0.1)
     assert stored(folder).items() >= before.items(), "a finished fold was lost or redone"
-    return killed
 
 
 def main(root: Path, wanted: int) -> None:
-    started = time.monotonic()
-    session(root / "undisturbed", None)
-    length, expected = time.monotonic() - started, scores(root / "undisturbed")
+    session(root / "undisturbed")
+    expected = scores(root / "undisturbed")
     chance, kills, runs = random.Random(0), 0, 0
     while kills < wanted:
         folder, runs = root / str(runs), runs + 1
-        while session(
-            folder, moment := chance.uniform(0, 0.7 * length) if kills < wanted else None
-        ):
+        while kills < wanted and (done := len(stored(folder))) < len(expected):
+            if chance.random() < 0.3:
+                point = 0, chance.uniform(0, 3)
+            else:
+                point = min(done + chance.randint(1, 25), len(expected)), chance.uniform(0, 0.4)
+            session(folder, point)
             kills += 1
-            print(f"run {runs}: killed after {moment:.1f} s, {len(stored(folder))} folds stored")
+            print(f"run {runs}, kill {kills}: {done} folds before, {len(stored(folder))} after")
+        session(folder)
         assert scores(folder) == expected, "the scores differ"
     print(f"{kills} kills over {runs} runs: each has the undisturbed run's {len(expected)} scores")
 

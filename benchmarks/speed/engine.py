@@ -95,7 +95,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
     parser.add_argument("measure", choices=["utilisation", "scaling", "start"])
     parser.add_argument("--workers", type=int, default=64, help="for utilisation")
-    parser.add_argument("--mean-seconds", type=float, default=5, help="of a stand-in case")
+    parser.add_argument("--mean-seconds", type=float, default=10, help="of a stand-in case")
     arguments, for_pytest = parser.parse_known_args()
     if arguments.measure == "utilisation":
         utilisation(arguments.workers, arguments.mean_seconds)

@@ -75,10 +75,12 @@ def main(descriptor: str, *preload: str) -> None:
     faulthandler.enable()
     with suppress(OSError):  # if memory runs out, Linux should kill this before pytest or Dask
         Path("/proc/self/oom_score_adj").write_text("1000")
-    ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign,assignment]
+    ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign]
+    gc.disable()  # imports leave little garbage
     for module in preload:
         import_module(module)
     gc.freeze()  # full collections would otherwise walk every imported object, inside timings
+    gc.enable()
     serve(channel)
 
 

@@ -105,7 +105,8 @@ class Cluster:
         return EngineError(f"the connection to the scheduler at {self._address} was lost")
 
     def _spawn(self, coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-        return asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
+        loop: Any = self._client.loop
+        return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
 
     async def _welcome(self, name: str) -> _Member | None:
         """None where the worker has gone again."""

@@ -9,10 +9,9 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import count
 from multiprocessing import Pipe
 from pathlib import Path
-from time import monotonic
+from time import monotonic, thread_time
 
 import psutil
 
@@ -22,7 +21,7 @@ from hugiml.execution.packing import Call
 _POLL_SECONDS = 0.1
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "BLIS")
 _OUTPUT_BYTES = 16_000
-_POLLS_PER_CENSUS = 20  # finding a process's children reads every process on the machine
+_CENSUS_SHARE = 0.002  # of a core: finding a process's children reads every process there is
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,7 @@ class Sandbox:
     def __init__(self, setup: Setup, memory_bytes: int) -> None:
         self._setup, self._memory_bytes = setup, memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
+        self._next_census = 0.0
 
     def start(self) -> subprocess.Popen[bytes]:
         if process := self._living():
@@ -115,14 +115,12 @@ class Sandbox:
         self, process: subprocess.Popen[bytes], seconds: float | None, abandoned: Callable[[], bool]
     ) -> Reply:
         started = monotonic()
-        for poll in count(1):
-            if (seconds is not None and monotonic() - started > seconds) or abandoned():
-                break
+        while (seconds is None or monotonic() - started < seconds) and not abandoned():
             if self._channel.poll(_POLL_SECONDS):
                 return self._channel.recv()
             if process.poll() is not None:  # a child of its own may keep the channel open
                 raise EOFError
-            if _used_bytes(process.pid, poll % _POLLS_PER_CENSUS == 0) > self._memory_bytes:
+            if self._used_bytes(process.pid) > self._memory_bytes:
                 limit = f"{self._memory_bytes / 1e9:.1f} GB"
                 raise _Killed(f"it needed more than a worker's {limit} of memory")
         return Reply("timeout", error="it was stopped at the time limit")
@@ -136,12 +134,14 @@ class Sandbox:
         output = re.sub("\nExtension modules: .*", "", self._output.read().decode(errors="replace"))
         return f"its process died ({cause})\n\n{output}".strip()
 
-
-def _used_bytes(pid: int, with_children: bool) -> int:
-    used = 0
-    with suppress(psutil.Error):  # one of them has just ended
-        process = psutil.Process(pid)
-        used = process.memory_info().rss
-        for child in process.children(recursive=True) if with_children else ():
-            used += child.memory_full_info().uss  # a fork shares the rest with its parent
-    return used
+    def _used_bytes(self, pid: int) -> int:
+        used = 0
+        with suppress(psutil.Error):  # one of them has just ended
+            process = psutil.Process(pid)
+            used = process.memory_info().rss
+            if monotonic() > self._next_census:
+                started = thread_time()
+                # A fork shares the rest of its memory with its parent.
+                used += sum(c.memory_full_info().uss for c in process.children(recursive=True))
+                self._next_census = monotonic() + (thread_time() - started) / _CENSUS_SHARE
+        return used

@@ -6,8 +6,10 @@ from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
-_REQUIRED = ("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy", "cloudpickle")
-_REQUIRED += ("dask", "distributed")
+_REQUIRED = (
+    *("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy"),
+    *("cloudpickle", "dask", "distributed"),
+)
 _OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels")
 
 

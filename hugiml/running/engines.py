@@ -40,7 +40,7 @@ def start_engine(
 
     def by_value() -> list[ModuleType]:
         modules = [*test_modules, *(_user_modules() if remote else ())]
-        return [module for module in modules if sys.modules.get(module.__name__) is module]
+        return [module for module in modules if module is sys.modules.get(module.__name__)]
 
     if not (dask or remote):
         return InProcessEngine(setup, by_value, libraries)

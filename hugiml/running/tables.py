@@ -26,7 +26,8 @@ class Table:
         dataset, plan = self.dataset, self.plan
         return DatasetRecord(
             dataset.task,
-            *dataset.X.shape,
+            rows=len(dataset.X),
+            columns=dataset.X.shape[1],
             fingerprint=dataset.fingerprint,
             workers=self.workers,
             scope=dataset.scope,
