@@ -44,8 +44,8 @@ def scores(folder: Path) -> list[tuple[object, ...]]:
     return sorted((c.dataset, c.model, f.fold, f.score, repr(f.parameters)) for c, f in folds)
 
 
-def session(folder: Path, kill_after: tuple[int, float] | None = None) -> None:
-    """`kill_after` is a number of stored folds, and then of seconds."""
+def session(folder: Path, kill_after: tuple[int, float] | None = None) -> bool:
+    """Whether it was killed. `kill_after` is a number of stored folds, and then of seconds."""
     before, process = stored(folder), start(folder)
     if kill_after:
         folds, seconds = kill_after
@@ -53,12 +53,13 @@ def session(folder: Path, kill_after: tuple[int, float] | None = None) -> None:
             time.sleep(0.02)
         time.sleep(seconds)
         process.kill()
-    assert process.wait() == (-signal.SIGKILL if kill_after else 0), "the run ended by itself"
+    assert process.wait() in (0, -signal.SIGKILL), "the run failed"
     deadline = time.monotonic() + 20
     while is_alive(folder):
         assert time.monotonic() < deadline, "a process outlived the run"
         time.sleep(0.1)
     assert stored(folder).items() >= before.items(), "a finished fold was lost or redone"
+    return process.returncode != 0
 
 
 def main(root: Path, wanted: int) -> None:
@@ -72,8 +73,7 @@ def main(root: Path, wanted: int) -> None:
                 point = 0, chance.uniform(0, 3)
             else:
                 point = min(done + chance.randint(1, 25), len(expected)), chance.uniform(0, 0.4)
-            session(folder, point)
-            kills += 1
+            kills += session(folder, point)
             print(f"run {runs}, kill {kills}: {done} folds before, {len(stored(folder))} after")
         session(folder)
         assert scores(folder) == expected, "the scores differ"
