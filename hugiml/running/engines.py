@@ -40,7 +40,7 @@ def start_engine(
 
     def by_value() -> list[ModuleType]:
         modules = [*test_modules, *(_user_modules() if remote else ())]
-        return [module for module in modules if module is sys.modules.get(module.__name__)]
+        return list(filter(_is_imported, modules))
 
     if not (dask or remote):
         return InProcessEngine(setup, by_value, libraries)
@@ -52,6 +52,11 @@ def start_engine(
     else:
         open_client = partial(clients.join, options.scheduler)
     return Dispatcher(Cluster(open_client, setup, libraries), by_value)
+
+
+def _is_imported(module: ModuleType) -> bool:
+    """Of several conftest.py files, only one may hold the name."""
+    return sys.modules.get(module.__name__) is module
 
 
 def _user_modules() -> list[ModuleType]:
