@@ -48,5 +48,5 @@ class Lookahead:
             if other not in guesses and not (self._misses[function] and dataset_name != names[0]):
                 dataset = self._selection.dataset(dataset_name)
                 if not self._selection.skip_reason(model_name, dataset.task):
-                    model = self._selection.model(model_name, dataset.task)
+                    model = self._selection.shared_model(model_name, dataset.task)
                     guesses[other] = self._runner.start(dataset, model, preprocessing)

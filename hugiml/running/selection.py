@@ -1,7 +1,7 @@
 """The datasets and models that a run covers. No table is read until it is asked for."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from hugiml.data import Dataset, check_name, load_dataset
@@ -30,23 +30,20 @@ class Selection:
         self._files: dict[str, Callable[[], Dataset]] = {}
         if options.data:
             self._files = file_sources(options.data, **options.table_roles, **self._columns)
-        self._loaded: dict[str, Dataset] = {}
+        # Loaded or built once, for callers that do not change them.
+        self.dataset = cache(lambda name: self._loader(name)())
+        self.shared_model = cache(self.model)
         self.dataset_names, self.description = self._choose_datasets()
         self.model_names = self._choose_models()
         if options.control and options.control not in self.model_names:
             raise unknown_name("control model", options.control, self.model_names)
-
-    def dataset(self, name: str) -> Dataset:
-        if name not in self._loaded:
-            self._loaded[name] = self._loader(name)()
-        return self._loaded[name]
 
     def model(self, name: str, task: str) -> Model:
         self._check_model(name)
         return self._own_models.get(name) or catalogue.catalogue_model(name, task)
 
     def skip_reason(self, model: str, task: str) -> str | None:
-        return _missing(model) or self.model(model, task).skip_reason(task)
+        return _missing(model) or self.shared_model(model, task).skip_reason(task)
 
     def own_models(self) -> list[Model]:
         return [self._own_models[name] for name in self.model_names if name in self._own_models]

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cache
 from pathlib import Path
 from time import monotonic
 from types import ModuleType
@@ -48,8 +47,7 @@ class RunSession:
 
         folds = Folds(**options.folds)
         datasets = {name: selection.dataset(name) for name, _ in cases}
-        skip_reason = cache(selection.skip_reason)  # it builds the model
-        runnable = [(d, m) for d, m in cases if not skip_reason(m, datasets[d].task)]
+        runnable = [(d, m) for d, m in cases if not selection.skip_reason(m, datasets[d].task)]
         capacity = engine.capacity()
         run = Run(
             started=datetime.now(UTC).isoformat(timespec="seconds"),
