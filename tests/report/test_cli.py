@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from hugiml.results.store import load_run, save_run
 
 from hugiml.cli import main
+from hugiml.results.store import load_run, save_run
 from hugiml.results.summary import summarise
 
 TABLE = "dataset,model,score\n001,a,0.9\n001,NA,0.75\n1,a,0.5\n1,NA,0.25\n"
