@@ -37,6 +37,7 @@ class InProcessEngine:
         pass
 
     def wait(self, job: Job, tick: Callable[[], None]) -> None:
+        job.interrupted |= job.workers > 1  # a resumed run's allocation: its time would not compare
         if job.timeout is None:
             job.record(None, measure(partial(job.warm_up, job.table, job.recipe)))
             with threadpool_limits(1):  # after the warm-up, which loads the libraries to limit

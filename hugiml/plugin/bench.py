@@ -32,8 +32,10 @@ if TYPE_CHECKING:
 class Bench:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
+        # Not pytest's root, which moves when an option's value is a path outside the project.
+        self._here = config.invocation_params.dir
         self._usage_error: InputError | None = None
-        self._collected: set[items.Names] = set()
+        self._collected: list[pytest.Item] = []
         self._tests: list[pytest.Item] = []
         self._unfinished: set[str] = set()
         self._session: RunSession | None = None
@@ -42,7 +44,7 @@ class Bench:
 
     @cached_property
     def _folder(self) -> Path:
-        return choose_folder(Options(**arguments.given(self._config)), self._config.rootpath)
+        return choose_folder(Options(**arguments.given(self._config)), self._here)
 
     @cached_property
     def _options(self) -> Options:
@@ -104,8 +106,7 @@ class Bench:
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if items.runs_cases(item):
             item.add_marker(timings.MARK)
-            if names := items.case_names(item):
-                self._collected.add(names)
+            self._collected.append(item)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -113,7 +114,7 @@ class Bench:
             if self._usage_error:
                 raise self._usage_error
             if self._options.baseline:
-                self._gate = Gate(Path(self._options.baseline), self._config.rootpath)
+                self._gate = Gate(Path(self._options.baseline), self._here)
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
         # The standard test goes first, so that it is the one to use the models' plain names.
@@ -154,12 +155,19 @@ class Bench:
         ]
         session = RunSession(self._options, self.selection, self._folder)
         config.add_cleanup(session.close)
-        session.open(cases, config.getoption("dask"), set(modules), config.rootpath)
+        session.open(cases, config.getoption("dask"), set(modules), self._here)
         self._session = session
         self.lookahead = Lookahead(self.runner, self.selection, self._tests)
-        deselected = [*self.selection.left_out(), *sorted(self._collected.difference(cases))]
-        self.runner.run.deselected = [{"dataset": d, "model": m} for d, m in deselected]
+        self.runner.run.deselected = [{"dataset": d, "model": m} for d, m in self._left_out(cases)]
         self._show([f"Engine: {self.runner.run.engine}. Folder: {self._folder}", *session.notes])
+
+    def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
+        """What the user chose not to run, so that the gate does not take it to have vanished."""
+        tests = set(self._collected).difference(self._tests)
+        names = set(filter(None, map(items.case_names, tests)))
+        if self._gate:  # only the baseline knows what a user's own test would have asked for
+            names.update(self._gate.cases_of(set(map(items.test_id, tests))))
+        return [*self.selection.left_out(), *sorted(names.difference(selected))]
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._unfinished.discard(nodeid)

@@ -16,6 +16,9 @@ class Gate:
         """Reads the baseline now, so that a missing one stops the run before any fit."""
         self._baseline, self._thresholds = load_run(baseline), load_thresholds(root)
 
+    def cases_of(self, test_ids: set[str]) -> list[tuple[str, str]]:
+        return [(c.dataset, c.model) for c in self._baseline.cases if c.test_id in test_ids]
+
     def as_test(self, session: pytest.Session, run: Callable[[], Run]) -> pytest.Item:
         def check() -> None:
             passed, lines, _ = self._judge(run())

@@ -27,6 +27,11 @@ def may_be_skipped(item: pytest.Item) -> bool:
     return any(mark.name in ("skip", "skipif") or mark.kwargs.get("run") is False for mark in marks)
 
 
+def test_id(item: pytest.Item) -> str:
+    """As the user would type it, from the folder in which they ran pytest."""
+    return item.config.cwd_relative_nodeid(item.nodeid)
+
+
 def function_id(item: pytest.Item) -> str:
     return item.nodeid.partition("[")[0]
 

@@ -7,7 +7,7 @@ import pytest
 
 from hugiml.data import Dataset
 from hugiml.execution.jobs import EngineError
-from hugiml.plugin import timings
+from hugiml.plugin import items, timings
 from hugiml.protocols.model import Model
 from hugiml.results.records import CaseRecord
 
@@ -41,7 +41,7 @@ class NestedCV:
             runner.wait(case, bench.show_progress)
         except (EngineError, OSError) as error:
             pytest.exit(f"the run cannot go on: {error}", pytest.ExitCode.INTERRUPTED)
-        record = runner.record(case, self._test.nodeid, self._test.originalname)
+        record = runner.record(case, items.test_id(self._test), self._test.originalname)
         if record.status != "ok":
             pytest.fail(f"{record.status}: {record.error}", pytrace=False)
         self._test.user_properties.append((record.metric, record.score))

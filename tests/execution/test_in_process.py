@@ -52,3 +52,8 @@ def test_a_failure_ends_its_job(engine, make_job, run, timeout, action, status, 
     (job,) = run(engine, make_job(action, steps=3, timeout=timeout))
     assert (job.failure.status, job.failed_step, job.values) == (status, 0, {})
     assert job.failure.error.startswith(cause)
+
+
+def test_a_job_with_fewer_workers_than_its_allocation_has_no_wall_time(engine, make_job, run):
+    jobs = run(engine, make_job(workers=1), make_job(workers=2))
+    assert [job.seconds is None for job in jobs] == [False, True]

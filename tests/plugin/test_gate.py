@@ -19,6 +19,10 @@ CONFTEST = """
         other = [] if os.environ.get("GONE") else [Model("other", GaussianNB())]
         return [Model("ours", ours), *other]
 """
+OWN_TEST = """
+    def test_unprocessed(nested_cv):
+        nested_cv("WineClass0", "ours", preprocessing=None)
+"""
 DATASETS = "benchmarks --bench-datasets IrisSetosa,WineClass0"
 GATED = f"{DATASETS} --bench-baseline baseline"
 
@@ -27,6 +31,7 @@ GATED = f"{DATASETS} --bench-baseline baseline"
 def project(new_project):
     project = new_project()
     project.write("benchmarks/conftest.py", CONFTEST)
+    project.write("benchmarks/test_own.py", OWN_TEST)
     project.write("pyproject.toml", "[tool.hugiml.gate]\ntime_ratio = inf")
     done = project.pytest(f"{DATASETS} --bench-models ours,other --bench-dir baseline")
     assert done.returncode == 0, done.text

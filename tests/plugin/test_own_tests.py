@@ -104,6 +104,18 @@ def test_a_folder_of_tables_with_every_kind_of_task(project):
 
 
 @pytest.mark.usefixtures("tables")
+def test_a_table_outside_the_project_does_not_move_the_run(project, new_project):
+    other = new_project()
+    done = other.pytest(
+        f"benchmarks --bench-data {project.folder / 'binary.csv'} --bench-target y "
+        "--bench-models logistic-regression"
+    )
+    assert "inferred as binary" in done.text
+    (run,) = other.folder.glob(".bench/*")
+    assert other.results(run).test_id.item().startswith("benchmarks/test_nested_cv.py::")
+
+
+@pytest.mark.usefixtures("tables")
 def test_a_wrong_target_is_a_usage_error(project):
     done = project.pytest("benchmarks --bench-data leaky.csv --bench-target rowid")
     assert done.returncode == 4
