@@ -1,5 +1,7 @@
 """What a collected test says about the case that it will ask for."""
 
+import os
+
 import pytest
 
 Names = tuple[str, str]  # a dataset and a model
@@ -29,7 +31,8 @@ def may_be_skipped(item: pytest.Item) -> bool:
 
 def test_id(item: pytest.Item) -> str:
     """As the user would type it, from the folder in which they ran pytest."""
-    return item.config.cwd_relative_nodeid(item.nodeid)
+    file = os.path.relpath(item.path, item.config.invocation_params.dir)
+    return f"{file}::{item.nodeid.partition('::')[2]}"
 
 
 def function_id(item: pytest.Item) -> str:
