@@ -154,6 +154,11 @@ def _beats(pairs: list[Pair]) -> str:
 def caveats(comparison: Comparison) -> list[str]:
     """Every way in which the figures rest on fewer datasets than the title says."""
     notes = []
+    if comparison.unranked:
+        notes.append(
+            "Not ranked, as they ran on at most half as many datasets as another model: "
+            f"{listing(comparison.unranked)}."
+        )
     if comparison.left_out:
         lacking = Counter(model for models in comparison.left_out.values() for model in models)
         notes.append(

@@ -82,6 +82,7 @@ class Comparison:
     datasets_needed_control: int
     groups: list[list[str]]  # the bars of the critical-difference diagram
     order_without_failures: list[str] | None  # on the scored datasets, where any case failed
+    unranked: tuple[str, ...] = ()  # models that ran on too few of the datasets
 
     @property
     def order(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The one computation that the terminal, JSON, HTML, LaTeX and Markdown all show."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hugiml.results.cases import Failure, failure_of, score_of
@@ -48,7 +48,10 @@ def summarise(run: Run) -> Summary:
 
 def _summarise_metric(run: Run, cases: Cases) -> MetricSummary:
     def compare(part: Cases) -> Comparison:
-        return compare_models(part, _control(run, part), bool(run.settings.get("lower_is_better")))
+        part, unranked = _without_sparse_models(part)
+        lower_is_better = bool(run.settings.get("lower_is_better"))
+        comparison = compare_models(part, _control(run, part), lower_is_better)
+        return replace(comparison, unranked=unranked)
 
     scopes = {}
     for scope in SCOPES:
@@ -60,6 +63,15 @@ def _summarise_metric(run: Run, cases: Cases) -> MetricSummary:
         case for name in sorted(cases) for case in cases[name].values() if score_of(case) is None
     ]
     return MetricSummary(compare(cases), scopes, [failure_of(case) for case in failed])
+
+
+def _without_sparse_models(cases: Cases) -> tuple[Cases, tuple[str, ...]]:
+    """Ranks need every model, so one that ran on few datasets would cost the others the rest."""
+    coverage = Counter(model for row in cases.values() for model in row)
+    most = max(coverage.values())
+    sparse = tuple(sorted(model for model, n in coverage.items() if 2 * n <= most))
+    kept = {name: {m: c for m, c in row.items() if m not in sparse} for name, row in cases.items()}
+    return {name: row for name, row in kept.items() if row}, sparse
 
 
 def _control(run: Run, cases: Cases) -> str:

@@ -114,6 +114,13 @@ def test_an_absent_case_leaves_its_dataset_out_and_is_no_failure(run_of):
     assert [s.mean_score for s in result.leaderboard] == [0.9, 0.8]
 
 
+def test_a_model_on_few_datasets_does_not_cost_the_others_theirs(run_of):
+    scores = {"a": [0.9, 0.9, ...], "b": [0.8, 0.8, ...], "hugiml": [..., ..., 1.0]}
+    result = summarise(run_of(scores)).metrics["roc_auc"].overall
+    assert (result.n_datasets, result.order, result.unranked) == (2, ["a", "b"], ("hugiml",))
+    assert result.control == "a"
+
+
 def test_a_bar_does_not_span_a_pair_that_differs(overall):
     i = np.arange(12)
     c = np.where(i < 9, 0.82 + 0.001 * i, 0.70 - 0.001 * (i - 9))
