@@ -51,13 +51,13 @@ def library_versions(packages: Iterable[str]) -> list[str]:
     return [platform.python_version(), *(v for name in sorted(names) for v in _versions(name))]
 
 
-_distributions = cache(metadata.packages_distributions)
+distributions_by_package = cache(metadata.packages_distributions)
 
 
 @cache
 def _versions(package: str) -> list[str]:
     versions = []
-    for name in sorted(set(_distributions().get(package, ()))):
+    for name in sorted(set(distributions_by_package().get(package, ()))):
         installed = metadata.distribution(name)
         # One that is installed from a folder or a repository changes under the same version.
         files = installed.read_text("RECORD") if installed.read_text("direct_url.json") else ""

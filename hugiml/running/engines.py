@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Collection
 from functools import partial
-from importlib import metadata
 from types import ModuleType
 
 from hugiml.execution import versions
@@ -12,7 +11,7 @@ from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.jobs import Engine
 from hugiml.execution.sandbox import Setup
 from hugiml.protocols.model import Model
-from hugiml.protocols.origins import is_library_file
+from hugiml.protocols.origins import distributions_by_package, is_library_file
 from hugiml.running.options import Options
 
 _PRELOAD = ("hugiml.protocols.nested_cv",)
@@ -26,7 +25,7 @@ def client_versions(own_models: list[Model]) -> dict[str, str]:
 
     parts = estimators_in([[model.estimator, model.grids] for model in own_models])
     packages = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
-    providers = metadata.packages_distributions()
+    providers = distributions_by_package()
     return versions.installed(sorted(name for p in packages for name in providers.get(p, ())))
 
 
