@@ -9,9 +9,14 @@ FORMAT_VERSION = 1
 Status = Literal["ok", "error", "timeout", "crash"]
 
 
+def budget_label(system: str, budget: str) -> str:
+    """A system's name in a run that compares several budgets."""
+    return f"{system}@{budget}"
+
+
 @dataclass(frozen=True)
 class FoldRecord:
-    """One outer fold. A number that is not known is None, never 0."""
+    """One outer fold, or one AutoML run. A number that is not known is None, never 0."""
 
     fold: int
     status: Status = "ok"
@@ -26,6 +31,8 @@ class FoldRecord:
     other_scores: dict[str, float] = field(default_factory=dict)  # such as f1 and brier
     terms: list[dict[str, Any]] = field(default_factory=list)  # HUGIML's: term, weight, support
     note: str = ""  # a rule that had to be applied, or candidates that failed
+    load_seconds: float | None = None  # AutoML: reading, splitting and preparing the table
+    pipeline: dict[str, Any] = field(default_factory=dict)  # AutoML: what the system built
 
 
 @dataclass(frozen=True)
@@ -47,6 +54,7 @@ class CaseRecord:
     cpu_seconds: float | None = None  # summed over its tasks
     waiting_seconds: float | None = None  # how long its tasks were ready to run but had no core
     recipe_hash: str = ""  # of the estimator, grid, preprocessing, code and library versions
+    budget_seconds: float | None = None  # AutoML: for each run
 
     @property
     def score(self) -> float | None:
@@ -97,7 +105,7 @@ class ModelRecord:
 class Run:
     """A run as its folder holds it."""
 
-    protocol: str = "nested_cv"
+    protocol: str = "nested_cv"  # or "automl"
     started: str = ""  # ISO 8601
     seconds: float | None = None  # wall time, summed over resumes
     complete: bool = False  # False where it stopped before its last selected case

@@ -29,13 +29,13 @@ _TIMES = ["tune_seconds", "fit_seconds", "predict_seconds"]
 _CASE_COLUMNS = [
     *("dataset", "model", "status", "metric", "score", *_TIMES, "case_seconds", "workers"),
     *("inspection_units", "cpu_seconds", "waiting_seconds", "machine", "data_hash", "folds_hash"),
-    *("recipe_hash", "test_id", "error"),
+    *("recipe_hash", "budget_seconds", "test_id", "error"),
 ]
 _FOLD_COLUMNS = [
     *("dataset", "model", "fold", "status", "score", *_TIMES, "inspection_units", "parameters"),
-    *("inner_score", "search", "note", "terms"),
+    *("inner_score", "search", "note", "terms", "load_seconds", "pipeline"),
 ]
-_JSON_COLUMNS = ("parameters", "terms")
+_JSON_COLUMNS = ("parameters", "terms", "pipeline")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
