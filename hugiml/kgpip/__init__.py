@@ -1,0 +1,1 @@
+"""KGpip: AutoML that starts from the pipelines that did well on similar tables."""

@@ -1,0 +1,23 @@
+"""The steps that a pipeline can have. Their names also label the nodes of pipeline graphs."""
+
+from dataclasses import dataclass
+
+LEARNERS = (
+    "lightgbm",
+    "xgboost",
+    "random-forest",
+    "extra-trees",
+    "linear",
+    "svm",
+    "neighbours",
+    "mlp",
+)
+PREPROCESSORS = ("tfidf", "one-hot", "target-encode", "select", "quantile", "standardise", "pca")
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """A pipeline without its hyperparameters. Whatever else a table needs is added when it runs."""
+
+    preprocessors: tuple[str, ...]
+    learner: str
