@@ -1,4 +1,4 @@
-"""The limits that follow from a time budget: those that are enforced and those that are reported."""
+"""The limits that follow from a time budget, for both enforcing and reporting them."""
 
 LEAST_SECONDS = 2.0
 GRACE_SHARE = 0.05
