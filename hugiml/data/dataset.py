@@ -4,15 +4,31 @@ import hashlib
 import json
 import os
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hugiml.data import columns, files
-from hugiml.data.table import Table, dataset_fields
+from hugiml.data.table import Table, as_names, dataset_fields
+
+
+@dataclass(frozen=True)
+class Source:
+    """The file that a dataset came from, so that another process can read it again."""
+
+    path: Path
+    fingerprint: str  # of the dataset as it was read, whatever has been done to it since
+    name: str
+    roles: dict[str, Any] = field(hash=False)
+
+    def load(self, path: str | os.PathLike[str]) -> "Dataset":
+        """The same dataset from a copy of the file. This is timed, so it does nothing more."""
+        path = Path(path)
+        return _assemble(path, files.read(path, self.roles["target"]), self.name, self.roles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,11 +39,12 @@ class Dataset:
     X: pd.DataFrame = field(repr=False)  # numpy numbers with NaN, or categories of strings
     y: pd.Series = field(repr=False)
     task: str  # "binary", "multiclass" or "regression"
-    scope: str = ""  # "real" or "synthetic" for the panel's tasks
+    scope: str = ""  # "real" or "synthetic" for the tasks that are built, not read
     groups: pd.Series | None = field(default=None, repr=False)
     times: pd.Series | None = field(default=None, repr=False)
     keep: tuple[str, ...] = ()  # columns that the audit lets through
     notes: tuple[str, ...] = ()
+    source: Source | None = field(default=None, repr=False)
 
     @classmethod
     def from_frame(
@@ -65,10 +82,10 @@ class Dataset:
     ) -> "Dataset":
         """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it."""
         path = Path(path).expanduser()
+        roles: dict[str, Any] = {"target": str(target), "task": task, "group": group, "time": time}
+        roles |= {"drop": as_names(drop), "keep": as_names(keep)}
         table = files.read(path, str(target))
-        with files.explained(path):
-            fields = dataset_fields(table, target, task, drop, keep, group, time)
-        return cls(name or files.split_name(path)[0], **fields)
+        return from_table(path, table, name or files.split_name(path)[0], roles)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -78,6 +95,17 @@ class Dataset:
             # The panel is computed, and the last bits of a sine or a product vary by machine.
             digest.update(b"-" if column is None else _digest(column, bool(self.scope)))
         return digest.hexdigest()
+
+
+def from_table(path: Path, table: Table, name: str, roles: dict[str, Any]) -> Dataset:
+    """The dataset in a table that was read from `path`, with its source."""
+    dataset = _assemble(path, table, name, roles)
+    return replace(dataset, source=Source(path.absolute(), dataset.fingerprint, name, roles))
+
+
+def _assemble(path: Path, table: Table, name: str, roles: dict[str, Any]) -> Dataset:
+    with files.explained(path):
+        return Dataset(name, **dataset_fields(table, **roles))
 
 
 def _digest(column: pd.Series, coarse: bool = False) -> bytes:

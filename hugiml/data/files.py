@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from importlib import import_module
 from itertools import chain, islice
 from json import JSONDecodeError
 from pathlib import Path
@@ -23,6 +24,7 @@ from hugiml.errors import InputError
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
+_LAZY_IMPORTS = ("clevercsv", "hugiml.data.arff", "openpyxl", "pyarrow.parquet")
 _SNIFFED_CHARACTERS = 50_000
 _SAMPLED_CELLS = 50_000
 
@@ -55,6 +57,12 @@ def read(path: Path, target: str) -> Table:
             frame, notes, separator = read_separated(path, target)
             return _untyped(frame, notes, "," if separator == ";" else "")
         return _parquet(path)
+
+
+def warm_up() -> None:
+    """Import what the readers import only when they need it, so that no budget pays for it."""
+    for module in _LAZY_IMPORTS:
+        import_module(module)
 
 
 @contextmanager

@@ -1,10 +1,9 @@
-"""Tables from OpenML and PMLB, downloaded once into a cache."""
+"""The cache of public tables: downloaded once from OpenML and PMLB, or put there by the user."""
 
 import gzip
 import hashlib
 import json
 import os
-import re
 import shutil
 import zlib
 from collections.abc import Callable
@@ -17,22 +16,25 @@ from urllib.request import urlopen
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from hugiml.data import columns, files
-from hugiml.data.table import Table
 from hugiml.errors import InputError
 
 OPENML = "https://www.openml.org"
 # A tag, since PMLB has renamed and replaced tables on its main branch.
 PMLB = "https://github.com/EpistasisLab/pmlb/raw/v1.0.1.post3/datasets"
+KAGGLE = "https://www.kaggle.com/competitions"
 _TIMEOUT_SECONDS = 60
 
 
-def openml(number: str) -> tuple[Table, dict[str, Any]]:
-    """The table, and its target and other roles as OpenML describes them."""
+class NotSupplied(InputError):
+    """A table that only the user may download is not in the cache."""
+
+
+def openml(number: str, target: str | None = None) -> tuple[Path, str, list[str]]:
+    """The file, its target unless one is given, and the columns that are marked as no features."""
     site = os.environ.get("HUGIML_OPENML_URL", OPENML)
     url = f"{site}/api/v1/json/data/{number}"
     about = _description(_cached(f"openml/{number}.json", url, _description))
-    targets = _names(about.get("default_target_attribute"))
+    targets = [target] if target else _names(about.get("default_target_attribute"))
     if len(targets) != 1:
         raise InputError(f"OpenML gives it {len(targets)} targets; download it as a file instead")
 
@@ -42,22 +44,28 @@ def openml(number: str) -> tuple[Table, dict[str, Any]]:
         if digest.hexdigest() != about["md5_checksum"]:
             raise ValueError("its checksum is not the published one")
 
-    table = files.read(_cached(f"openml/{number}.arff", about["url"], check), targets[0])
-    unused = _names(about.get("row_id_attribute")) + _names(about.get("ignore_attribute"))
-    roles: dict[str, Any] = {"target": targets[0], "drop": [n for n in unused if n in table.frame]}
-    labels = table.frame.get(targets[0])
-    if labels is not None and not columns.is_category(labels) and labels.nunique() > 2:
-        roles["task"] = "regression"
-    return table, roles
+    marked = _names(about.get("row_id_attribute")) + _names(about.get("ignore_attribute"))
+    return _cached(f"openml/{number}.arff", about["url"], check), targets[0], marked
 
 
-def pmlb(name: str) -> tuple[Table, dict[str, Any]]:
-    """The table, and its target and task."""
+def pmlb(name: str) -> Path:
     url = f"{os.environ.get('HUGIML_PMLB_URL', PMLB)}/{name}/{name}.tsv.gz"
-    table = files.read(_cached(f"pmlb/{name}.tsv.gz", url, _check_gzip), "target")
-    # PMLB writes classes as numbers too; the name is what sets its regression tables apart.
-    regression = re.match(r"\d+_|feynman_|strogatz_", name)
-    return table, {"target": "target", "task": "regression" if regression else "classification"}
+    return _cached(f"pmlb/{name}.tsv.gz", url, _check_gzip)
+
+
+def kaggle(competition: str) -> Path:
+    folder = _cache() / "kaggle" / competition
+    for path in (folder / "train.csv", folder / "train.tsv"):
+        if path.is_file():
+            return path
+    raise NotSupplied(
+        f"Kaggle's tables need your own account. Accept the rules at {KAGGLE}/{competition}/data,"
+        f" download train.csv or train.tsv, and put it, unzipped, in {folder}"
+    )
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("HUGIML_CACHE") or user_cache_path("hugiml-bench")).expanduser()
 
 
 def _names(listed: str | list[str] | None) -> list[str]:
@@ -80,7 +88,7 @@ def _check_gzip(path: Path) -> None:
 
 def _cached(name: str, url: str, check: Callable[[Path], object]) -> Path:
     """A file of the cache. It appears there only once it is whole and checked."""
-    path = Path(os.environ.get("HUGIML_CACHE") or user_cache_path("hugiml-bench")) / name
+    path = _cache() / name
     if path.exists():
         return path
     partial = path.with_name(f"{path.name}.part")

@@ -8,9 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hugiml.data import files, panel, text
-from hugiml.data.dataset import Dataset
-from hugiml.data.table import Table, as_names, dataset_fields
+import pandas as pd
+
+from hugiml.data import automl, columns, files, panel, remote, text
+from hugiml.data.automl.catalogue import ENTRIES, Entry
+from hugiml.data.dataset import Dataset, from_table
+from hugiml.data.table import Table, as_names
 from hugiml.data.target import check_task
 from hugiml.errors import InputError, unknown_name
 
@@ -18,12 +21,17 @@ _REMOTE = {"openml": (r"[1-9][0-9]*", "openml:31"), "pmlb": (r"\w[\w.-]*", "pmlb
 MANIFEST = "manifest.csv"
 
 
+def known_names() -> tuple[str, ...]:
+    """The built-in datasets of both protocols."""
+    return (*panel.PANELS["full"], *automl.PANELS["quick"], *automl.PANELS["full"])
+
+
 def check_name(name: str) -> None:
     """Refuse a name that `load_dataset` would not know, without loading anything."""
     site, colon, key = name.partition(":")
     if not colon:
-        if name not in panel.PANELS["full"]:
-            raise unknown_name("dataset", name, panel.PANELS["full"])
+        if name not in known_names():
+            raise unknown_name("dataset", name, known_names())
     elif site not in _REMOTE:
         raise unknown_name("dataset source", site, _REMOTE)
     elif not re.fullmatch(_REMOTE[site][0], key, re.ASCII):
@@ -31,21 +39,65 @@ def check_name(name: str) -> None:
 
 
 def load_dataset(name: str, *, drop: Iterable[str] = (), keep: Iterable[str] = ()) -> Dataset:
-    """A task of the panel, `openml:ID` or `pmlb:NAME`.
+    """A built-in dataset of either protocol, `openml:ID` or `pmlb:NAME`.
 
-    `drop` and `keep` answer the audit, so they do not apply to the panel, whose tasks are fixed.
+    `drop` and `keep` answer the audit, so they apply only to tables that are read from a file.
     """
     check_name(name)
-    site, colon, key = name.partition(":")
-    if not colon:
+    if name in panel.PANELS["full"]:
         return panel.build(name)
-    from hugiml.data import remote
-
+    if name in automl.PANELS["quick"]:
+        return automl.quick.build(name)
     try:
-        table, roles = getattr(remote, site)(key)
-        return _where_present(table, name, roles, drop=drop, keep=keep)
+        return _load_public(name, ENTRIES.get(name), drop=drop, keep=keep)
     except InputError as error:
-        raise InputError(f"{name}: {error}") from None
+        raise type(error)(f"{name}: {error}") from None
+
+
+def _load_public(name: str, entry: Entry | None, **wishes: Iterable[str]) -> Dataset:
+    site, key = (entry.site, entry.key) if entry else name.split(":")
+    target = entry.target if entry else None
+    if site == "openml":
+        path, target, marked = remote.openml(key, target)
+    else:
+        path, target, marked = getattr(remote, site)(key), target or "target", []
+    table = files.read(path, target)
+    if entry and entry.row_id:
+        marked.append(entry.row_id)
+    unused = [column for column in table.frame if column in marked and column != target]
+    task = entry.task if entry else _public_task(site, key, table.frame.get(target))
+    roles = {"target": target, "task": task, "drop": unused}
+    dataset = _where_present(path, table, name, roles, **wishes)
+    if entry:
+        _check_shape(entry, path, table, len(unused), dataset)
+    return dataset
+
+
+def _public_task(site: str, key: str, labels: pd.Series | None) -> str | None:
+    if site == "pmlb":
+        # PMLB writes classes as numbers too; the name is what sets its regression tables apart.
+        return "regression" if re.match(r"\d+_|feynman_|strogatz_", key) else "classification"
+    numeric = labels is not None and not columns.is_category(labels) and labels.nunique() > 2
+    return "regression" if numeric else None
+
+
+def _check_shape(entry: Entry, path: Path, table: Table, unused: int, dataset: Dataset) -> None:
+    """The file is what counts, before any row or column is left out."""
+    rows, features = len(table.frame), table.frame.shape[1] - 1
+    # Listings differ in whether they count the columns that OpenML marks as no features.
+    if features - unused == entry.features:
+        features -= unused
+    counts = {
+        "rows": (rows, entry.rows),
+        "features": (features, entry.features),
+        "classes": (dataset.y.nunique() if entry.classes else 0, entry.classes),
+    }
+    wrong = [f"{n:,} {what}, not {listed:,}" for what, (n, listed) in counts.items() if n != listed]
+    if wrong:
+        raise InputError(
+            f"{path} is not the published table: it has {' and '.join(wrong)}. Replace it, or"
+            " read it as a table of your own with --bench-data"
+        )
 
 
 def file_sources(
@@ -63,10 +115,9 @@ def file_sources(
     check_task(task)
     options = {"target": target, "task": task, "group": group, "time": time}
     given: dict[str, Any] = {role: value for role, value in options.items() if value is not None}
-    if path.is_dir() or (path.name == MANIFEST and target is None):
-        manifest = path / MANIFEST if path.is_dir() else path
-        if not manifest.is_file():
-            raise InputError(f"the folder {path} needs a {MANIFEST}, with columns file and target")
+    if path.is_dir() or (path.name.lower() == MANIFEST and target is None):
+        manifest = _manifest_in(path) if path.is_dir() else path
+        files.split_name(manifest)  # its errors name the file already
         with files.explained(manifest):
             return {
                 name: partial(_load_listed, file, name, roles, drop=drop, keep=keep)
@@ -76,6 +127,13 @@ def file_sources(
     if target is None:
         raise InputError(f"say which column of {path.name} to predict, with --bench-target")
     return {name: partial(Dataset.from_file, path, drop=drop, keep=keep, **given)}
+
+
+def _manifest_in(folder: Path) -> Path:
+    name = text.find(MANIFEST, [file.name for file in folder.iterdir() if file.is_file()])
+    if name is None:
+        raise InputError(f"the folder {folder} needs a {MANIFEST}, with columns file and target")
+    return folder / name
 
 
 def _listed(manifest: Path, given: dict[str, Any]) -> dict[str, tuple[Path, dict[str, Any]]]:
@@ -105,17 +163,17 @@ def _listed(manifest: Path, given: dict[str, Any]) -> dict[str, tuple[Path, dict
 
 
 def _load_listed(file: Path, name: str, roles: dict[str, Any], **wishes: Iterable[str]) -> Dataset:
-    table = files.read(file, roles["target"])
-    with files.explained(file):
-        return _where_present(table, name, roles, **wishes)
+    return _where_present(file, files.read(file, roles["target"]), name, roles, **wishes)
 
 
-def _where_present(table: Table, name: str, roles: dict[str, Any], **wishes: Any) -> Dataset:
+def _where_present(
+    path: Path, table: Table, name: str, roles: dict[str, Any], **wishes: Iterable[str]
+) -> Dataset:
     """Options that serve several tables apply to those that have the column."""
     notes = []
     for role, wished in wishes.items():
         found = {wish: text.find(wish, table.frame.columns) for wish in as_names(wished)}
         roles = roles | {role: [*roles.get(role, ()), *filter(None, found.values())]}
         notes += [f"There is no column {wish!r} to {role}." for wish in found if not found[wish]]
-    dataset = Dataset(name, **dataset_fields(table, **roles))
+    dataset = from_table(path, table, name, roles)
     return replace(dataset, notes=(*dataset.notes, *notes))

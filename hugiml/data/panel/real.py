@@ -29,12 +29,12 @@ def _classes(source: str, positive: Sequence[int], among: Sequence[int] = range(
     return X[rows], target[rows].isin(positive)
 
 
-def _table(source: str) -> pd.DataFrame:
+def statsmodels_table(source: str) -> pd.DataFrame:
     return import_module(f"statsmodels.datasets.{source}").load_pandas().data
 
 
 def _column(source: str, target: str, label: Label = _high) -> Task:
-    table = _table(source)
+    table = statsmodels_table(source)
     return table.drop(columns=target), label(table[target])
 
 
@@ -44,13 +44,13 @@ def _lags(values: pd.Series, count: int) -> pd.DataFrame:
 
 
 def _yearly(source: str, year: str, target: str, count: int) -> Task:
-    table = _table(source)
+    table = statsmodels_table(source)
     X = table[[year]].join(_lags(table[target], count))
     return X.iloc[count:], _high(table[target].iloc[count:])
 
 
 def _co2() -> Task:
-    co2 = _table("co2")["co2"].reset_index(drop=True).interpolate()
+    co2 = statsmodels_table("co2")["co2"].reset_index(drop=True).interpolate()
     week = np.arange(len(co2))
     angle = 2 * np.pi * week / 52
     X = _lags(co2, 12).assign(sin=np.sin(angle), cos=np.cos(angle), trend=week / week[-1])
@@ -58,12 +58,12 @@ def _co2() -> Task:
 
 
 def _elnino() -> Task:
-    table = _table("elnino")
+    table = statsmodels_table("elnino")
     return table, _high(table.drop(columns="YEAR").mean(axis=1))
 
 
 def _fertility(measure: Callable[[pd.DataFrame], pd.Series]) -> Task:
-    table = _table("fertility")
+    table = statsmodels_table("fertility")
     return table.loc[:, "1960":"2009"], _high(measure(table))
 
 
@@ -73,7 +73,7 @@ def _interest() -> Task:
 
 
 def _star98() -> Task:
-    table = _table("star98")
+    table = statsmodels_table("star98")
     above, below = table["NABOVE"], table["NBELOW"]
     return table.drop(columns=["NABOVE", "NBELOW"]), _high(above / (above + below))
 
