@@ -1,0 +1,1 @@
+"""Pipelines for KGpip to learn from, and its training."""

@@ -1,0 +1,177 @@
+"""Recognise a known table by its content, from any share of its rows and columns.
+
+Names and order play no part, and the target is a column like any other. A signature holds shares
+and hashes, from which no row can be rebuilt.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import maximum_bipartite_matching
+
+MOST_ROWS = 4000
+MOST_COLUMNS = 64  # of the table to be recognised; a signature has all the columns of its table
+
+_BUCKETS = 16
+_CUTS = 9
+_COMMONEST = 6
+_ROW_HASHES = 64
+_DEVIATIONS = 3.5
+_MATCHED_SHARE = 0.6
+_ENOUGH_EVIDENCE = 2.0
+_PLAIN_EVIDENCE = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    """All but `row_hashes` have an entry for each column."""
+
+    counts: np.ndarray  # of the values seen
+    buckets: np.ndarray  # the share of the values in each hash bucket
+    commonest: np.ndarray  # the shares of the commonest values, which recoding leaves alone
+    cuts: np.ndarray  # points between the values; NaN for a column of words
+    below: np.ndarray  # the share of the values below each cut
+    row_hashes: np.ndarray  # the smallest
+
+
+class _Column:
+    def __init__(self, column: pd.Series) -> None:
+        codes, levels = pd.factorize(column)
+        self.count = max(int((codes >= 0).sum()), 1)
+        self.shares = np.bincount(codes[codes >= 0], minlength=len(levels)) / self.count
+        numbers = _as_numbers(np.asarray(levels))
+        self.numeric = numbers is not None
+        self.levels = pd.Index(levels).astype(str).to_numpy(object) if numbers is None else numbers
+        hashes = pd.util.hash_array(self.levels, categorize=False)
+        self.hashes = np.append(hashes, np.uint64(0))[codes]
+        self.buckets = np.bincount((hashes % _BUCKETS).astype(int), self.shares, _BUCKETS)
+        ranked = np.append(np.sort(self.shares)[::-1], np.zeros(_COMMONEST))
+        self.commonest = ranked[:_COMMONEST]
+        order = np.argsort(self.levels) if self.numeric else np.arange(0)
+        self.sorted = self.levels[order].astype(float)
+        self.cumulative = np.append(0, self.shares[order].cumsum())
+
+    def below(self, cuts: np.ndarray) -> np.ndarray:
+        return self.cumulative[np.searchsorted(self.sorted, cuts)]
+
+    def cuts(self) -> np.ndarray:
+        if not self.numeric:
+            return np.full(_CUTS, np.nan, np.float32)
+        padded = np.r_[self.sorted[0] - 1, self.sorted, self.sorted[-1] + 1]
+        gaps = np.searchsorted(self.cumulative, np.linspace(0.02, 0.98, _CUTS))
+        return ((padded[gaps] + padded[gaps + 1]) / 2).astype(np.float32)
+
+    @property
+    def evidence(self) -> float:
+        """Unrelated tables often share a coin flip, a small scale or a constant."""
+        if len(self.levels) < 2:
+            return 0
+        plain = (self.shares**2).sum() > 1 / 6 if self.numeric else len(self.levels) < 3
+        return _PLAIN_EVIDENCE if plain else 1
+
+
+def _as_numbers(levels: np.ndarray) -> np.ndarray | None:
+    """Single precision, so that the type in which a table was stored does not matter."""
+    try:
+        with np.errstate(over="ignore"):
+            numbers = levels.astype(np.float32)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return np.clip(np.nan_to_num(numbers), -1e37, 1e37) + np.float32(0) if len(levels) else None
+
+
+def sign(table: pd.DataFrame) -> Signature:
+    """`table` has the target as its last column."""
+    columns = [_Column(column) for _, column in table.items()]
+    cuts = [column.cuts() for column in columns]
+    return Signature(
+        counts=np.array([column.count for column in columns], np.int32),
+        buckets=np.array([column.buckets for column in columns], np.float16),
+        commonest=np.array([column.commonest for column in columns], np.float16),
+        cuts=np.array(cuts),
+        below=np.array([c.below(at) for c, at in zip(columns, cuts, strict=True)], np.float16),
+        row_hashes=_row_hashes(columns)[:_ROW_HASHES],
+    )
+
+
+def recognise(table: pd.DataFrame, known: Sequence[Signature]) -> np.ndarray:
+    """For each signature, whether it may be of this table. When in doubt, it is."""
+    if not known:
+        return np.zeros(0, bool)
+    columns = [_Column(column) for _, column in table.items()]
+    same, recoded = _alike(columns, known)
+    evidence = np.array([column.evidence for column in columns])
+    rows = _row_hashes(columns)
+    ends = np.cumsum([len(signature.counts) for signature in known])[:-1]
+    return np.array(
+        [
+            _shares_columns(alike, evidence)
+            or _is_recoded(similar)
+            or _shares_rows(rows, signature.row_hashes)
+            for signature, alike, similar in zip(
+                known, np.hsplit(same, ends), np.hsplit(recoded, ends), strict=True
+            )
+        ]
+    )
+
+
+def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarray, np.ndarray]:
+    """Column × known column: whether the values agree, and whether their frequencies do."""
+    counts, buckets, commonest, cuts, below = (
+        np.concatenate([getattr(signature, name) for signature in known])
+        for name in ("counts", "buckets", "commonest", "cuts", "below")
+    )
+    buckets, commonest, below = _angle(buckets.T), _angle(commonest.T), _angle(below)
+    same, recoded = np.zeros((2, len(columns), len(counts)), bool)
+    for n, column in enumerate(columns):
+        tolerance = _DEVIATIONS / np.sqrt(np.minimum(counts, column.count))
+        gaps = np.abs(buckets - _angle(column.buckets)[:, None]).max(axis=0)
+        near = np.flatnonzero((gaps < tolerance) & (np.isnan(cuts[:, 0]) != column.numeric))
+        gaps = np.abs(below[near] - _angle(column.below(cuts[near]))).max(axis=1)
+        same[n, near] = gaps < tolerance[near]
+        if column.commonest[0] > 1 / _BUCKETS:
+            gaps = np.abs(commonest - _angle(column.commonest)[:, None]).max(axis=0)
+            recoded[n] = gaps < tolerance / 2
+    return same, same | recoded
+
+
+def _angle(shares: np.ndarray) -> np.ndarray:
+    """On this scale a share of n values has a standard error of 1/√n, whatever its size."""
+    return 2 * np.arcsin(np.sqrt(np.clip(shares.astype(np.float32, order="C"), 0, 1)))
+
+
+def _paired(alike: np.ndarray) -> np.ndarray:
+    """Which columns get a known column to themselves."""
+    return maximum_bipartite_matching(csr_array(alike), perm_type="column") >= 0
+
+
+def _shares_columns(alike: np.ndarray, evidence: np.ndarray) -> bool:
+    needed = max(_MATCHED_SHARE * min(alike.shape), 2)
+    if alike.any(axis=1).sum() < needed:
+        return False
+    paired = _paired(alike)
+    whole = paired.sum() >= max(alike.shape) - 1 and paired.sum() > 2
+    return paired.sum() >= needed and (whole or evidence[paired].sum() >= _ENOUGH_EVIDENCE)
+
+
+def _is_recoded(alike: np.ndarray) -> bool:
+    """The same table with other codes for its categories."""
+    return len(alike) == alike.shape[1] > 3 and alike.any(axis=1).all() and _paired(alike).all()
+
+
+def _row_hashes(columns: list[_Column]) -> np.ndarray:
+    """Sorted, and without the target. They recognise a biased subset, such as two of ten classes."""
+    cells = np.array([column.hashes for column in columns[:-1]])
+    varied = (np.diff(np.sort(cells, axis=0), axis=0) != 0).sum(axis=0) >= 2
+    return np.unique((cells.sum(axis=0)[varied] >> 32).astype(np.uint32))
+
+
+def _shares_rows(rows: np.ndarray, known: np.ndarray) -> bool:
+    if not len(rows) or not len(known):
+        return False
+    limit = min(rows[-1], known[-1])
+    rows, known = rows[rows <= limit], known[known <= limit]
+    return len(np.intersect1d(rows, known)) >= max(3, 0.8 * min(len(rows), len(known)))
