@@ -12,7 +12,17 @@ LEARNERS = (
     "neighbours",
     "mlp",
 )
-PREPROCESSORS = ("tfidf", "one-hot", "target-encode", "select", "quantile", "standardise", "pca")
+# In the order in which they run.
+PREPROCESSORS = (
+    "tfidf",
+    "target-encode",
+    "select",
+    "quantile",
+    "standardise",
+    "spline",
+    "one-hot",
+    "pca",
+)
 
 
 @dataclass(frozen=True)
