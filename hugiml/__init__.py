@@ -1,4 +1,4 @@
-"""Compare tabular models under nested cross-validation, with pytest and Dask."""
+"""Compare tabular models under nested cross-validation or time budgets, with pytest and Dask."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hugiml.classifier import HUGIMLClassifier
     from hugiml.data import Dataset, load_dataset
+    from hugiml.kgpip import KGpip
+    from hugiml.protocols.automl.system import System
     from hugiml.protocols.model import Model
 
-__all__ = ["Dataset", "HUGIMLClassifier", "Model", "load_dataset"]
+__all__ = ["Dataset", "HUGIMLClassifier", "KGpip", "Model", "System", "load_dataset"]
 
 # Every pytest run in the user's environment imports this file, so names load on first use.
 _HOMES = {
     "Dataset": "hugiml.data",
     "HUGIMLClassifier": "hugiml.classifier",
+    "KGpip": "hugiml.kgpip",
     "Model": "hugiml.protocols.model",
+    "System": "hugiml.protocols.automl.system",
     "load_dataset": "hugiml.data",
 }
 

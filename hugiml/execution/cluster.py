@@ -17,6 +17,7 @@ from hugiml.execution.jobs import Capacity, EngineError
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Call, unpack_reply
 from hugiml.execution.sandbox import Setup
+from hugiml.own_source import own_source
 
 _NO_WORKER_SECONDS = 10
 _SILENCE_SECONDS = 30
@@ -118,7 +119,7 @@ class Cluster:
             raise EngineError(f"the worker {name} cannot run hugiml-bench: {error!r}") from error
         introduction = answers[name]
         differences = versions.differences(self._libraries, introduction.versions)
-        if not (differences or self._is_ours) and introduction.source != versions.own_source():
+        if not (differences or self._is_ours) and introduction.source != own_source():
             differences = ["its copy of hugiml-bench has other code"]
         if differences:
             raise EngineError(

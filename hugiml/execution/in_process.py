@@ -38,7 +38,7 @@ class InProcessEngine:
 
     def wait(self, job: Job, tick: Callable[[], None]) -> None:
         job.interrupted |= job.workers > 1  # a resumed run's allocation: its time would not compare
-        if job.timeout is None:
+        if job.timeout is None and not job.isolated_bytes:
             job.record(None, measure(partial(job.warm_up, job.table, job.recipe)))
             with threadpool_limits(1):  # after the warm-up, which loads the libraries to limit
                 _run_steps(job, partial(_call_here, job), tick)

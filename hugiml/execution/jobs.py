@@ -15,7 +15,11 @@ class EngineError(RuntimeError):
 
 @dataclass(frozen=True)
 class Step:
-    """`function(table, recipe, *args, *results of the steps that it needs)`."""
+    """`function(table, recipe, *args, *results of the steps that it needs)`.
+
+    An isolated step also gets `limit(seconds, complaint, so_far)` as its last argument. It is
+    killed unless it ends or sets another limit in time. If it fails, its value is `so_far`.
+    """
 
     key: Hashable
     function: Callable[..., Any]
@@ -32,14 +36,15 @@ class Job:
     recipe: Any
     warm_up: Callable[[Any, Any], None]  # runs on each worker before the clock starts
     steps: list[Step]  # those not yet started
-    on_result: Callable[[Hashable, Any], None]
+    on_result: Callable[[Hashable, Reply], None]
     on_finish: Callable[["Job"], None]
     workers: int = 1
     cost: float = 1.0
     timeout: float | None = None
+    # Each step gets a process and a core of its own and this much memory, and fails by itself.
+    isolated_bytes: int | None = None
 
-    failure: Reply | None = None
-    failed_step: Hashable = None
+    failure: Reply | None = None  # that ended the job
     interrupted: bool = False
     seconds: float | None = None
     replies: list[Reply] = field(default_factory=list)
@@ -64,17 +69,18 @@ class Job:
         return self.timeout - (perf_counter() - self._started)
 
     def record(self, step: Step | None, reply: Reply) -> None:
-        """Take a step's reply, or with None the warm-up's. A failure ends the job."""
-        if reply.status != "ok":
+        """Take a step's reply, or with None the warm-up's."""
+        if reply.status != "ok" and not (step and self.isolated_bytes):
+            if self.failure:
+                return
             self.steps.clear()
-            if self.failure is None:
-                self.failure, self.failed_step = reply, step and step.key
-        elif step is not None:
+            self.failure = reply
+        if step is not None:
             if reply.retried:
                 self.interrupt()
             self.replies.append(reply)
             self._results[step.key] = reply.value
-            self.on_result(step.key, reply.value)
+            self.on_result(step.key, reply)
 
     def interrupt(self) -> None:
         """Time was lost through no fault of the job, so its time limit starts again."""

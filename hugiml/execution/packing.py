@@ -22,6 +22,18 @@ class Call:
     recipe: bytes  # with the warm-up
     step: bytes | None
     time_left: float | None
+    isolated_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Limit:
+    """What an isolated step tells its sandbox as it enters a phase."""
+
+    pid: int
+    start: float  # by the machine's monotonic clock
+    seconds: float
+    complaint: str
+    so_far: bytes | None
 
 
 def pack_recipe(job: Job, by_value: Iterable[ModuleType]) -> bytes:
@@ -47,7 +59,7 @@ def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:
     if step is None:
         return Call(job.table_key, recipe, None, None)
     packed = pickle.dumps((step.function, job.arguments(step)))
-    return Call(job.table_key, recipe, packed, job.time_left())
+    return Call(job.table_key, recipe, packed, job.time_left(), job.isolated_bytes)
 
 
 def unpack_reply(reply: Reply) -> Reply:

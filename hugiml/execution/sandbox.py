@@ -1,7 +1,9 @@
 """A child process that makes calls, so that a crash or a hang costs only that call."""
 
+import math
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,14 +14,17 @@ from dataclasses import dataclass, replace
 from multiprocessing import Pipe
 from pathlib import Path
 from time import monotonic, thread_time
+from uuid import uuid4
 
 import psutil
 
+from hugiml.execution import processes
 from hugiml.execution.measure import Reply
-from hugiml.execution.packing import Call
+from hugiml.execution.packing import Call, Limit
 
 _POLL_SECONDS = 0.1
 _THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "BLIS")
+_TIME_IS_UP = "it was stopped at the time limit"
 _OUTPUT_BYTES = 16_000
 _CENSUS_SHARE = 0.002  # of a core: finding a process's children reads every process there is
 
@@ -43,6 +48,7 @@ class Sandbox:
         self._setup, self._memory_bytes = setup, memory_bytes
         self._process: subprocess.Popen[bytes] | None = None
         self._next_census = 0.0
+        self._scratch = Path(tempfile.gettempdir(), f"hugiml-{uuid4().hex[:12]}")
 
     def start(self) -> subprocess.Popen[bytes]:
         if process := self._living():
@@ -57,7 +63,7 @@ class Sandbox:
         with theirs:
             program = [sys.executable, "-P", "-m", "hugiml.execution.child"]
             self._process = subprocess.Popen(
-                [*program, str(theirs.fileno()), *self._setup.preload],
+                [*program, str(theirs.fileno()), str(self._scratch), *self._setup.preload],
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 stderr=self._output,
@@ -72,13 +78,13 @@ class Sandbox:
         process, self._process = self._process, None
         if process is None:
             return
-        with suppress(psutil.Error):  # those that left the process group
-            for descendant in psutil.Process(process.pid).children(recursive=True):
-                descendant.kill()
+        if process.poll() is None:
+            processes.kill_descendants(process.pid)  # some may have left the process group
         with suppress(ProcessLookupError, PermissionError), process:
             os.killpg(process.pid, signal.SIGKILL)
         self._channel.close()
         self._output.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def call(self, call: Call, table: Path, abandoned: Callable[[], bool] = bool) -> Reply:
         """The reply, its value still packed. A process that is killed gets one successor."""
@@ -99,9 +105,11 @@ class Sandbox:
     def _ask(self, call: Call, table: Path, abandoned: Callable[[], bool]) -> Reply:
         process, reply = self.start(), None
         self._output.truncate(0)
+        seconds = math.inf if call.time_left is None else call.time_left
+        self._limit = Limit(process.pid, monotonic(), seconds, _TIME_IS_UP, None)
         try:
             self._channel.send((table, call))
-            reply = self._await(process, call.time_left, abandoned)
+            reply = self._await(process, call, abandoned)
         except (EOFError, ConnectionError):
             reply = Reply("crash", error=self._obituary(process))
             if process.returncode in (-signal.SIGKILL, -signal.SIGTERM):
@@ -109,21 +117,30 @@ class Sandbox:
         finally:
             if reply is None or reply.status in ("timeout", "crash"):
                 self.stop()
-        return reply
+        return reply if reply.status == "ok" else replace(reply, value=self._limit.so_far)
 
     def _await(
-        self, process: subprocess.Popen[bytes], seconds: float | None, abandoned: Callable[[], bool]
+        self, process: subprocess.Popen[bytes], call: Call, abandoned: Callable[[], bool]
     ) -> Reply:
-        started = monotonic()
-        while (seconds is None or monotonic() - started < seconds) and not abandoned():
-            if self._channel.poll(_POLL_SECONDS):
-                return self._channel.recv()
-            if process.poll() is not None:  # a child of its own may keep the channel open
+        memory = min(self._memory_bytes, call.isolated_bytes or self._memory_bytes)
+        while not abandoned():
+            deadline = self._limit.start + self._limit.seconds
+            if self._channel.poll(min(_POLL_SECONDS, max(deadline - monotonic(), 0))):
+                if isinstance(message := self._channel.recv(), Reply):
+                    return message
+                if message.start > deadline:  # by its own stamp, so our delays change nothing
+                    break
+                self._limit = message
+            elif monotonic() >= deadline:
+                break
+            elif process.poll() is not None:  # a child of its own may keep the channel open
                 raise EOFError
-            if self._used_bytes(process.pid) > self._memory_bytes:
-                limit = f"{self._memory_bytes / 1e9:.1f} GB"
-                raise _Killed(f"it needed more than a worker's {limit} of memory")
-        return Reply("timeout", error="it was stopped at the time limit")
+            elif self._used_bytes(process.pid, self._limit.pid) > memory:
+                cause = f"it needed more than a worker's {memory / 1e9:.1f} GB of memory"
+                if call.isolated_bytes:  # no earlier job can be to blame
+                    return Reply("crash", error=cause)
+                raise _Killed(cause)
+        return Reply("timeout", error=self._limit.complaint)
 
     def _obituary(self, process: subprocess.Popen[bytes]) -> str:
         with suppress(subprocess.TimeoutExpired):
@@ -134,14 +151,14 @@ class Sandbox:
         output = re.sub("\nExtension modules: .*", "", self._output.read().decode(errors="replace"))
         return f"its process died ({cause})\n\n{output}".strip()
 
-    def _used_bytes(self, pid: int) -> int:
+    def _used_bytes(self, root: int, working: int) -> int:
         used = 0
         with suppress(psutil.Error):  # one of them has just ended
-            process = psutil.Process(pid)
-            used = process.memory_info().rss
+            used = psutil.Process(working).memory_info().rss
             if monotonic() > self._next_census:
                 started = thread_time()
                 # A fork shares the rest of its memory with its parent.
-                used += sum(c.memory_full_info().uss for c in process.children(recursive=True))
+                others = (p for p in processes.descendants(root) if p.pid != working)
+                used += sum(process.memory_full_info().uss for process in others)
                 self._next_census = monotonic() + (thread_time() - started) / _CENSUS_SHARE
         return used

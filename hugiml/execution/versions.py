@@ -2,15 +2,13 @@
 
 import platform
 from collections.abc import Iterable
-from hashlib import sha256
 from importlib import metadata
-from pathlib import Path
 
 _REQUIRED = (
     *("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy"),
     *("cloudpickle", "dask", "distributed"),
 )
-_OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels")
+_OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels", "flaml")
 
 
 def installed(others: Iterable[str] = ()) -> dict[str, str]:
@@ -20,12 +18,6 @@ def installed(others: Iterable[str] = ()) -> dict[str, str]:
         if found := next(iter(metadata.distributions(name=name)), None):
             versions[name] = found.version
     return versions
-
-
-def own_source() -> str:
-    """A checkout of this package changes while its version stays the same."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
 
 
 def differences(client: dict[str, str], worker: dict[str, str]) -> list[str]:

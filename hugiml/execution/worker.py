@@ -15,6 +15,7 @@ from hugiml.execution import versions
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Call
 from hugiml.execution.sandbox import Sandbox, Setup
+from hugiml.own_source import own_source
 
 _sandboxes: dict[Path, list[Sandbox]] = {}  # by the folder of the run that they serve
 
@@ -32,7 +33,7 @@ def introduce(libraries: Iterable[str], dask_worker: Worker) -> Introduction:
         dask_worker.state.nthreads,
         _memory_bytes(dask_worker),
         versions.installed(libraries),
-        versions.own_source(),
+        own_source(),
     )
 
 

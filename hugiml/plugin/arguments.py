@@ -5,7 +5,7 @@ from typing import Any
 import pytest
 
 _OPTIONS = {
-    "panel": ("NAME", "quick (12 tasks, the default), full (100), real or synthetic"),
+    "panel": ("NAME", "quick (the default), full, or for nested CV real or synthetic"),
     "datasets": ("NAMES", "datasets instead of a panel; also openml:ID and pmlb:NAME"),
     "data": ("FILE", "your own table instead of a panel, or a folder with a manifest.csv"),
     "target": ("COLUMN", "the column of --bench-data to predict"),
@@ -15,14 +15,18 @@ _OPTIONS = {
     "drop": ("COLUMNS", "columns to leave out"),
     "keep": ("COLUMNS", "columns that the leak audit must let through"),
     "models": ("NAMES", "models, or all"),
-    "control": ("NAME", "the model that the others are tested against (default: hugiml)"),
+    "budget": ("TIMES", "run AutoML systems instead, each run within 30s, 30m, 1h or the like"),
+    "systems": ("NAMES", "AutoML systems, or all"),
+    "runs": ("N", "AutoML runs for each dataset (default: 3)"),
+    "python": ("NAME=ENVIRONMENT", "add autogluon or hugiml-core, from its own environment"),
+    "control": ("NAME", "what the others are tested against (default: hugiml, or kgpip)"),
     "outer-folds": ("N", "outer folds (default: 5)"),
     "inner-folds": ("N", "inner folds (default: 3)"),
     "repeats": ("N", "repeats of the outer cross-validation (default: 1)"),
-    "seed": ("N", "the seed of the splits and of unseeded models (default: 42)"),
+    "seed": ("N", "the seed of the splits and of unseeded models (default: 42; AutoML: 123)"),
     "workers": ("N", "size of the local cluster (default: the usable cores)"),
     "scheduler": ("ADDRESS", "address or scheduler file of an existing Dask cluster"),
-    "timeout": ("TIME", "a hard limit for one case, such as 30s, 5m or 1h"),
+    "timeout": ("TIME", "a hard limit for one nested-CV case, such as 30s, 5m or 1h"),
     "dir": ("FOLDER", "the run's folder (default: a new one under .bench/)"),
     "baseline": ("FOLDER", "a stored run to gate against"),
 }

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Generator
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
 from types import ModuleType
@@ -11,22 +11,27 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from hugiml.data import Dataset
+from hugiml.data import Dataset, NotSupplied
 from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 from hugiml.plugin import arguments, items, timings
 from hugiml.plugin.gate import Gate
 from hugiml.plugin.lookahead import Lookahead
-from hugiml.protocols.model import Model
 from hugiml.results.checkpoints import recall
 from hugiml.results.records import Run
 from hugiml.running.folder import choose_folder
+from hugiml.running.lineups import Contestant
 from hugiml.running.options import Options
 from hugiml.running.selection import Selection
 from hugiml.running.session import RunSession
 
 if TYPE_CHECKING:
     from hugiml.running.runner import Runner
+
+_WHY_SKIPPED = {
+    "automl": "AutoML cases run only when --bench-budget is given, such as --bench-budget 30s",
+    "nested_cv": "--bench-budget makes this an AutoML run, and a run has one protocol",
+}
 
 
 class Bench:
@@ -41,6 +46,7 @@ class Bench:
         self._session: RunSession | None = None
         self._gate: Gate | None = None
         self._closing_lines: list[str] = []
+        self._selection_for = cache(self._select)
 
     @cached_property
     def _folder(self) -> Path:
@@ -55,10 +61,16 @@ class Bench:
         return options
 
     @cached_property
+    def _own_datasets(self) -> list[Dataset]:
+        return _listed(self._config.hook.pytest_hugiml_datasets())
+
+    def _select(self, protocol: str) -> Selection:
+        models = getattr(self._config.hook, f"pytest_hugiml_{items.ROLES[protocol]}s")()
+        return Selection(self._options, self._own_datasets, _listed(models), protocol)
+
+    @property
     def selection(self) -> Selection:
-        hook = self._config.hook
-        datasets, models = hook.pytest_hugiml_datasets(), hook.pytest_hugiml_models()
-        return Selection(self._options, _listed(datasets), _listed(models))
+        return self._selection_for(self._options.protocol)
 
     @property
     def runner(self) -> "Runner":
@@ -67,23 +79,39 @@ class Bench:
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         try:
-            choices = {"dataset": self.selection.dataset_names, "model": self.selection.model_names}
+            active = self.selection
         except InputError as error:
             self._usage_error = error  # raised here, it would show as a broken test file
             return
+        protocol = items.protocol_of(metafunc)
+        try:
+            selection = self._selection_for(protocol) if protocol else active
+        except InputError:  # the options are meant for the other protocol, so this test is skipped
+            return
+        role = items.ROLES[protocol or self._options.protocol]
+        choices = {"dataset": selection.dataset_names, role: selection.model_names}
         for name, values in choices.items():
             ours = f"hugiml_{name}" in metafunc.fixturenames
             if ours and name not in items.parametrized_by_marks(metafunc):
                 metafunc.parametrize(name, values, indirect=True)
 
-    def model(self, name: str, dataset: Dataset) -> Model:
+    def dataset(self, name: str, test: pytest.Item) -> Dataset:
+        if dataset := self.selection.available(name):
+            return dataset
+        error = self.selection.unavailable[name]
+        _, model = items.case_names(test) or (name, "*")
+        self.skip(name, model, str(error), fail=not isinstance(error, NotSupplied))
+
+    def model(self, name: str, dataset: Dataset) -> Any:
         if reason := self.selection.skip_reason(name, dataset.task):
             self.skip(dataset.name, name, reason)
         return self.selection.model(name, dataset.task)
 
-    def skip(self, dataset: str, model: str, reason: str) -> NoReturn:
+    def skip(self, dataset: str, model: str, reason: str, fail: bool = False) -> NoReturn:
         if self._session:
             self.runner.run.skipped.append({"dataset": dataset, "model": model, "reason": reason})
+        if fail:
+            pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
 
     def show_progress(self, line: str) -> None:
@@ -104,8 +132,12 @@ class Bench:
             terminal.flush()
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if items.runs_cases(item):
-            item.add_marker(timings.MARK)
+        if self._usage_error or not (protocol := items.protocol_of(item)):
+            return
+        if protocol != self._options.protocol:
+            item.add_marker(pytest.mark.skip(reason=_WHY_SKIPPED[protocol]))
+        elif items.runs_cases(item):
+            item.add_marker(timings.mark(protocol))
             self._collected.append(item)
 
     @pytest.hookimpl(tryfirst=True)
@@ -119,7 +151,8 @@ class Bench:
             raise pytest.UsageError(str(error)) from None
         # The standard test goes first, so that it is the one to use the models' plain names.
         session.items.sort(key=items.is_own_test)
-        self._tests = list(filter(items.runs_cases, session.items))
+        ours = set(self._collected)
+        self._tests = [item for item in session.items if item in ours]
         self._unfinished = {test.nodeid for test in self._tests}
         if self._gate:
             session.items.append(self._gate.as_test(session, self._run_so_far))
@@ -155,7 +188,7 @@ class Bench:
         ]
         session = RunSession(self._options, self.selection, self._folder)
         config.add_cleanup(session.close)
-        session.open(cases, config.getoption("dask"), set(modules), self._here)
+        session.open(cases, config.getoption("dask"), set(modules), self._here, self.show_progress)
         self._session = session
         self.lookahead = Lookahead(self.runner, self.selection, self._tests)
         self.runner.run.deselected = [{"dataset": d, "model": m} for d, m in self._left_out(cases)]
@@ -220,11 +253,12 @@ class Bench:
     @pytest.hookimpl(wrapper=True)
     def pytest_benchmark_group_stats(self, benchmarks: list[Any]) -> Generator[None, Any, Any]:
         if not timings.is_wanted(self._config):
-            benchmarks[:] = (entry for entry in benchmarks if entry["group"] != timings.GROUP)
+            ours = timings.GROUPS.values()
+            benchmarks[:] = (entry for entry in benchmarks if entry["group"] not in ours)
         return (yield)
 
 
 def _listed(answers: list[Any]) -> list[Any]:
     """The hooks' answers, each of which is a list or a single object."""
-    single = Dataset | Model
+    single = Dataset | Contestant
     return list(chain.from_iterable([a] if isinstance(a, single) else a for a in answers))

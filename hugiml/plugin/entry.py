@@ -9,7 +9,7 @@ import pytest
 from hugiml.plugin import arguments, hookspecs
 
 if TYPE_CHECKING:
-    from hugiml import Dataset, Model
+    from hugiml import Dataset, Model, System
     from hugiml.plugin.bench import Bench
     from hugiml.results.records import CaseRecord
 
@@ -81,10 +81,16 @@ def hugiml_model(hugiml_bench: "Bench") -> "Bench":
     return hugiml_bench
 
 
+@pytest.fixture(scope="session")
+def hugiml_system(hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `system` fixture is ours, rather than another project's."""
+    return hugiml_bench
+
+
 @pytest.fixture
 def dataset(request: pytest.FixtureRequest, hugiml_dataset: "Bench") -> "Dataset":
     """Each selected dataset in turn. It is a copy, which the test may change."""
-    original = hugiml_dataset.selection.dataset(request.param)
+    original = hugiml_dataset.dataset(request.param, request.node)
     return replace(original, X=original.X.copy(), y=original.y.copy())
 
 
@@ -92,6 +98,12 @@ def dataset(request: pytest.FixtureRequest, hugiml_dataset: "Bench") -> "Dataset
 def model(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_model: "Bench") -> "Model":
     """Each selected model in turn, in its form for the dataset's task."""
     return hugiml_model.model(request.param, dataset)
+
+
+@pytest.fixture
+def system(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_system: "Bench") -> "System":
+    """Each selected AutoML system in turn, under each budget."""
+    return hugiml_system.model(request.param, dataset)
 
 
 @pytest.fixture
@@ -107,7 +119,18 @@ def nested_cv(
     request: pytest.FixtureRequest, hugiml_bench: "Bench", preprocessing: Any, benchmark: Any
 ) -> "Iterator[Callable[..., CaseRecord]]":
     """`nested_cv(dataset, model, preprocessing)` returns the case's record, or fails the test."""
-    from hugiml.plugin.request import NestedCV
+    from hugiml.plugin.request import Evaluator
 
-    yield NestedCV(hugiml_bench, request.node, preprocessing, benchmark)
-    benchmark.skipped = True  # or it warns that a failed case gave it nothing to measure
+    with Evaluator(hugiml_bench, request.node, preprocessing, benchmark) as evaluator:
+        yield evaluator
+
+
+@pytest.fixture
+def automl(
+    request: pytest.FixtureRequest, hugiml_bench: "Bench", benchmark: Any
+) -> "Iterator[Callable[..., CaseRecord]]":
+    """`automl(dataset, system)` returns the case's record, or fails the test."""
+    from hugiml.plugin.request import Evaluator
+
+    with Evaluator(hugiml_bench, request.node, None, benchmark) as evaluator:
+        yield lambda dataset, system: evaluator(dataset, system)

@@ -6,12 +6,17 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from hugiml import Dataset, Model
+    from hugiml import Dataset, Model, System
 
 
 @pytest.hookspec
 def pytest_hugiml_models() -> "Iterable[Model] | None":
     """Models that join the defaults, and can be chosen with `--bench-models`."""
+
+
+@pytest.hookspec
+def pytest_hugiml_systems() -> "Iterable[System] | None":
+    """AutoML systems that join the defaults, and can be chosen with `--bench-systems`."""
 
 
 @pytest.hookspec

@@ -6,22 +6,37 @@ import pytest
 
 Names = tuple[str, str]  # a dataset and a model
 
+# Each protocol has a fixture of its own name that runs a case, and one that gives its contestants.
+ROLES = {"nested_cv": "model", "automl": "system"}
+
+
+def _fixtures(test: object) -> set[str]:
+    """None unless some are ours, since other projects use the same names."""
+    names = set(getattr(test, "fixturenames", ()))
+    return names if "hugiml_bench" in names else set()
+
+
+def protocol_of(test: pytest.Item | pytest.Metafunc) -> str | None:
+    fixtures = _fixtures(test)
+    return next((p for p, role in ROLES.items() if {p, f"hugiml_{role}"} & fixtures), None)
+
 
 def runs_cases(item: pytest.Item) -> bool:
-    return {"hugiml_bench", "nested_cv"} <= set(getattr(item, "fixturenames", ()))
+    return protocol_of(item) in _fixtures(item)
 
 
 def case_names(item: pytest.Item) -> Names | None:
     """The test's parameters, if it takes both from our fixtures."""
-    if not {"hugiml_dataset", "hugiml_model"} <= set(getattr(item, "fixturenames", ())):
+    role = ROLES.get(protocol_of(item) or "", "")
+    if not {"hugiml_dataset", f"hugiml_{role}"} <= _fixtures(item):
         return None
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    names = parameters.get("dataset"), parameters.get("model")
+    names = parameters.get("dataset"), parameters.get(role)
     return (names[0], names[1]) if isinstance(names[0], str) and isinstance(names[1], str) else None
 
 
 def is_own_test(item: pytest.Item) -> bool:
-    return runs_cases(item) and getattr(item, "originalname", "") != "test_nested_cv"
+    return runs_cases(item) and getattr(item, "originalname", "") != f"test_{protocol_of(item)}"
 
 
 def may_be_skipped(item: pytest.Item) -> bool:

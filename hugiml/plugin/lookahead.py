@@ -46,7 +46,7 @@ class Lookahead:
             return
         for other, (dataset_name, model_name) in upcoming.items():
             if other not in guesses and not (self._misses[function] and dataset_name != names[0]):
-                dataset = self._selection.dataset(dataset_name)
-                if not self._selection.skip_reason(model_name, dataset.task):
+                dataset = self._selection.available(dataset_name)
+                if dataset and not self._selection.skip_reason(model_name, dataset.task):
                     model = self._selection.shared_model(model_name, dataset.task)
                     guesses[other] = self._runner.start(dataset, model, preprocessing)

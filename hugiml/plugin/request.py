@@ -1,15 +1,15 @@
-"""What the `nested_cv` fixture gives a test."""
+"""What the `nested_cv` and `automl` fixtures give a test."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pytest
 
 from hugiml.data import Dataset
 from hugiml.execution.jobs import EngineError
 from hugiml.plugin import items, timings
-from hugiml.protocols.model import Model
 from hugiml.results.records import CaseRecord
+from hugiml.running.lineups import Contestant
 
 if TYPE_CHECKING:
     from hugiml.plugin.bench import Bench
@@ -17,13 +17,19 @@ if TYPE_CHECKING:
 _FIXTURE: Any = object()
 
 
-class NestedCV:
+class Evaluator:
     def __init__(self, bench: "Bench", test: Any, preprocessing: Any, benchmark: Any) -> None:
         self._bench, self._test, self._preprocessing = bench, test, preprocessing
-        self._benchmark = benchmark
+        self._benchmark, self._measured = benchmark, False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._benchmark.skipped = True  # or it warns that a failed case gave it nothing to measure
 
     def __call__(
-        self, dataset: Dataset | str, model: Model | str, preprocessing: Any = _FIXTURE
+        self, dataset: Dataset | str, model: Contestant | str, preprocessing: Any = _FIXTURE
     ) -> CaseRecord:
         """A dataset or model may be given by name. `preprocessing=None` applies none."""
         __tracebackhide__ = True
@@ -45,7 +51,7 @@ class NestedCV:
         if record.status != "ok":
             pytest.fail(f"{record.status}: {record.error}", pytrace=False)
         self._test.user_properties.append((record.metric, record.score))
-        if self._benchmark is not None:  # it takes one measurement for each test
+        if not self._measured:  # pytest-benchmark takes one measurement for each test
             timings.replay(self._benchmark, record)
-            self._benchmark = None
+            self._measured = True
         return record

@@ -7,7 +7,11 @@ import pytest
 
 from hugiml.results.records import CaseRecord
 
-GROUP = "nested CV: one outer fold's search, refit and prediction"
+GROUPS = {
+    "nested_cv": "nested CV: one outer fold's search, refit and prediction",
+    "automl": "AutoML: one run's loading, fit and prediction",
+}
+_PHASES = ("load_seconds", "tune_seconds", "fit_seconds", "predict_seconds")
 
 
 class _Clock:
@@ -20,14 +24,14 @@ def worker_time() -> float:
     return _Clock.now
 
 
-MARK = pytest.mark.benchmark(group=GROUP, timer=worker_time)
+def mark(protocol: str) -> pytest.MarkDecorator:
+    return pytest.mark.benchmark(group=GROUPS[protocol], timer=worker_time)
 
 
 def replay(benchmark: Any, case: CaseRecord) -> None:
     """One round for each fold."""
     times: Iterator[float] = (
-        (fold.tune_seconds or 0) + (fold.fit_seconds or 0) + (fold.predict_seconds or 0)
-        for fold in case.folds
+        sum(getattr(fold, phase) or 0 for phase in _PHASES) for fold in case.folds
     )
 
     def one_fold() -> None:

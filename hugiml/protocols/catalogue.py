@@ -132,6 +132,13 @@ def catalogue_model(name: str, task: str) -> Model:
     return _CATALOGUE[name].build(name, task)
 
 
+def hugiml_core(python: str) -> Model:
+    """The original package, on its published grid without the tree stage."""
+    grid = {"L": [1, 2], "topK": [50, 100], "G": [0.01, 0.001]}
+    fixed = {"feature_mode": ["original_plus_patterns"]}
+    return Model("hugiml-core", "hugiml:HUGIMLClassifier", grid | fixed, True, python)
+
+
 def missing_library(name: str) -> str | None:
     """The library that the model needs, if it is not installed."""
     entry = _CATALOGUE.get(name)

@@ -1,5 +1,6 @@
 """What the protocol needs to know about any estimator, without importing its library."""
 
+import random
 import re
 from collections.abc import Iterator, Mapping
 from inspect import isroutine, signature
@@ -55,6 +56,12 @@ def reproducible(value: Any, seed: int) -> Any:
     return value
 
 
+def seed_globals(seed: int) -> None:
+    """For models that draw from the global generators."""
+    np.random.seed(seed)
+    random.seed(seed)
+
+
 def _leaves_threads_open(estimator: Any, n_jobs: Any) -> bool:
     if n_jobs is not None:
         return n_jobs == _defaults(type(estimator)).get("n_jobs")
@@ -80,7 +87,7 @@ def plain(value: Any) -> Any:
 
 def in_words(value: Any) -> str:
     """One line that reads like the code which builds the value, and is the same in every run."""
-    if is_estimator(value):
+    if is_estimator(value) and not is_a(value, "hugiml.ForeignEstimator"):
         defaults = _defaults(type(value))
         changed = (
             f"{name}={in_words(setting)}"

@@ -1,12 +1,11 @@
 """What a recipe is: digests that decide whether a stored fold may be reused, and words."""
 
-from functools import cache
-from hashlib import sha256
-from pathlib import Path
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 from uuid import uuid4
 
-import hugiml
+from hugiml.own_source import own_source
 from hugiml.protocols.digests import Digester
 from hugiml.protocols.estimators import in_words, plain
 from hugiml.protocols.origins import library_versions
@@ -16,20 +15,30 @@ from hugiml.results.records import ModelRecord
 
 
 def recipe_identity(recipe: Recipe) -> dict[str, str]:
-    """A digest of each thing that can move the recipe's scores, the same in every process."""
     values = {
         "estimator": (recipe.estimator(), recipe.model.native, recipe.seed),
         "grid": [sorted(grid.items()) for grid in recipe.grid()],
         "preprocessing": recipe.transformer(),
     }
+    return identity_of(values, ("classifier", "foreign", "protocols", "search"))
+
+
+def identity_of(
+    values: dict[str, Any], own_parts: tuple[str, ...], libraries: Iterable[str] = ()
+) -> dict[str, str]:
+    """A digest of each thing that can move a case's scores, the same in every process.
+
+    Those are the values, the code and libraries that they reach, these parts of our own source,
+    and the `libraries` behind those parts.
+    """
     try:
-        return _digests(values)
+        return _digests(values, own_source(*own_parts), libraries)
     except RecursionError:
         # What cannot be read to its end cannot be shown to be unchanged.
         return dict.fromkeys([*values, "code", "libraries"], uuid4().hex)
 
 
-def _digests(values: dict[str, Any]) -> dict[str, str]:
+def _digests(values: dict[str, Any], ours: str, libraries: Iterable[str]) -> dict[str, str]:
     digester = Digester()
     identity = digester.run(values)
     if digester.accumulated:
@@ -37,9 +46,17 @@ def _digests(values: dict[str, Any]) -> dict[str, str]:
         digester = Digester(bookkeeping=digester.accumulated)
         identity = digester.run(values)
     return identity | {
-        "code": digest([_own_source(), *digester.definitions]),
-        "libraries": digest(library_versions(digester.libraries)),
+        "code": digest([ours, *digester.definitions]),
+        "libraries": digest(library_versions({*digester.libraries, *libraries})),
     }
+
+
+def libraries_behind(value: Any) -> set[str]:
+    """The installed packages that a value, and the user's code in it, refer to."""
+    digester = Digester()
+    with suppress(RecursionError):
+        digester.run({"value": value})
+    return digester.libraries
 
 
 def describe(recipe: Recipe) -> ModelRecord:
@@ -49,14 +66,3 @@ def describe(recipe: Recipe) -> ModelRecord:
         grid=plain(recipe.grid()),
         preprocessing="" if transformer is None else in_words(transformer),
     )
-
-
-@cache
-def _own_source() -> str:
-    root = Path(hugiml.__file__).parent
-    files = (
-        file
-        for package in ("classifier", "protocols", "search")
-        for file in sorted((root / package).rglob("*.py"))
-    )
-    return digest(sha256(file.read_bytes()).hexdigest() for file in files)

@@ -1,7 +1,8 @@
 """A model to compare: an estimator and the grid that it is tuned over."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from difflib import get_close_matches
 from inspect import Parameter, signature
 from typing import Any
@@ -17,18 +18,23 @@ MAX_CANDIDATES = 100_000
 class Model:
     """Any scikit-learn estimator with a grid as for `GridSearchCV`.
 
-    A `native` model gets the raw DataFrame instead of the preprocessed matrix.
+    A `native` model gets the raw DataFrame instead of the preprocessed matrix. With `python`, the
+    estimator is "module:Class" or "file.py:name", and runs under that interpreter.
     """
 
     name: str
     estimator: Any
     grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None
     native: bool = False
+    python: InitVar[str | os.PathLike[str] | None] = None
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, python: str | os.PathLike[str] | None) -> None:
         name = self.name
-        if not (isinstance(name, str) and name.strip() and name.isprintable()) or "," in name:
-            raise InputError(f"a model's name must be one line of text without commas: {name!r}")
+        check_name("model", name)
+        if python is not None:
+            from hugiml.foreign.estimator import ForeignEstimator
+
+            object.__setattr__(self, "estimator", ForeignEstimator.find(python, self.estimator))
         try:
             _check_estimator(self.estimator)
             _check_grid(self.estimator, self.grids)
@@ -59,6 +65,11 @@ class Model:
         if task == "multiclass" and binary_only:
             return f"{self.name} handles two classes only, and this is a multiclass task"
         return None
+
+
+def check_name(role: str, name: object) -> None:
+    if not (isinstance(name, str) and name.strip() and name.isprintable()) or "," in name:
+        raise InputError(f"a {role}'s name must be one line of text without commas: {name!r}")
 
 
 def _check_estimator(estimator: Any) -> None:

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from hugiml import search
-from hugiml.protocols.estimators import estimators_in, final_step, is_a, plain
+from hugiml.protocols.estimators import estimators_in, final_step, is_a, plain, seed_globals
 from hugiml.protocols.fold_data import FoldData, classes_for
 from hugiml.protocols.memory import check, peak_bytes
 from hugiml.protocols.other_scores import other_scores
@@ -56,6 +56,8 @@ def warm_up(plan: Plan, recipe: Recipe) -> None:
     default_preprocessing().fit_transform(plan.dataset.X.iloc[:2, :2])
     for part in recipe.parts():
         search.warm_up(part)
+    if recipe.foreign:
+        recipe.foreign.process()
 
 
 def run_fold(plan: Plan, recipe: Recipe, fold: int) -> FoldRecord:
@@ -97,7 +99,7 @@ def finish_fold(plan: Plan, recipe: Recipe, fold: int, *parts: SearchPart | None
 
 def _search(plan: Plan, recipe: Recipe, fold: int, partitions: Sequence[Partition]) -> SearchPart:
     def build(partition: Partition) -> search.Split:
-        _seed_globals(recipe.seed)
+        seed_globals(recipe.seed)
         data = FoldData(plan, recipe, partition)
         return search.Split(data.training_part(), data.y_train, data.test_part(), data.y_test)
 
@@ -167,7 +169,7 @@ def _estimator_for(plan: Plan, recipe: Recipe, fold: int) -> tuple[Any, str]:
 def _isolated(recipe: Recipe) -> Iterator[None]:
     """Seed the global generators, for models that draw from them, and restore them afterwards."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
-    _seed_globals(recipe.seed)
+    seed_globals(recipe.seed)
     try:
         with warnings.catch_warnings():
             if any(is_a(part, "imodels.RuleFit") for part in recipe.parts()):
@@ -178,8 +180,3 @@ def _isolated(recipe: Recipe) -> Iterator[None]:
     finally:
         np.random.set_state(numpy_state)
         random.setstate(python_state)
-
-
-def _seed_globals(seed: int) -> None:
-    np.random.seed(seed)
-    random.seed(seed)

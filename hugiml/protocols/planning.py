@@ -47,12 +47,16 @@ class Plan:
 
     @cached_property
     def y(self) -> np.ndarray:
-        """The user's own labels, unless scikit-learn would not take them for classes."""
-        if self.dataset.task == "regression":
-            return self.dataset.y.to_numpy(np.float64)
-        codes, labels = pd.factorize(self.dataset.y.to_numpy(), sort=True)
-        labels = pd.Series(labels).infer_objects().to_numpy()
-        return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
+        return target_values(self.dataset)
+
+
+def target_values(dataset: Dataset) -> np.ndarray:
+    """The user's own labels, unless scikit-learn would not take them for classes."""
+    if dataset.task == "regression":
+        return dataset.y.to_numpy(np.float64)
+    codes, labels = pd.factorize(dataset.y.to_numpy(), sort=True)
+    labels = pd.Series(labels).infer_objects().to_numpy()
+    return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
 
 
 def plan(dataset: Dataset, folds: Folds) -> Plan:

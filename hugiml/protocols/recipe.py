@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.model_selection import ParameterGrid
 
 from hugiml.errors import InputError
+from hugiml.foreign.host import Foreign
 from hugiml.protocols.estimators import estimators_in, is_estimator, reproducible
 from hugiml.protocols.model import Model
 
@@ -29,6 +30,12 @@ class Recipe:
     @property
     def searches(self) -> bool:
         return len(ParameterGrid(self.model.grids)) > 1
+
+    @property
+    def foreign(self) -> Foreign | None:
+        """Where the model runs, if not in our environment."""
+        found = getattr(self.model.estimator, "foreign", None)
+        return found if isinstance(found, Foreign) else None
 
     def estimator(self) -> Any:
         return reproducible(self.model.estimator, self.seed)

@@ -1,35 +1,32 @@
-"""One dataset × recipe: the job that computes what is not stored yet, and its record."""
+"""One dataset × model: the job that computes what is not stored yet, and its record."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
 
 from hugiml.errors import InputError
-from hugiml.execution.jobs import Job, Step
-from hugiml.protocols import nested_cv
-from hugiml.protocols.identity import recipe_identity
+from hugiml.execution.jobs import Job
+from hugiml.execution.measure import Reply
 from hugiml.results.checkpoints import CaseIdentity, Checkpoints, digest
 from hugiml.results.records import CaseRecord, FoldRecord
-from hugiml.running.progress import cost
+from hugiml.running.rules import Entry, Rules
 from hugiml.running.tables import Table
-from hugiml.search.metrics import metric_for
 
 
 class Case:
-    def __init__(self, table: Table, recipe: nested_cv.Recipe, checkpoints: Checkpoints) -> None:
-        self.table, self.recipe, self._checkpoints = table, recipe, checkpoints
-        parts = recipe_identity(recipe)
-        self.recipe_hash = digest(parts)
-        parts |= {
+    def __init__(self, rules: Rules, table: Table, entry: Entry, checkpoints: Checkpoints) -> None:
+        self._rules, self.table, self.entry, self._checkpoints = rules, table, entry, checkpoints
+        self.recipe_hash = digest(entry.identity)
+        parts = entry.identity | {
             "data": table.dataset.fingerprint,
             "folds": table.plan.folds_hash if table.plan else "",
         }
-        self.identity = CaseIdentity(table.dataset.name, recipe.model.name, parts)
+        self.identity = CaseIdentity(table.dataset.name, entry.name, parts)
         self.folds = checkpoints.folds(self.identity)
         self.reused_folds = len(self.folds)
         self.why_again = checkpoints.why_again(self.identity)
         self.job: Job | None = None
         self._refusal = table.refusal
+        self._errors: dict[int, str] = {}  # of the folds that failed, with their tracebacks
         self._timing = checkpoints.timing(self.identity)
 
     @property
@@ -39,72 +36,65 @@ class Case:
             return 1.0
         return len(self.job.replies) / self._n_steps
 
-    def make_job(self, memory_bytes: int, timeout: float | None) -> Job | None:
+    def make_job(self) -> Job | None:
         """None where the case is refused, or all its folds are stored."""
-        plan = self.table.plan
-        if plan is None or not (steps := self._steps(plan)):
+        table, plan = self.table, self.table.plan
+        if plan is None or not (missing := [n for n in range(plan.n_folds) if n not in self.folds]):
             return None
         try:
-            nested_cv.check(plan, self.recipe, memory_bytes)
+            work = self._rules.work(plan, self.entry.recipe, missing, table.workers)
         except InputError as error:
             self._refusal = str(error)
             return None
-        self._n_steps = len(steps)
         self.job = Job(
-            digest([plan.dataset.fingerprint, plan.folds_hash]),
-            plan,
-            self.recipe,
-            nested_cv.warm_up,
-            steps,
+            digest([table.dataset.fingerprint, plan.folds_hash, repr(table.dataset.source)]),
+            recipe=self.entry.recipe,
             on_result=self._store_fold,
             on_finish=self._store_timing,
-            workers=self.table.workers,
-            cost=cost(plan.dataset, self.recipe.model.name),
-            timeout=timeout,
+            workers=table.workers,
+            cost=self._rules.cost(table.dataset, self.entry.name),
             interrupted=bool(self.folds),
+            **work,
         )
+        self._n_steps = len(self.job.steps)
         return self.job
 
     def record(self) -> CaseRecord:
-        identity = self.identity
+        identity, folds = self.identity, [self.folds[number] for number in sorted(self.folds)]
         record = CaseRecord(
             identity.dataset,
             identity.model,
-            metric_for(self.table.dataset.task).name,
+            self._rules.metric(self.table.dataset.task),
             "error" if self._refusal else "ok",
-            folds=[self.folds[number] for number in sorted(self.folds)],
+            folds=folds,
             workers=self.table.workers,
             error=self._refusal,
             data_hash=identity.parts["data"],
             folds_hash=identity.parts["folds"],
             recipe_hash=self.recipe_hash,
+            budget_seconds=self.entry.budget_seconds,
         )
-        if self.job is None or self.job.failure is None:
-            return replace(record, **self._timing)
-        failure, step = self.job.failure, self.job.failed_step
-        failed = [FoldRecord(step[0], failure.status)] if isinstance(step, tuple) else []
-        folds = sorted([*record.folds, *failed], key=lambda fold: fold.fold)
-        return replace(record, status=failure.status, error=failure.error, folds=folds)
+        if self.job and (failure := self.job.failure):
+            return replace(record, status=failure.status, error=failure.error)
+        if failed := next((fold for fold in folds if fold.status != "ok"), None):
+            error = self._errors.get(failed.fold, failed.note)
+            return replace(record, status=failed.status, error=error)
+        return replace(record, **self._timing)
 
-    def _steps(self, plan: nested_cv.Plan) -> list[Step]:
-        """A step's key is its outer fold, followed by its inner fold if it has one."""
-        missing = [fold for fold in range(plan.n_folds) if fold not in self.folds]
-        if self.table.workers == 1 or not self.recipe.searches:
-            return [Step((fold,), nested_cv.run_fold, (fold,)) for fold in missing]
-        steps = []
-        for fold in missing:
-            keys = tuple((fold, inner) for inner in range(plan.n_inner))
-            steps += [Step(key, nested_cv.search_inner_fold, key) for key in keys]
-            steps.append(Step((fold,), nested_cv.finish_fold, (fold,), needs=keys))
-        return steps
-
-    def _store_fold(self, _: Hashable, result: Any) -> None:
-        if isinstance(result, FoldRecord):
-            self._checkpoints.add_fold(self.identity, result)
-            self.folds[result.fold] = result
+    def _store_fold(self, key: Any, reply: Reply) -> None:
+        fold = reply.value
+        if reply.status != "ok":
+            cause = reply.error.partition("\n")[0]
+            fold = replace(fold or FoldRecord(key[0]), status=reply.status, note=cause)
+            self._errors[fold.fold] = reply.error
+        if isinstance(fold, FoldRecord):
+            # An overrun budget is a result: trying it again would give the system a second chance.
+            if reply.status == "ok" or (reply.status == "timeout" and self.entry.budget_seconds):
+                self._checkpoints.add_fold(self.identity, fold)
+            self.folds[fold.fold] = fold
 
     def _store_timing(self, job: Job) -> None:
-        if job.failure:
+        if job.failure or self._errors:
             return
         self._timing = {"machine": "; ".join(sorted({reply.machine for reply in job.replies}))}
         if job.seconds is not None:

@@ -12,19 +12,22 @@ from hugiml.execution.jobs import Engine
 from hugiml.execution.sandbox import Setup
 from hugiml.protocols.model import Model
 from hugiml.protocols.origins import distributions_by_package, is_library_file
+from hugiml.running.lineups import Contestant
 from hugiml.running.options import Options
 
-_PRELOAD = ("hugiml.protocols.nested_cv",)
+_PRELOAD = {"nested_cv": "hugiml.protocols.nested_cv", "automl": "hugiml.protocols.automl.runs"}
 
 
-def client_versions(own_models: list[Model]) -> dict[str, str]:
+def client_versions(own_models: list[Contestant]) -> dict[str, str]:
     """Ours, and those of the libraries behind the user's own models."""
     if not own_models:
         return versions.installed()
     from hugiml.protocols.estimators import estimators_in
+    from hugiml.protocols.identity import libraries_behind
 
-    parts = estimators_in([[model.estimator, model.grids] for model in own_models])
+    parts = estimators_in([[m.estimator, m.grids] for m in own_models if isinstance(m, Model)])
     packages = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
+    packages |= libraries_behind([m.factory for m in own_models if not isinstance(m, Model)])
     providers = distributions_by_package()
     return versions.installed(sorted(name for p in packages for name in providers.get(p, ())))
 
@@ -35,7 +38,7 @@ def start_engine(
     """Returns at once, so that tables can load while the workers start."""
     remote = options.scheduler is not None
     # A local worker can import the user's other modules; a remote one has none of their files.
-    setup = Setup(_PRELOAD, import_path=() if remote else tuple(sys.path))
+    setup = Setup([_PRELOAD[options.protocol]], import_path=() if remote else tuple(sys.path))
 
     def by_value() -> list[ModuleType]:
         modules = [*test_modules, *(_user_modules() if remote else ())]

@@ -10,7 +10,7 @@ def with_earlier_cases(run: Run, earlier: Run | None) -> Run:
     if earlier is None:
         return run
     run = replace(run, started=earlier.started, seconds=(run.seconds or 0) + (earlier.seconds or 0))
-    if earlier.versions["client"] != run.versions["client"] or _folds(earlier) != _folds(run):
+    if earlier.versions["client"] != run.versions["client"] or _rules(earlier) != _rules(run):
         return run
     datasets = earlier.datasets | run.datasets
     redone = {(case.dataset, case.model) for case in run.cases}
@@ -29,11 +29,13 @@ def with_earlier_cases(run: Run, earlier: Run | None) -> Run:
     kept = list(filter(stays, earlier.cases))
     return replace(
         run,
+        versions=earlier.versions | run.versions,
         cases=[*kept, *run.cases],
         datasets={case.dataset: datasets[case.dataset] for case in kept} | run.datasets,
         models={case.model: earlier.models[case.model] for case in kept} | run.models,
     )
 
 
-def _folds(run: Run) -> list[int]:
-    return [run.settings[name] for name in ("outer_folds", "inner_folds", "repeats", "seed")]
+def _rules(run: Run) -> list[object]:
+    names = ("outer_folds", "inner_folds", "repeats", "seed", "budgets", "runs")
+    return [run.settings.get(name) for name in names]

@@ -10,7 +10,9 @@ from hugiml.errors import InputError
 _TABLE_ROLES = ("target", "task", "group", "time")
 _SOURCES = ("panel", "datasets", "data", *_TABLE_ROLES, "drop", "keep")
 _FOLDS = ("outer_folds", "inner_folds", "repeats", "seed")
-_DEFINING = (*_SOURCES, "models", "control", *_FOLDS)
+_DEFINING = (*_SOURCES, "models", "control", *_FOLDS, "budget", "systems", "runs", "python")
+_NESTED_CV_ONLY = ("models", "outer_folds", "inner_folds", "repeats", "timeout")
+_MOST_RUNS = 1000
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -33,6 +35,10 @@ class Options:
     inner_folds: int | None = None
     repeats: int | None = None
     seed: int | None = None
+    budget: str | None = None
+    systems: str | None = None
+    runs: int | None = None
+    python: str | None = None
     workers: int | None = None
     scheduler: str | None = None
     timeout: str | None = None
@@ -50,16 +56,45 @@ class Options:
         for role in _TABLE_ROLES:
             if getattr(self, role) is not None and not self.data:
                 raise InputError(f"--bench-{role} describes a table given with --bench-data")
-        _ = self.timeout_seconds
+        if self.protocol == "automl":
+            self._check_automl()
+        _ = self.timeout_seconds, self.budgets, self.pythons
+
+    def _check_automl(self) -> None:
+        for name in _NESTED_CV_ONLY:
+            if getattr(self, name) is not None:
+                hint = "; choose systems with --bench-systems" if name == "models" else ""
+                raise InputError(
+                    f"{_flag(name)} belongs to nested cross-validation, and --bench-budget makes "
+                    f"this an AutoML run{hint}"
+                )
+        if self.runs is not None and not 1 <= self.runs <= _MOST_RUNS:
+            raise InputError(f"--bench-runs must be from 1 to {_MOST_RUNS:,}, not {self.runs}")
+        if self.seed is not None and not 0 <= self.seed <= 2**31 - _MOST_RUNS:
+            raise InputError(f"--bench-seed must be from 0 to {2**31 - _MOST_RUNS:,}")
+
+    @property
+    def protocol(self) -> str:
+        """A run has one, since the two do not score alike."""
+        return "nested_cv" if self.budget is None else "automl"
+
+    @property
+    def budgets(self) -> dict[str, float]:
+        """The seconds of each budget, shortest first, by the way it was written."""
+        labels = [] if self.budget is None else as_list(self.budget.lower()) or [""]
+        by_seconds = {_seconds("budget", label): label.replace(" ", "") for label in labels}
+        return {by_seconds[seconds]: seconds for seconds in sorted(by_seconds)}
+
+    @property
+    def pythons(self) -> dict[str, str]:
+        pairs = [item.partition("=") for item in as_list(self.python)]
+        if not all(name and path for name, _, path in pairs):
+            raise InputError(f"--bench-python takes NAME=ENVIRONMENT: {self.python!r}")
+        return {name: path for name, _, path in pairs}
 
     @property
     def timeout_seconds(self) -> float | None:
-        if self.timeout is None:
-            return None
-        match = re.fullmatch(r"(\d*\.?\d+) ?([smh]?)", self.timeout.strip().lower())
-        if not match or not float(match[1]):
-            raise InputError(f"--bench-timeout takes a time like 30s, 5m or 1h: {self.timeout!r}")
-        return float(match[1]) * _SECONDS[match[2]]
+        return None if self.timeout is None else _seconds("timeout", self.timeout)
 
     @property
     def table_roles(self) -> dict[str, Any]:
@@ -77,16 +112,29 @@ class Options:
         return {name: values[name] for name in _DEFINING if values[name] is not None}
 
     def as_arguments(self) -> list[str]:
-        return [f"--bench-{k.replace('_', '-')}={v}" for k, v in self.defining().items()]
+        return [f"{_flag(name)}={value}" for name, value in self.defining().items()]
 
     def to_remember(self) -> dict[str, Any]:
         return self.defining() | ({"data": str(Path(self.data).absolute())} if self.data else {})
 
     def continuing(self, earlier: dict[str, Any]) -> "Options":
         """Those not given are the earlier session's. Naming other tables replaces all of its."""
+        if self.budget is not None and "budget" not in earlier:
+            earlier = {}  # of the other protocol, for which the run is refused
         if self.panel or self.datasets or self.data:
             earlier = {name: value for name, value in earlier.items() if name not in _SOURCES}
         return replace(self, **earlier | self.defining())
+
+
+def _flag(name: str) -> str:
+    return f"--bench-{name.replace('_', '-')}"
+
+
+def _seconds(option: str, text: str) -> float:
+    match = re.fullmatch(r"(\d*\.?\d+) ?([smh]?)", text.strip().lower())
+    if not match or not float(match[1]):
+        raise InputError(f"{_flag(option)} takes a time like 30s, 5m or 1h: {text!r}")
+    return float(match[1]) * _SECONDS[match[2]]
 
 
 def as_list(text: str | None) -> list[str]:

@@ -2,17 +2,7 @@
 
 from time import monotonic
 
-from hugiml.data import Dataset
-from hugiml.protocols import catalogue
-
 _FIRST_REPORT_SECONDS = 5
-_LINEAR_CELLS = 100_000
-
-
-def cost(dataset: Dataset, model: str) -> float:
-    """A rough relative cost of one case. Fixed costs slow its growth on small tables."""
-    size = dataset.X.size / _LINEAR_CELLS
-    return catalogue.cost(model) * (size**0.4 + size)
 
 
 class Progress:
@@ -23,11 +13,18 @@ class Progress:
     def is_due(self) -> bool:
         return monotonic() >= self._next_report
 
-    def report(self, finished: int, cases: int, cost_done: float, cost_left: float) -> str:
+    def report(
+        self,
+        finished: int,
+        total: int,
+        cost_done: float,
+        cost_left: float,
+        what: str = "cases done",
+    ) -> str:
         """Reports grow rarer as the run goes on, so a long log stays short."""
         elapsed = monotonic() - self._started
         self._next_report = monotonic() + min(max(elapsed / 4, 10), 120)
-        line = f"{finished} of {cases} cases done after {duration(elapsed)}"
+        line = f"{finished} of {total} {what} after {duration(elapsed)}"
         if not cost_done or (elapsed < 30 and cost_done < cost_left / 20):
             return line  # an estimate would only reflect the workers' start
         return f"{line}, about {duration(elapsed * cost_left / cost_done)} left"

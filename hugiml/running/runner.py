@@ -8,15 +8,13 @@ from typing import Any
 
 from hugiml.data import Dataset
 from hugiml.execution.jobs import Engine
-from hugiml.protocols.identity import describe
-from hugiml.protocols.model import Model
-from hugiml.protocols.nested_cv import Recipe
-from hugiml.protocols.splits import Folds
 from hugiml.results import checkpoints
 from hugiml.results.records import CaseRecord, Run
 from hugiml.running import tables
 from hugiml.running.cases import Case
-from hugiml.running.progress import Progress, cost
+from hugiml.running.lineups import Contestant
+from hugiml.running.progress import Progress
+from hugiml.running.rules import Rules
 
 Names = tuple[str, str]  # a dataset and a model
 
@@ -24,12 +22,10 @@ Names = tuple[str, str]  # a dataset and a model
 class Runner:
     """A case may start before a test asks for it, but only one that was asked for is recorded."""
 
-    def __init__(
-        self, run: Run, folder: Path, engine: Engine, folds: Folds, timeout: float | None
-    ) -> None:
+    def __init__(self, run: Run, folder: Path, engine: Engine, rules: Rules) -> None:
         self.run = run
         self.engine = engine
-        self._folder, self._folds, self._timeout = folder, folds, timeout
+        self._folder, self._rules = folder, rules
         self._checkpoints = checkpoints.Checkpoints(folder)
         self._allocations = checkpoints.recall(folder, "allocations")
         self._tables: dict[tuple[str, str], tables.Table] = {}
@@ -44,7 +40,7 @@ class Runner:
         key = dataset.name, checkpoints.digest([dataset.fingerprint, dataset.keep])
         if key not in self._tables:
             recorded = self._allocations.get(dataset.fingerprint)
-            table = tables.prepare(dataset, self._folds, self.engine.capacity(), recorded)
+            table = tables.prepare(dataset, self._rules, recorded)
             if table.plan and not recorded:
                 self._allocations[dataset.fingerprint] = table.workers
                 checkpoints.remember(self._folder, "allocations", self._allocations)
@@ -53,15 +49,15 @@ class Runner:
 
     def expect(self, dataset: Dataset, model: str) -> None:
         """Count a case toward the estimate of the time left."""
-        self._expected[dataset.name, model] = cost(dataset, model)
+        self._expected[dataset.name, model] = self._rules.cost(dataset, model)
 
-    def start(self, dataset: Dataset, model: Model, preprocessing: Any) -> Case:
+    def start(self, dataset: Dataset, model: Contestant, preprocessing: Any) -> Case:
         """The same request, however its objects were made, gives the same case."""
-        recipe = Recipe(model, preprocessing, self._folds.seed)
-        case = Case(self.table(dataset), recipe, self._checkpoints)
+        entry = self._rules.entry(model, preprocessing)
+        case = Case(self._rules, self.table(dataset), entry, self._checkpoints)
         if case.identity.key not in self._cases:
             self._cases[case.identity.key] = case
-            if job := case.make_job(self.engine.capacity().memory_bytes, self._timeout):
+            if job := case.make_job():
                 self.engine.submit(job)
         return self._cases[case.identity.key]
 
@@ -94,13 +90,16 @@ class Runner:
             self.run.cases.append(record)
             self.run.datasets[dataset] = case.table.record()
             if model not in self.run.models:
-                self.run.models[model] = describe(case.recipe)
+                self.run.models[model], foreign = self._rules.describe(case.entry.recipe)
+                if foreign:
+                    self.run.versions[f"environment of {model}"] = foreign.versions
         return record
 
     def reuse_lines(self) -> list[str]:
         """What a resumed run took from its folder, and why a stored case ran again."""
         reused = sum(case.reused_folds for case in self._recorded.values())
-        lines = [f"Resumed with {reused} stored folds."]
+        unit = "runs" if self.run.protocol == "automl" else "folds"
+        lines = [f"Resumed with {reused} stored {unit}."]
         for (dataset, model), case in self._recorded.items():
             if case.why_again:
                 lines.append(f"{dataset} × {model} ran again: {case.why_again}.")

@@ -1,14 +1,17 @@
 """A run from start to end: its folder, its engine, and the files that it leaves."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
+from pkgutil import resolve_name
 from time import monotonic
 from types import ModuleType
 
+from hugiml.data import Dataset
 from hugiml.errors import InputError
+from hugiml.execution.jobs import Capacity
 from hugiml.results import checkpoints
 from hugiml.results.records import Run
 from hugiml.results.store import load_run, save_run
@@ -16,7 +19,13 @@ from hugiml.running.engines import client_versions, start_engine
 from hugiml.running.folder import claim_folder, current_commit
 from hugiml.running.history import with_earlier_cases
 from hugiml.running.options import Options
+from hugiml.running.progress import Progress
 from hugiml.running.selection import Selection
+
+_RULES = {
+    "nested_cv": "hugiml.running.nested_cv:NestedCVRules",
+    "automl": "hugiml.running.automl:AutoMLRules",
+}
 
 
 class RunSession:
@@ -32,43 +41,44 @@ class RunSession:
         dask: bool,
         test_modules: Collection[ModuleType],
         root: Path,
+        show: Callable[[str], None],
     ) -> None:
         """Load the tables of the selected cases and wait for the workers. Nothing is fitted."""
         options, selection = self._options, self._selection
         self._resources.callback(claim_folder(self.folder, bool(options.resume)).release)
+        with suppress(InputError):  # a new run, or files that the checkpoints will rebuild
+            self._earlier = load_run(self.folder)
+        if self._earlier and self._earlier.protocol != options.protocol:
+            raise InputError(f"{self.folder} holds a run of the other protocol")
         libraries = client_versions(selection.own_models())
         engine = start_engine(options, dask, test_modules, libraries)
         self._engine_resources = self._resources.enter_context(ExitStack())
         self._engine_resources.callback(engine.close)
         # These bring in scikit-learn, which takes seconds that the workers can use to start.
         from hugiml.data.audit import twins
-        from hugiml.protocols.splits import Folds
         from hugiml.running.runner import Runner
 
-        folds = Folds(**options.folds)
-        datasets = {name: selection.dataset(name) for name, _ in cases}
-        runnable = [(d, m) for d, m in cases if not selection.skip_reason(m, datasets[d].task)]
-        capacity = engine.capacity()
+        rules_class = resolve_name(_RULES[options.protocol])
+        datasets = self._load(list(dict.fromkeys(name for name, _ in cases)), show)
+        runnable = [
+            (d, m)
+            for d, m in cases
+            if d in datasets and not selection.skip_reason(m, datasets[d].task)
+        ]
+        capacity = self._as_before(engine.capacity())
+        rules = rules_class(options, capacity)
         run = Run(
+            protocol=options.protocol,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             selection=selection.description,
-            settings={
-                "outer_folds": folds.outer,
-                "inner_folds": folds.inner,
-                "repeats": folds.repeats,
-                "seed": folds.seed,
-                "control": options.control,
-                "timeout": options.timeout,
-            },
+            settings=rules.settings,
             rerun_options=options.as_arguments(),
             engine=capacity.description,
             commit=current_commit(root),
             versions={"client": libraries, "workers": capacity.versions},
         )
-        with suppress(InputError):  # a new run, or files that the checkpoints will rebuild
-            self._earlier = load_run(self.folder)
         checkpoints.remember(self.folder, "options", options.to_remember())
-        self.runner = Runner(run, self.folder, engine, folds, options.timeout_seconds)
+        self.runner = Runner(run, self.folder, engine, rules)
         run.datasets = {name: self.runner.table(d).record() for name, d in datasets.items()}
         for dataset, model in runnable:
             self.runner.expect(datasets[dataset], model)
@@ -87,3 +97,19 @@ class RunSession:
 
     def close(self) -> None:
         self._resources.close()
+
+    def _load(self, names: list[str], show: Callable[[str], None]) -> dict[str, Dataset]:
+        datasets, progress = {}, Progress()
+        for done, name in enumerate(names):
+            if progress.is_due():
+                show(progress.report(done, len(names), 0, 0, "tables loaded"))
+            if dataset := self._selection.available(name):
+                datasets[name] = dataset
+        return datasets
+
+    def _as_before(self, capacity: Capacity) -> Capacity:
+        """Systems that come after a resume get no more memory than those before it had."""
+        before = self._earlier.settings.get("memory_bytes") if self._earlier else None
+        return replace(
+            capacity, memory_bytes=min(before or capacity.memory_bytes, capacity.memory_bytes)
+        )

@@ -16,16 +16,23 @@ def make_job():
     """A job whose steps are `action(0)`, `action(1)`, ...; `job.values` holds their results."""
 
     def make(action=abs, steps=1, table_key=None, **settings):
-        values = {}
+        values, failures = {}, {}
+
+        def store(key, reply):
+            if reply.status == "ok":
+                values[key] = reply.value
+            else:
+                failures[key] = reply
+
         job = Job(
             table_key or uuid4().hex,
             operator.call,  # as the table and as the step, it leaves `recipe(number)`
             action,
             lambda table, recipe: None,
             [Step(number, operator.call, (number,)) for number in range(steps)],
-            **{"on_result": values.__setitem__, "on_finish": bool} | settings,
+            **{"on_result": store, "on_finish": bool} | settings,
         )
-        job.values = values
+        job.values, job.failures = values, failures
         return job
 
     return make

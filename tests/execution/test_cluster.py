@@ -154,7 +154,7 @@ def test_other_library_versions_are_refused(existing, join):
 
 
 def test_other_code_under_the_same_version_is_refused(existing, join, monkeypatch):
-    monkeypatch.setattr(versions, "own_source", lambda: "edited since")
+    monkeypatch.setattr("hugiml.execution.cluster.own_source", lambda: "edited since")
     with pytest.raises(EngineError, match="hugiml-bench has other code"):
         join(existing.scheduler_address).capacity()
 

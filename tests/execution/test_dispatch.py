@@ -138,7 +138,7 @@ def test_a_step_that_is_always_lost_ends_as_a_crash(start, make_job):
     for _ in range(4):
         workers.next().set_result(None)
     workers.outcome.result(60)
-    assert (job.failure.status, job.failed_step) == ("crash", 0)
+    assert (job.failure.status, list(job.failures)) == ("crash", [0])
 
 
 def test_a_job_with_fewer_workers_than_its_allocation_has_no_time(start, make_job):

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -50,10 +51,23 @@ def test_what_a_job_started_ends_with_the_engine(engine, make_job, run, until, h
 )
 def test_a_failure_ends_its_job(engine, make_job, run, timeout, action, status, cause):
     (job,) = run(engine, make_job(action, steps=3, timeout=timeout))
-    assert (job.failure.status, job.failed_step, job.values) == (status, 0, {})
+    assert (job.failure.status, list(job.failures), job.values) == (status, [0], {})
     assert job.failure.error.startswith(cause)
 
 
 def test_a_job_with_fewer_workers_than_its_allocation_has_no_wall_time(engine, make_job, run):
     jobs = run(engine, make_job(workers=1), make_job(workers=2))
     assert [job.seconds is None for job in jobs] == [False, True]
+
+
+def test_an_isolated_step_over_its_memory_crashes_alone(engine, make_job, run):
+    def hoard(number, limit):
+        limit(60, "too slow", "so far")
+        hoarded = b"x" * (2**29 if number == 0 else 1)
+        time.sleep(60 if number == 0 else 0)
+        return len(hoarded)
+
+    (job,) = run(engine, make_job(hoard, steps=2, isolated_bytes=2**29))
+    assert (job.failure, job.values) == (None, {1: 1})
+    assert (job.failures[0].status, job.failures[0].value) == ("crash", "so far")
+    assert "0.5 GB of memory" in job.failures[0].error

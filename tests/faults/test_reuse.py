@@ -14,11 +14,12 @@ from hugiml.errors import InputError
 from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.sandbox import Setup
 from hugiml.protocols import identity
-from hugiml.protocols.splits import Folds
 from hugiml.results.checkpoints import FOLDER, Checkpoints
 from hugiml.results.records import CaseRecord, DatasetRecord, ModelRecord, Run
 from hugiml.running.folder import claim_folder
 from hugiml.running.history import with_earlier_cases
+from hugiml.running.nested_cv import NestedCVRules
+from hugiml.running.options import Options
 from hugiml.running.runner import Runner
 
 SOURCE = """
@@ -35,7 +36,9 @@ def session(folder, flip=0.3, seed=0, outer=2, grid=(0.1, 1), transformer=None, 
     dataset = Dataset.from_frame(pd.DataFrame(X).add_prefix("x").assign(y=y), "y", name="table")
     (folder / "mine.py").write_text(SOURCE.format(scale=scale))
     estimator = runpy.run_path(str(folder / "mine.py"))["Mine"](**fixed)
-    runner = Runner(Run(), folder, InProcessEngine(Setup(), list, {}), Folds(outer, 2), None)
+    engine = InProcessEngine(Setup(), list, {})
+    rules = NestedCVRules(Options(outer_folds=outer, inner_folds=2), engine.capacity())
+    runner = Runner(Run(), folder, engine, rules)
     case = runner.start(dataset, Model("mine", estimator, {"var_smoothing": grid}), transformer)
     runner.wait(case, print)
     return runner.record(case, "", ""), runner.reuse_lines()

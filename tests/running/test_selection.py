@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from sklearn.naive_bayes import GaussianNB
 
-from hugiml import Dataset, Model
+from hugiml import Dataset, Model, System
 from hugiml.data.panel import PANELS
 from hugiml.errors import InputError
 from hugiml.protocols import catalogue
@@ -15,7 +15,16 @@ FRAME = pd.DataFrame({"x": range(20), "y": [0, 1] * 10})
 def select(**options):
     given = Options(**options)
     given.check()
-    return Selection(given, [Dataset.from_frame(FRAME, "y", "mine")], [Model("nb", GaussianNB())])
+    own = System("nb", print) if given.budget else Model("nb", GaussianNB())
+    return Selection(given, [Dataset.from_frame(FRAME, "y", "mine")], [own], given.protocol)
+
+
+def test_a_system_takes_part_once_for_each_distinct_budget():
+    selection = select(budget="1H, 60m,30 s", systems="nb", control="nb")
+    assert selection.model_names == ["nb@30s", "nb@60m"]
+    assert selection.model("nb@30s", "binary").budget == "30s"
+    assert {("*", "flaml@30s"), ("*", "flaml@60m")} <= set(selection.left_out())
+    assert select(budget="1h", systems="nb").model_names == ["nb"]
 
 
 def test_the_users_own_join_the_defaults():
@@ -53,6 +62,15 @@ def test_names_choose_among_a_folders_files_or_else_join_them(tmp_path):
         ({"panel": "full", "datasets": "mine"}, "give one"),
         ({"workers": 0}, "at least 1"),
         ({"timeout": "soon"}, "like 30s"),
+        ({"budget": "30s,0"}, "--bench-budget takes a time"),
+        ({"budget": ""}, "--bench-budget takes a time"),
+        ({"budget": "5s", "systems": "flmal"}, "Did you mean 'flaml'"),
+        ({"budget": "5s", "systems": "autogluon"}, "--bench-python autogluon="),
+        ({"budget": "5s", "models": "flaml"}, "--bench-systems"),
+        ({"budget": "5s", "panel": "real"}, "unknown panel"),
+        ({"budget": "5s", "runs": 0}, "from 1 to"),
+        ({"python": "some/path"}, "NAME=ENVIRONMENT"),
+        ({"python": "hugiml_core=some/path"}, "Did you mean 'hugiml-core'"),
     ],
 )
 def test_a_wrong_option_names_its_cause(options, message):

@@ -1,0 +1,65 @@
+"""Keep hold of a process's descendants, and keep them on one core."""
+
+import ctypes
+import fcntl
+import os
+import sys
+from collections.abc import Collection
+from contextlib import suppress
+from time import monotonic, sleep
+
+import psutil
+
+_PR_SET_CHILD_SUBREAPER = 36
+_DYING_SECONDS = 10  # one that is stuck in the kernel may never end
+
+
+def adopt_orphans() -> None:
+    """A daemon that a model starts then stays this process's descendant. Only Linux can."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).children(recursive=True)
+    return []
+
+
+def kill_descendants(pid: int, spared: Collection[psutil.Process] = ()) -> None:
+    """Again and again, since one may start another meanwhile."""
+    deadline = monotonic() + _DYING_SECONDS
+    while monotonic() < deadline and sum(_kill(p) for p in descendants(pid) if p not in spared):
+        sleep(0.005)
+
+
+def _kill(process: psutil.Process) -> bool:
+    """Whether it was still running."""
+    with suppress(psutil.Error):
+        process.kill()
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def take_one_core() -> None:
+    """Confine this process and its children to a core that no other run on the machine holds."""
+    if sys.platform != "linux":
+        return
+    from joblib import cpu_count
+
+    allowed, current = os.sched_getaffinity(0), psutil.Process().cpu_num()
+    # Under a CPU quota the cores are shared with other containers, whose choices we cannot see.
+    if cpu_count() == len(allowed):
+        by_preference = sorted(allowed, key=lambda core: core != current)
+        if (core := next(filter(_reserve, by_preference), None)) is not None:
+            os.sched_setaffinity(0, {core})
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # what n_jobs=-1 means to joblib and LightGBM
+
+
+def _reserve(core: int) -> bool:
+    """The lock lasts as long as the process, and leaves no file behind."""
+    with suppress(OSError):
+        folder = os.open(f"/sys/devices/system/cpu/cpu{core}", os.O_RDONLY)
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False

@@ -1,0 +1,1 @@
+"""Use a class or function that lives in another Python environment."""

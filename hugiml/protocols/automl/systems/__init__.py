@@ -1,0 +1,1 @@
+"""The built-in systems. Each module imports its library, so none is loaded until asked for."""
