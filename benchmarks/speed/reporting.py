@@ -1,22 +1,27 @@
-"""Time the statistics, the reports and the gate on made-up runs of several sizes.
+"""Time the `hugiml` command, imports included, on made-up inputs and on ten times larger ones.
 
 python benchmarks/speed/reporting.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
-import time
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from hugiml.report import write_reports
-from hugiml.report.export import export
-from hugiml.report.terminal import summary_lines
-from hugiml.results.gate import Thresholds, compare
-from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, ModelRecord, Run
-from hugiml.results.summary import summarise
+from hugiml.results.records import (
+    CaseRecord,
+    DatasetRecord,
+    FoldRecord,
+    ModelRecord,
+    Run,
+    budget_label,
+)
+from hugiml.results.store import save_run
 
 GRID = {"depth": [3, 4], "learning_rate": [0.03, 0.1], "n_estimators": [100, 200]}
 
@@ -56,29 +61,84 @@ def _fold(fold: int, score: float, model: int) -> FoldRecord:
     )
 
 
-def timed(label: str, function, *arguments):
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = function(*arguments)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    print(f"  {label:<14}{wall:7.2f} s wall {cpu:7.2f} s CPU")
-    return result
+def made_up_automl_run(datasets: list[str], systems: list[str], budgets: dict[str, float]) -> Run:
+    """Tasks of each type in turn. Twice the budget adds 0.01, and each system is a little worse."""
+    settings = {"budgets": budgets, "runs": 3, "seed": 123, "cores": 1, "memory_bytes": 2**32}
+    run = Run("automl", complete=True, selection="made-up scores", settings=settings)
+    run.rerun_options = [f"--bench-budget={','.join(budgets)}"]
+    for i, dataset in enumerate(datasets):
+        task = ("binary", "multiclass", "regression")[i % 3]
+        run.datasets[dataset] = DatasetRecord(task, 500 + i, 10, "", 1, splits="3 random splits")
+        for (j, system), (label, seconds) in product(enumerate(systems), budgets.items()):
+            name = budget_label(system, label) if len(budgets) > 1 else system
+            run.models[name] = ModelRecord("a search over boosters", [], "the table as it is")
+            rng = np.random.default_rng([i, j, int(seconds)])
+            level = 0.7 + 0.01 * (i % 10) - 0.05 * j / len(systems) + 0.01 * np.log2(seconds)
+            scores = rng.normal(level, 0.005, 3).tolist()
+            runs = [_automl_run(r, score, seconds / 10**j) for r, score in enumerate(scores)]
+            metric = "r2" if task == "regression" else "macro_f1"
+            test_id = f"benchmarks/test_automl.py::test_automl[{dataset}-{name}]"
+            case = CaseRecord(dataset, name, metric, "ok", runs, 3 * seconds, 1, test_id=test_id)
+            run.cases.append(replace(case, budget_seconds=seconds))
+    return run
+
+
+def _automl_run(number: int, score: float, seconds: float) -> FoldRecord:
+    pipeline = {
+        "steps": ["SimpleImputer", "StandardScaler"],
+        "learner": ("LGBMClassifier", "XGBClassifier")[number % 2],
+        "hyperparameters": {name: values[number % 2] for name, values in GRID.items()},
+    }
+    times = {"load_seconds": 0.1, "fit_seconds": 0.98 * seconds, "predict_seconds": 0.02}
+    return FoldRecord(number, score=score, pipeline=pipeline, **times)
+
+
+def names(prefix: str, n: int) -> list[str]:
+    return [f"{prefix}-{i}" for i in range(n)]
+
+
+def shaken(run: Run) -> Run:
+    """The run with every score moved a little, so that the gate and the diff have work to do."""
+    rng = np.random.default_rng(1)
+    cases = [
+        replace(case, folds=[replace(f, score=rng.normal(f.score, 0.005)) for f in case.folds])
+        for case in run.cases
+    ]
+    return replace(run, cases=cases)
+
+
+def cpu_seconds(*arguments: str | Path) -> str:
+    start = os.times()
+    command = [Path(sys.executable).with_name("hugiml"), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.stderr:  # the status cannot tell: a gate that fails exits with 1 too
+        sys.exit(done.stderr)
+    end = os.times()
+    used = end.children_user + end.children_system - start.children_user - start.children_system
+    return f"{arguments[0]} {used:.2f}"
 
 
 def main() -> None:
-    for n_datasets, n_models, folds in [(12, 5, 5), (100, 11, 5), (1000, 100, 1)]:
-        print(f"{n_datasets} datasets, {n_models} models")
-        datasets = [f"dataset-{i}" for i in range(n_datasets)]
-        run = made_up_run(datasets, [f"model-{j}" for j in range(n_models)], folds)
-        summary = timed("statistics", summarise, run)
-        timed("terminal", summary_lines, run, summary)
-        timed("gate", compare, run, run, Thresholds())
+    print("CPU seconds:", cpu_seconds("--help"))
+    for n in (100, 1000):
         with tempfile.TemporaryDirectory() as name:
-            timed("HTML and JSON", write_reports, run, summary, Path(name))
-            timed("export", export, run, summary, Path(name))
-            print(f"  report.html   {Path(name, 'report.html').stat().st_size / 1e6:7.2f} MB")
-    print("the command (CPU time is not the child's)")
-    command = [Path(sys.executable).with_name("hugiml"), "--help"]
-    timed("hugiml --help", subprocess.check_output, command)
+            scores = np.random.default_rng(0).uniform(size=n * 100)
+            cases = product(names("dataset", n), names("model", 100))
+            rows = (f"{d},{m},{score:.4f}\n" for (d, m), score in zip(cases, scores, strict=True))
+            Path(name, "scores.csv").write_text("dataset,model,score\n" + "".join(rows))
+            print(f"100 models, {n} datasets:", cpu_seconds("stats", Path(name, "scores.csv")))
+    for n in (12, 120):
+        datasets, budgets = names("dataset", n), {"30m": 1800.0, "1h": 3600.0}
+        runs = {
+            "nested CV, 11 models": made_up_run(datasets, names("model", 11)),
+            "AutoML, 5 systems, 2 budgets": made_up_automl_run(datasets, names("s", 5), budgets),
+        }
+        for label, run in runs.items():
+            with tempfile.TemporaryDirectory() as old, tempfile.TemporaryDirectory() as new:
+                save_run(run, Path(old))
+                save_run(shaken(run), Path(new))
+                commands = [("report", new), ("compare", old, new), ("diff", old, new)]
+                print(f"{label}, {n} datasets:", ", ".join(cpu_seconds(*c) for c in commands))
 
 
 if __name__ == "__main__":

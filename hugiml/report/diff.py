@@ -4,6 +4,7 @@ from hugiml.report import wording
 from hugiml.report.tables import Table
 from hugiml.report.terminal import table_lines, wrap
 from hugiml.results.cases import by_key, mismatch, score_of
+from hugiml.results.labels import all_budgets, budgets_of, relabelled
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.significance import DECIMALS
 
@@ -14,14 +15,23 @@ def diff_lines(runs: dict[str, Run]) -> list[str]:
         version = run.versions.get("client", {}).get("scikit-learn", "unknown")
         state = "" if run.complete else ", incomplete"
         lines += wrap(f"({number}) {name}: scikit-learn {version}{state}")
-    indexed = [by_key(run) for run in runs.values()]
+        lines += wrap(wording.conditions(run), "    ")
+    indexed = [by_key(run) for run in _named_alike(list(runs.values()))]
     keys = sorted({key for cases in indexed for key in cases})
     rows = [[*key, *cells] for key in keys if (cells := _moved([c.get(key) for c in indexed]))]
     if not rows:
         return [*lines, f"No score moved in {wording.count(len(keys), 'case')}."]
-    header = ["dataset", "model", *(f"({i + 1})" for i in range(len(runs))), "range"]
+    noun = wording.noun(next(iter(runs.values())))
+    header = ["dataset", noun, *(f"({i + 1})" for i in range(len(runs))), "range"]
     table = table_lines(Table(header, rows, names=2))
     return [*lines, "", *table, "", f"{len(rows):,} of {wording.count(len(keys), 'case')} moved."]
+
+
+def _named_alike(runs: list[Run]) -> list[Run]:
+    """Where a run has several budgets, the `flaml` of another is its `flaml@30m`."""
+    if all(len(budgets_of(run)) < 2 for run in runs):
+        return runs
+    return [relabelled(run, all_budgets(runs)) for run in runs]
 
 
 def _moved(cases: list[CaseRecord | None]) -> list[str]:

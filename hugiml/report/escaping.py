@@ -25,8 +25,9 @@ _LATEX = str.maketrans(
 
 def markdown(text: str) -> str:
     escaped = re.sub(r"[\\`*_\[\]<>|&~$#]", r"\\\g<0>", printable(text))
-    # GitHub notifies whoever follows an @, escaped or not, unless something comes between.
-    return escaped.replace("@", "@&#8203;")
+    # GitHub notifies whoever follows an @ that starts a word, escaped or not, unless something
+    # comes between.
+    return re.sub(r"(?<![A-Za-z0-9])@", "@&#8203;", escaped)
 
 
 def markdown_table(table: Table) -> str:

@@ -63,8 +63,9 @@ class _Document:
 def export(run: Run, summary: Summary, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     document = _Document(folder)
-    document.heading("Model comparison")
-    document.paragraphs(wording.overview(run, summary), *[wording.INCOMPLETE] * (not run.complete))
+    document.heading(f"{wording.noun(run).capitalize()} comparison")
+    document.paragraphs(*filter(None, [wording.overview(run, summary), wording.conditions(run)]))
+    document.paragraphs(*[wording.INCOMPLETE] * (not run.complete))
     for metric, scope, comparison in wording.views(summary):
         stem = re.sub(r"[^A-Za-z0-9_-]", "_", metric) + ("" if scope == "all" else f"-{scope}")
         document.heading(wording.title(metric, scope, comparison), 2)
@@ -77,11 +78,18 @@ def export(run: Run, summary: Summary, folder: Path) -> None:
             document.table(f"{stem}-holm", tables.holm_matrix(comparison))
             document.paragraphs(tables.pairs_legend(comparison))
             document.table(f"{stem}-pairs", tables.pairs(comparison))
-        for name, figure in figures(metric, comparison).items():
+        if scope == "all" and (steps := summary.metrics[metric].budget_steps):
+            document.paragraphs(f"{tables.BUDGET_CAPTION}. {tables.BUDGET_LEGEND}")
+            document.table(f"{stem}-budgets", tables.budget_steps(steps))
+        for name, figure in figures(run, metric, comparison).items():
             document.figure(f"{stem}-{name}", figure)
         if scope == "all":
             document.paragraphs("Each dataset's scores, with the best in bold:")
             document.table(f"{stem}-scores", tables.scores(run, metric, comparison))
+    if run.protocol == "automl" and run.cases:
+        document.heading(tables.OUTCOMES_CAPTION, 2)
+        document.table("failures", tables.failure_counts(run))
+        document.paragraphs(wording.FAILURE_RULE)
     for heading, paragraphs in _closing_sections(run, summary):
         document.heading(heading, 2)
         document.paragraphs(*paragraphs)

@@ -1,5 +1,6 @@
-"""The critical-difference diagram, and score against time and against size."""
+"""The critical-difference diagram, and score against time, size and budget."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
@@ -19,12 +20,16 @@ from hugiml.report.drawing import (
     text_width,
 )
 from hugiml.results.comparison import Comparison, Standing
+from hugiml.results.labels import budgets_of, parse
+from hugiml.results.records import Run
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 _AXIS_WIDTH, _AXIS_Y, _BAR_STEP, _LABEL_STEP = 380, 46, 9, 20
 _WIDTH, _HEIGHT = 480, 320
 _PLOT: Box = (56, 30, _WIDTH - 12, _HEIGHT - 44)
+_LOWEST_R2 = -1  # a mean below it would flatten the rest of a plot
+_COLOURS = (ACCENT, "#c2570c", "#1b7f5c", "#8a4fb0", "#b3305f", MUTED)
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,13 @@ class Figure:
     caption: str
 
 
-def figures(metric: str, comparison: Comparison) -> dict[str, Figure]:
+def figures(run: Run, metric: str, comparison: Comparison) -> dict[str, Figure]:
     """Those that there is something to draw for, by name."""
+    timed = "load and fit in one run" if run.protocol == "automl" else "tune and fit one fold"
     drawn = {
         "critical-difference": _critical_difference(comparison),
-        "time": _trade_off(metric, comparison, "seconds to tune and fit one fold", _seconds),
+        "budget": _budget_lines(run, metric, comparison),
+        "time": _trade_off(metric, comparison, f"seconds to {timed}", _seconds),
         "size": _trade_off(metric, comparison, "inspection units", lambda s: s.inspection_units),
     }
     return {name: figure for name, figure in drawn.items() if figure}
@@ -77,7 +84,8 @@ def _critical_difference(comparison: Comparison) -> Figure | None:
 
 
 def _bars_caption(comparison: Comparison) -> str:
-    caption = "A bar joins models of which no two are shown to differ (Wilcoxon with Holm)."
+    models = f"{wording.noun(comparison)}s"
+    caption = f"A bar joins {models} of which no two are shown to differ (Wilcoxon with Holm)."
     joined = {pair for group in comparison.groups for pair in combinations(group, 2)}
     apart = [p for p in comparison.pairs if not p.differs and (p.a, p.b) not in joined]
     if apart:
@@ -89,24 +97,68 @@ def _bars_caption(comparison: Comparison) -> str:
 def _seconds(standing: Standing) -> float | None:
     if standing.fit_seconds is None:
         return None
-    return standing.fit_seconds + (standing.tune_seconds or 0)  # AutoML has no separate search
+    return standing.fit_seconds + (standing.tune_seconds or 0) + (standing.load_seconds or 0)
+
+
+def _plotted_scores(metric: str, comparison: Comparison) -> tuple[dict[str, float], str]:
+    """The mean scores to draw, and a sentence on those that are too far below the rest."""
+    means = {s.model: s.mean_score for s in comparison.leaderboard if s.mean_score is not None}
+    low = {model: mean for model, mean in means.items() if metric == "r2" and mean < _LOWEST_R2}
+    if len(low) in (0, len(means)):
+        return means, ""
+    names = wording.listing(f"{model} ({wording.score(mean)})" for model, mean in low.items())
+    return {m: mean for m, mean in means.items() if m not in low}, f" Below the axis: {names}."
+
+
+def _plot(name: str, unit: str) -> Drawing:
+    """An empty plot of a score against a quantity on a log scale."""
+    drawing = Drawing(_WIDTH, _HEIGHT, f"{name} against {unit}")
+    drawing.shapes.append(Text((4, 10), wording.printable(name), "start", MUTED))
+    middle = (_PLOT[0] + _PLOT[2]) / 2
+    drawing.shapes.append(Text((middle, _HEIGHT - 10), f"{unit} (log scale)", colour=MUTED))
+    return drawing
+
+
+def _budget_lines(run: Run, metric: str, comparison: Comparison) -> Figure | None:
+    budgets = budgets_of(run)
+    means, below = _plotted_scores(metric, comparison)
+    if len(budgets) < 2 or not means:
+        return None
+    name = f"mean {wording.metric_name(metric)}"
+    drawing = _plot(name, "budget")
+    y = _score_axis(drawing, list(means.values()))
+    low, *_, high = map(log10, budgets.values())
+    left, top, right, bottom = _PLOT
+    span = right - left - 190  # the rest is for the names
+    x = {s: left + 30 + (log10(s) - low) / (high - low) * span for s in budgets.values()}
+    for label, seconds in budgets.items():
+        drawing.shapes.append(Line([(x[seconds], top), (x[seconds], bottom)], FAINT))
+        drawing.shapes.append(Text((x[seconds], bottom + 13), label, colour=MUTED))
+    lines = defaultdict(list)
+    for (system, seconds), mean in sorted((parse(run, m), mean) for m, mean in means.items()):
+        lines[system].append((x[seconds], y(mean)))
+    systems = list(dict.fromkeys(parse(run, case.model)[0] for case in run.cases))
+    for system, points in lines.items():
+        colour = _COLOURS[systems.index(system) % len(_COLOURS)]
+        dots = [Dot(point, colour, 4, wording.printable(system)) for point in points]
+        drawing.shapes += [Line(points, colour, 1.5), *dots]
+    drawing.shapes += _labels({system: points[-1] for system, points in lines.items()})
+    return Figure(drawing, f"The leaderboard's {name} under each budget.{below}")
 
 
 def _trade_off(
     metric: str, comparison: Comparison, unit: str, cost_of: Callable[[Standing], float | None]
 ) -> Figure | None:
+    means, below = _plotted_scores(metric, comparison)
     points = {
-        s.model: (cost, s.mean_score)
+        s.model: (cost, means[s.model])
         for s in comparison.leaderboard
-        if (cost := cost_of(s)) and cost > 0 and s.mean_score is not None
+        if (cost := cost_of(s)) and cost > 0 and s.model in means
     }
     if not points:
         return None
     name = f"mean {wording.metric_name(metric)}"
-    drawing = Drawing(_WIDTH, _HEIGHT, f"{name} against {unit}")
-    drawing.shapes.append(Text((4, 10), wording.printable(name), "start", MUTED))
-    middle = (_PLOT[0] + _PLOT[2]) / 2
-    drawing.shapes.append(Text((middle, _HEIGHT - 10), f"{unit} (log scale)", colour=MUTED))
+    drawing = _plot(name, unit)
     x = _cost_axis(drawing, [cost for cost, _ in points.values()])
     y = _score_axis(drawing, [score for _, score in points.values()])
     places = {model: (x(cost), y(score)) for model, (cost, score) in points.items()}
@@ -115,10 +167,13 @@ def _trade_off(
         tooltip = f"{wording.printable(model)}: {wording.score(score)}, {wording.amount(cost)}"
         drawing.shapes.append(Dot(places[model], MUTED if beaten else ACCENT, 4.5, tooltip))
     drawing.shapes += _labels(places)
-    caption = f"The {name} against {unit}. Blue: no model does as well for less."
-    if missing := [model for model in comparison.order if model not in points]:
+    caption = (
+        f"The {name} against {unit}. Blue: no {wording.noun(comparison)} does as well for less."
+    )
+    unknown = (s for s in comparison.leaderboard if s.mean_score is None or not cost_of(s))
+    if missing := [standing.model for standing in unknown]:
         caption += f" Not shown, for want of a value above zero: {wording.listing(missing)}."
-    return Figure(drawing, caption)
+    return Figure(drawing, caption + below)
 
 
 def _cost_axis(drawing: Drawing, costs: list[float]) -> Callable[[float], float]:

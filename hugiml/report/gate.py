@@ -7,7 +7,8 @@ from hugiml.report import wording
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
 from hugiml.report.terminal import wrap
-from hugiml.results.gate import NEGLIGIBLE, Finding, Verdict
+from hugiml.results.gate import Finding, Verdict
+from hugiml.results.significance import NEGLIGIBLE
 
 # With these, a comment stays within the 65,536 characters that GitHub accepts.
 _MOST_OF_A_KIND = 25
@@ -32,7 +33,8 @@ def gate_markdown(verdict: Verdict) -> str:
             [*c.case, wording.score(c.before), wording.score(c.after), wording.score(c.gain, "+")]
             for c in sorted(moved, key=lambda change: change.gain)[:_MOST_CHANGES]
         ]
-        table = Table(["dataset", "model", "baseline", "run", "change"], rows, names=2)
+        header = ["dataset", wording.noun(verdict), "baseline", "run", "change"]
+        table = Table(header, rows, names=2)
         cut = f" (the worst {len(rows)} are shown)" if len(rows) < len(moved) else ""
         heading = f"<details><summary>{wording.count(len(moved), 'score')} moved{cut}</summary>"
         blocks += [heading, markdown_table(table), "</details>"]
@@ -53,9 +55,12 @@ def _coverage(verdict: Verdict) -> str:
 
 def _thresholds(verdict: Verdict) -> str:
     limits = verdict.thresholds
+    noise = ""
+    if verdict.protocol == "automl":
+        noise = f", beyond the noise between runs at the {limits.automl_alpha:g} level"
     return (
         f"Limits: a drop of {limits.case_drop:g} in a case, or of {limits.consistent_drop:g} "
-        f"across datasets; {limits.time_ratio:g} times as long and "
+        f"across datasets{noise}; {limits.time_ratio:g} times as long and "
         f"{limits.time_floor_seconds:g} s longer."
     )
 

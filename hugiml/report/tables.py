@@ -6,17 +6,29 @@ from dataclasses import dataclass
 from hugiml.report import wording
 from hugiml.results.cases import score_of
 from hugiml.results.comparison import Comparison, Pair
+from hugiml.results.labels import parse
+from hugiml.results.outcomes import outcomes
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.significance import DECIMALS
+from hugiml.results.summary import BudgetStep
 
 COSTS = {
-    "tune s": "tune_seconds",
-    "fit s": "fit_seconds",
-    "predict s": "predict_seconds",
-    "wall s": "case_seconds",
-    "size": "inspection_units",
+    "nested_cv": {
+        "tune s": "tune_seconds",
+        "fit s": "fit_seconds",
+        "predict s": "predict_seconds",
+        "wall s": "case_seconds",
+        "size": "inspection_units",
+    },
+    "automl": {"load s": "load_seconds", "fit s": "fit_seconds", "predict s": "predict_seconds"},
 }
 HOLM_CAPTION = "Wilcoxon signed-rank p-values after Holm's correction"
+OUTCOMES_CAPTION = "Failed cases, with failed runs in brackets"
+BUDGET_CAPTION = "What a longer budget changes"
+BUDGET_LEGEND = (
+    "Means use the datasets on which the system has a score under both budgets. "
+    "W/T/L: the datasets that the longer budget wins, ties and loses; a failure loses."
+)
 
 
 class Strong(str):
@@ -42,19 +54,54 @@ class Table:
 def leaderboard(metric: str, comparison: Comparison) -> Table:
     standings = comparison.leaderboard
     columns = {
-        "model": comparison.order,
+        wording.noun(comparison): comparison.order,
         f"mean {wording.metric_name(metric)}": [wording.score(s.mean_score) for s in standings],
         "95% interval": [wording.interval(s.interval) for s in standings],
-        "mean rank": [f"{s.mean_rank:.2f}" for s in standings],
-        "wins": [str(s.wins) for s in standings],
     }
+    if comparison.protocol == "automl" and metric == "r2":  # one dataset can own the mean
+        columns["median"] = [wording.score(s.median_score) for s in standings]
+    columns["mean rank"] = [f"{s.mean_rank:.2f}" for s in standings]
+    columns["wins"] = [str(s.wins) for s in standings]
     if any(s.failures for s in standings):
         columns["failed"] = [str(s.failures) for s in standings]
-    for heading, cost in COSTS.items():
+    for heading, cost in COSTS[comparison.protocol].items():
         values = [getattr(s, cost) for s in standings]
         if any(value is not None for value in values):
             columns[heading] = [wording.amount(value) for value in values]
     return Table.from_columns(columns)
+
+
+def failure_counts(run: Run) -> Table:
+    """Every system's errors, timeouts and crashes, over both metrics."""
+    headings = {"error": "errors", "timeout": "timeouts", "crash": "crashes"}
+    counted = sorted(outcomes(run.cases).items(), key=lambda item: parse(run, item[0]))
+    rows = [
+        [
+            system,
+            f"{sum(counts.cases.values()):,} ({sum(counts.runs.values()):,})",
+            *(f"{counts.cases[status]:,} ({counts.runs[status]:,})" for status in headings),
+        ]
+        for system, counts in counted
+    ]
+    return Table(["system", "cases (runs)", *headings.values()], rows)
+
+
+def budget_steps(steps: list[BudgetStep]) -> Table:
+    header = ["system", "budget", "datasets", "before", "after", "change", "95% interval", "W/T/L"]
+    rows = [
+        [
+            s.system,
+            f"{s.shorter} to {s.longer}",
+            str(s.n_scored),
+            wording.score(s.before),
+            wording.score(s.after),
+            wording.score(None if s.before is None or s.after is None else s.after - s.before, "+"),
+            wording.interval(s.interval, "+"),
+            f"{s.wins}/{s.ties}/{s.losses}",
+        ]
+        for s in steps
+    ]
+    return Table(header, rows, names=2)
 
 
 def pairs(comparison: Comparison, only_control: bool = False) -> Table:
@@ -95,7 +142,7 @@ def holm_matrix(comparison: Comparison) -> Table:
         above = [lookup[other, model] for other in order[:i]]
         cells = [_p_cell(pair.p_holm, pair.differs) for pair in above]
         rows.append([str(i + 1), model, *cells, *[""] * (len(order) - 1 - i)])
-    return Table(["", "model", *map(str, range(1, len(order)))], rows, names=2)
+    return Table(["", wording.noun(comparison), *map(str, range(1, len(order)))], rows, names=2)
 
 
 def model_order(comparison: Comparison, cases: Iterable[CaseRecord]) -> list[str]:

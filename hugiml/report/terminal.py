@@ -18,13 +18,21 @@ _SHORTEST_NAME = 12
 
 
 def summary_lines(run: Run, summary: Summary) -> list[str]:
-    lines = wrap(wording.overview(run, summary))
+    lines = wrap(wording.overview(run, summary)) + wrap(wording.conditions(run))
     if not run.complete:
         lines += wrap(wording.INCOMPLETE)
     for metric, scope, comparison in wording.views(summary):
         lines += ["", *_comparison_lines(metric, scope, comparison)]
-    failures = wording.failures(summary.failures, _MOST_CAUSES)
-    for heading, texts in [("Failed:", failures), ("Skipped:", wording.skips(run))]:
+        if scope == "all" and (steps := summary.metrics[metric].budget_steps):
+            lines += ["", f"  {tables.BUDGET_CAPTION}:", *table_lines(tables.budget_steps(steps))]
+            lines += wrap(tables.BUDGET_LEGEND, "  ")
+    if run.protocol == "automl" and run.cases:
+        lines += ["", f"{tables.OUTCOMES_CAPTION}:", *table_lines(tables.failure_counts(run))]
+        lines += wrap(wording.FAILURE_RULE, "  ")
+    failures, skips = wording.failures(summary.failures, _MOST_CAUSES), wording.skips(run)
+    if rest := skips[_MOST_CAUSES:]:
+        skips[_MOST_CAUSES:] = [f"and {wording.count(len(rest), 'more reason')}, in report.html"]
+    for heading, texts in [("Failed:", failures), ("Skipped:", skips)]:
         if texts:
             lines += ["", heading, *(line for text in texts for line in wrap(text, "  "))]
     if summary.metrics:

@@ -2,18 +2,40 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Protocol
 
-from hugiml.results.cases import Failure
+from hugiml.results.cases import Failure, values_of
 from hugiml.results.comparison import Comparison, Interval, Pair
+from hugiml.results.labels import budgets_of, system_of
 from hugiml.results.records import Run
 from hugiml.results.significance import ALPHA
 from hugiml.results.summary import Summary
 
 UNKNOWN = "-"
 INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."
+FAILURE_RULE = (
+    "A case with a failed run has no score, and the status of its first failure. For every system "
+    "alike, it ranks last on its dataset and loses its pairings; it is never scored 0. Means use "
+    "the datasets on which every system has a score."
+)
 
 _METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²"}
 _MOST_CLAUSES = 10
+
+
+class _OfProtocol(Protocol):
+    @property
+    def protocol(self) -> str: ...
+
+
+def noun(subject: _OfProtocol) -> str:
+    """What the subject's protocol compares."""
+    return "system" if subject.protocol == "automl" else "model"
+
+
+def part(subject: _OfProtocol) -> str:
+    """What a case of the subject's protocol consists of."""
+    return "run" if subject.protocol == "automl" else "fold"
 
 
 def metric_name(metric: str) -> str:
@@ -77,7 +99,7 @@ def title(metric: str, scope: str, comparison: Comparison) -> str:
 
 def overview(run: Run, summary: Summary) -> str:
     datasets = count(len({case.dataset for case in run.cases}), "dataset")
-    models = count(len({case.model for case in run.cases}), "model")
+    models = count(len({system_of(run, name) for name in {c.model for c in run.cases}}), noun(run))
     parts = [count(len(run.cases), "case"), datasets, models]
     if summary.failures:
         parts.append(f"{len(summary.failures):,} failed")
@@ -86,10 +108,24 @@ def overview(run: Run, summary: Summary) -> str:
     return (f"{run.selection}: " if run.selection else "") + ", ".join(parts)
 
 
+def conditions(run: Run) -> str:
+    """What every system of an AutoML run was given. Other runs have nothing to say here."""
+    if run.protocol != "automl":
+        return ""
+    budgets = budgets_of(run)
+    runs, cores = (" or ".join(map(str, values_of(run, name))) for name in ("runs", "cores"))
+    sizes = dict.fromkeys(amount(size / 2**30) for size in values_of(run, "memory_bytes"))
+    memory = f"{' or '.join(sizes)} GiB of memory" if sizes else "no memory limit"
+    return (
+        f"Budget{'s' * (len(budgets) > 1)} {listing(budgets)}; {runs} run{'s' * (runs != '1')} "
+        f"per case, each with {cores} core{'s' * (cores != '1')} and {memory}."
+    )
+
+
 def friedman(comparison: Comparison) -> str:
     test = comparison.friedman
     if test is None:
-        return "No Friedman test: it needs three models and two datasets."
+        return f"No Friedman test: it needs three {noun(comparison)}s and two datasets."
     p = f"p = {test.p_value:.3g}" if test.p_value > 1e-300 else "p < 1e-300"
     outcome = "the mean ranks differ" if test.p_value < ALPHA else "no difference shown"
     freedom = len(comparison.leaderboard) - 1
@@ -103,25 +139,26 @@ def conclusions(comparison: Comparison) -> str:
 
 def _over_all_pairs(comparison: Comparison) -> str:
     pairs, n = comparison.pairs, comparison.n_datasets
+    model = noun(comparison)
     if not n:
-        return "Nothing to compare: no dataset has a case of every model."
+        return f"Nothing to compare: no dataset has a case of every {model}."
     if comparison.all_failed:
         return "Nothing to compare: every case failed."
     if not pairs:
-        return "Nothing to compare: there is only one model."
+        return f"Nothing to compare: there is only one {model}."
     if all(pair.ties == n for pair in pairs):
-        return "No difference: the models tie on every dataset."
+        return f"No difference: the {model}s tie on every dataset."
     if differing := [pair for pair in pairs if pair.differs]:
         rest = " No other pair is shown to differ." if len(differing) < len(pairs) else ""
         return f"At the {ALPHA:.0%} level after Holm's correction, {_beats(differing)}.{rest}"
     if n < comparison.datasets_needed:
         return (
-            f"Too few datasets for any pair to differ: with {len(comparison.leaderboard)} models, "
-            f"Holm's correction needs at least {comparison.datasets_needed}."
+            f"Too few datasets for any pair to differ: with {len(comparison.leaderboard)} "
+            f"{model}s, Holm's correction needs at least {comparison.datasets_needed}."
         )
     return (
         f"No pair is shown to differ at the {ALPHA:.0%} level after Holm's correction, "
-        "which does not show that the models are equal."
+        f"which does not show that the {model}s are equal."
     )
 
 
@@ -156,13 +193,14 @@ def caveats(comparison: Comparison) -> list[str]:
     notes = []
     if comparison.unranked:
         notes.append(
-            "Not ranked, as they ran on at most half as many datasets as another model: "
-            f"{listing(comparison.unranked)}."
+            "Not ranked, as they ran on at most half as many datasets as another "
+            f"{noun(comparison)}: {listing(comparison.unranked)}."
         )
     if comparison.left_out:
         lacking = Counter(model for models in comparison.left_out.values() for model in models)
         notes.append(
-            f"Left out, as not every model ran on them: {listing(comparison.left_out)} "
+            f"Left out, as not every {noun(comparison)} ran on them: "
+            f"{listing(comparison.left_out)} "
             f"(absent: {listing(f'{model} on {n}' for model, n in lacking.items())})."
         )
     if any(standing.failures for standing in comparison.leaderboard):
@@ -174,6 +212,8 @@ def cost_notes(comparison: Comparison, legend: bool = True) -> list[str]:
     """What the leaderboard's times and size mean, if it has any."""
     if not comparison.n_timed and all(s.fit_seconds is None for s in comparison.leaderboard):
         return []
+    if comparison.protocol == "automl":
+        return ["Times are mean seconds in one run; the budget covers load and fit."] * legend
     datasets = count(comparison.n_timed, "dataset")
     wall = f"Wall times use the {datasets} on which every model has a comparable one."
     if legend:
@@ -186,17 +226,18 @@ def cost_notes(comparison: Comparison, legend: bool = True) -> list[str]:
 
 def _dropping(comparison: Comparison) -> str:
     order, scored = comparison.order_without_failures, comparison.n_scored
+    model = noun(comparison)
     if order is None:
-        return "No dataset has a score from every model, so there are no means."
+        return f"No dataset has a score from every {model}, so there are no means."
     if scored == comparison.n_datasets:
-        return "A model that failed everywhere has no mean."
+        return f"A {model} that failed everywhere has no mean."
     effect = (
         "does not change the order"
         if order == comparison.order
         else f"changes the order to {listing(order, 12)}"
     )
     return (
-        f"Means use the {count(scored, 'dataset')} on which every model has a score; "
+        f"Means use the {count(scored, 'dataset')} on which every {model} has a score; "
         f"dropping the other {comparison.n_datasets - scored:,} {effect}."
     )
 
@@ -220,10 +261,16 @@ def skips(run: Run) -> list[str]:
     by_reason = defaultdict(list)
     for skip in run.skipped:
         by_reason[skip["reason"]].append(skip)
-    lines = []
-    for reason, group in by_reason.items():
-        models = listing(dict.fromkeys(skip["model"] for skip in group))
-        datasets = list(dict.fromkeys(skip["dataset"] for skip in group))
-        where = listing(datasets) if len(datasets) <= 3 else count(len(datasets), "dataset")
-        lines.append(f"{models}{'' if datasets in ([''], ['*']) else f' on {where}'}: {reason}")
-    return lines
+    return [f"{_skipped_cases(run, group)}: {reason}" for reason, group in by_reason.items()]
+
+
+def _skipped_cases(run: Run, group: list[dict[str, str]]) -> str:
+    models = dict.fromkeys(system_of(run, skip["model"]) for skip in group)
+    datasets = list(dict.fromkeys(skip["dataset"] for skip in group))
+    if datasets in ([""], ["*"]):
+        return listing(models)
+    ran = {case.dataset for case in run.cases}
+    if run.protocol == "automl" and len(models) > 1 and ran.isdisjoint(datasets):
+        return listing(datasets)  # it is these that are missing, whatever the system
+    where = listing(datasets) if len(datasets) <= 3 else count(len(datasets), "dataset")
+    return f"{listing(models)} on {where}"

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from math import isfinite
+from statistics import fmean
 
 from hugiml.results.records import CaseRecord, Run
 
@@ -26,20 +27,39 @@ def score_of(case: CaseRecord) -> float | None:
     return score if score is not None and isfinite(score) else None
 
 
+def cost_of(case: CaseRecord, cost: str) -> float | None:
+    """A time or size of the case, by the name of its field."""
+    if cost != "load_seconds":
+        return getattr(case, cost)
+    seconds = [fold.load_seconds for fold in case.folds if fold.load_seconds is not None]
+    return fmean(seconds) if case.status == "ok" and 0 < len(seconds) == len(case.folds) else None
+
+
 def failure_of(case: CaseRecord) -> Failure:
     """Why a case has no score."""
-    cause = case.error.strip().partition("\n")[0] or "no finite score"
+    notes = (fold.note for fold in case.folds if fold.status != "ok")
+    cause = (case.error.strip() or next(notes, "")).partition("\n")[0] or "no finite score"
     return Failure(case.dataset, case.model, "error" if case.status == "ok" else case.status, cause)
 
 
 def mismatch(a: CaseRecord, b: CaseRecord) -> str:
-    """What keeps two scores on one dataset from being compared, if anything."""
+    """What keeps two scores of one case from being compared, if anything."""
+    if a.budget_seconds != b.budget_seconds:
+        return "budget"
+    if a.budget_seconds is not None and len(a.folds) != len(b.folds):
+        return "number of runs"
+    return task_mismatch(a, b)
+
+
+def task_mismatch(a: CaseRecord, b: CaseRecord) -> str:
+    """What keeps two models on one dataset from being compared, if anything."""
     for what, name in [("data", "data_hash"), ("folds", "folds_hash"), ("metric", "metric")]:
         if getattr(a, name) != getattr(b, name):
-            return what
+            return "splits" if what == "folds" and a.budget_seconds else what
     return ""
 
 
-def budget_of(run: Run) -> object:
-    """The time budget that the run's scores depend on. Nested cross-validation has none."""
-    return None if run.protocol == "nested_cv" else run.settings.get("budget")
+def values_of(run: Run, setting: str) -> list[int]:
+    """An AutoML setting's value. A merged run has several where its parts differed."""
+    value = run.settings.get(setting)
+    return value if isinstance(value, list) else [] if value is None else [value]

@@ -6,17 +6,16 @@ from math import isfinite
 from statistics import fmean
 
 import numpy as np
-from scipy.stats import rankdata
 
 from hugiml.results import significance
-from hugiml.results.cases import score_of
+from hugiml.results.cases import cost_of, score_of
 from hugiml.results.records import CaseRecord
 from hugiml.results.significance import ALPHA, DECIMALS
 
 Interval = tuple[float, float]
 Cases = dict[str, dict[str, CaseRecord]]  # by dataset, then by model
 
-_COSTS = ("tune_seconds", "fit_seconds", "predict_seconds", "inspection_units")
+_COSTS = ("load_seconds", "tune_seconds", "fit_seconds", "predict_seconds", "inspection_units")
 
 
 @dataclass(frozen=True)
@@ -34,6 +33,8 @@ class Standing:
     predict_seconds: float | None
     inspection_units: float | None
     case_seconds: float | None
+    load_seconds: float | None
+    median_score: float | None
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,7 @@ class Comparison:
     groups: list[list[str]]  # the bars of the critical-difference diagram
     order_without_failures: list[str] | None  # on the scored datasets, where any case failed
     unranked: tuple[str, ...] = ()  # models that ran on too few of the datasets
+    protocol: str = "nested_cv"
 
     @property
     def order(self) -> list[str]:
@@ -138,7 +140,7 @@ class _Table:
         self.models, self.scores, self.lower_is_better = models, scores, lower_is_better
         self.failed = np.isnan(scores)
         self.merit = np.where(self.failed, -np.inf, -scores if lower_is_better else scores)
-        self.ranks = rankdata(-np.round(self.merit, DECIMALS), axis=0)
+        self.ranks = significance.ranked(-np.round(self.merit, DECIMALS), axis=0)
         # A model that failed everywhere has no mean, and does not cost the others theirs.
         works = ~self.failed.all(axis=1)
         self.working = [model for model, keep in zip(models, works, strict=True) if keep]
@@ -177,6 +179,7 @@ def _leaderboard(
             model=model,
             mean_rank=float(table.ranks[i].mean()),
             mean_score=_number(table.means[i]),
+            median_score=_number(np.median(table.scores[i, table.scored])) if scored else None,
             interval=_interval(intervals[i]),
             wins=int(best[i].sum()),
             failures=int(table.failed[i].sum()),
@@ -190,7 +193,7 @@ def _leaderboard(
 def _mean_cost(rows: list[dict[str, CaseRecord]], model: str, cost: str) -> float | None:
     values = []
     for row in rows:
-        if (value := getattr(row[model], cost)) is None:
+        if (value := cost_of(row[model], cost)) is None:
             return None
         values.append(value)
     return _number(fmean(values)) if values else None

@@ -1,46 +1,21 @@
 """The regression gate: a run against a baseline, on identical folds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
-import numpy as np
-
-from hugiml.results import significance
-from hugiml.results.cases import Key, budget_of, by_key, failure_of, mismatch, score_of
+from hugiml.results import noise
+from hugiml.results.cases import Key, by_key, failure_of, mismatch, score_of, values_of
+from hugiml.results.changes import Change, Finding, Kind, exact_findings, noisy_findings
+from hugiml.results.labels import budgets_of, relabelled
 from hugiml.results.records import CaseRecord, Run
-from hugiml.results.significance import DECIMALS
 from hugiml.results.slowdown import Timing, timing
 from hugiml.results.thresholds import Thresholds, load_thresholds
 
 __all__ = ["Finding", "Kind", "Thresholds", "Verdict", "compare", "load_thresholds"]
 
-Kind = Literal["broken", "regression", "improvement", "time not gated", "not compared"]
-
-NEGLIGIBLE = 1e-4  # a smaller change in a score counts as none
-_FEWEST_UNANIMOUS = 3
-
-
-@dataclass(frozen=True)
-class Finding:
-    kind: Kind
-    reason: str
-    cases: tuple[Key, ...] = ()
-
-
-@dataclass(frozen=True)
-class Change:
-    """A case's score in the baseline and in the run."""
-
-    case: Key
-    metric: str
-    before: float
-    after: float
-
-    @property
-    def gain(self) -> float:
-        return round(self.after - self.before, DECIMALS)
+_CONDITIONS = {"cores": "number of cores", "runs": "number of runs", "seed": "seed"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +24,7 @@ class Verdict:
     changes: list[Change]  # of every case that was compared
     n_timed: int  # the cases whose time was gated
     thresholds: Thresholds
+    protocol: str
 
     @property
     def passed(self) -> bool:
@@ -56,6 +32,10 @@ class Verdict:
 
 
 def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
+    if changed := [Finding("broken", reason) for reason in _other_conditions(baseline, run)]:
+        return Verdict(changed, [], 0, thresholds, run.protocol)
+    if run.protocol == "automl":
+        baseline = relabelled(baseline, budgets_of(run))  # its 60m may be the run's 1h
     old, new = by_key(baseline), by_key(run)
     findings = [*_unfit_runs(baseline, run), *_absent(sorted(old.keys() - new.keys()), run)]
     changes = []
@@ -68,11 +48,26 @@ def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
     if not changes:
         findings.append(Finding("broken", "no case could be compared with the baseline"))
 
-    findings += _score_findings(changes, thresholds)
-    timings = {change.case: timing(old[change.case], new[change.case]) for change in changes}
-    findings += _time_findings(timings, thresholds)
+    score_findings = noisy_findings if run.protocol == "automl" else exact_findings
+    findings += score_findings(changes, thresholds)
+    findings += _time_findings(_timings(changes), thresholds)
     ungated = {key for found in findings if found.kind == "time not gated" for key in found.cases}
-    return Verdict(_grouped(findings), changes, len(changes) - len(ungated), thresholds)
+    n_timed = len(changes) - len(ungated)
+    return Verdict(_grouped(findings), changes, n_timed, thresholds, run.protocol)
+
+
+def _other_conditions(baseline: Run, run: Run) -> Iterator[str]:
+    """Why no score of the two runs compares. Memory is no reason: it varies with the machine."""
+    if baseline.protocol != run.protocol:
+        yield f"the run is {run.protocol} but the baseline {baseline.protocol}"
+    elif run.protocol == "automl":
+        old, new = budgets_of(baseline), budgets_of(run)
+        if list(old.values()) != list(new.values()):
+            yield f"the time budget changed from {','.join(old)} to {','.join(new)}"
+        for setting, what in _CONDITIONS.items():
+            before, after = (",".join(map(str, values_of(r, setting))) for r in (baseline, run))
+            if before != after:
+                yield f"the {what} changed from {before} to {after}"
 
 
 def _unfit_runs(baseline: Run, run: Run) -> Iterator[Finding]:
@@ -80,10 +75,6 @@ def _unfit_runs(baseline: Run, run: Run) -> Iterator[Finding]:
         yield Finding("broken", "the run is incomplete")
     if not baseline.complete:
         yield Finding("broken", "the baseline is incomplete")
-    if baseline.protocol != run.protocol:
-        yield Finding("broken", f"the run is {run.protocol} but the baseline {baseline.protocol}")
-    elif (before := budget_of(baseline)) != (after := budget_of(run)):
-        yield Finding("broken", f"the time budget changed from {before} to {after}")
 
 
 def _absent(keys: list[Key], run: Run) -> Iterator[Finding]:
@@ -114,41 +105,19 @@ def _change(old: CaseRecord | None, new: CaseRecord) -> Change | Finding:
         return Finding("not compared", "failed in the baseline, and has a score now", (key,))
     if what := mismatch(old, new):
         return Finding("broken", f"the {what} changed since the baseline", (key,))
-    return Change(key, new.metric, before, after)
+    return Change(key, new.metric, before, after, (old, new))
 
 
-def _score_findings(changes: list[Change], thresholds: Thresholds) -> Iterator[Finding]:
-    by_model = defaultdict(list)
-    for change in changes:
-        by_model[change.case[1], change.metric].append(change)
-        if abs(change.gain) > thresholds.case_drop:
-            values = f"{change.before:.4f} -> {change.after:.4f}"
-            yield _movement(change.gain, f"by {abs(change.gain):.4f} ({values})", [change])
-    yield from _consistent_changes(list(by_model.values()), thresholds)
-
-
-def _consistent_changes(groups: list[list[Change]], thresholds: Thresholds) -> Iterator[Finding]:
-    """Small changes on which the datasets agree. A group is one model's cases of one metric."""
-    groups = [group for group in groups if any(abs(change.gain) >= NEGLIGIBLE for change in group)]
-    gains = [np.array([change.gain for change in group]) for group in groups]
-    tests = [significance.wilcoxon(row[np.abs(row) >= NEGLIGIBLE][np.newaxis]) for row in gains]
-    p_values = significance.holm(np.array([p[0] / 2 for _, p in tests]))
-    for group, row, (total, _), p_value in zip(groups, gains, tests, p_values, strict=True):
-        mean = round(row.mean(), DECIMALS)
-        along = row * np.sign(mean)
-        significant = p_value < thresholds.alpha and total[0] * mean > 0
-        # The test cannot reject on fewer than five datasets, and a CI baseline is often smaller.
-        unanimous = len(row) >= _FEWEST_UNANIMOUS and along.min() > thresholds.consistent_drop
-        if abs(mean) > thresholds.consistent_drop and (significant or unanimous):
-            moved = [change for change, by in zip(group, along, strict=True) if by >= NEGLIGIBLE]
-            size = f"on {len(moved)} of {len(row)} datasets, by {abs(mean):.4f} on average"
-            yield _movement(mean, f"{size} (p = {p_value:.2g})" if significant else size, moved)
-
-
-def _movement(gain: float, size: str, changes: list[Change]) -> Finding:
-    reason = f"{changes[0].metric} {'fell' if gain < 0 else 'rose'} {size}"
-    cases = tuple(change.case for change in changes)
-    return Finding("regression" if gain < 0 else "improvement", reason, cases)
+def _timings(changes: list[Change]) -> dict[Key, Timing | str]:
+    # By the baseline alone, so that a system that starts to use up its budget is found slower.
+    spent = {change.case for change in changes if noise.spends_budget(change.records[0])}
+    cases, spending = Counter(c.case[1] for c in changes), Counter(system for _, system in spent)
+    return {
+        change.case: "the budget sets the time of a system that spends it"
+        if change.case in spent or 2 * spending[change.case[1]] > cases[change.case[1]]
+        else timing(*change.records)
+        for change in changes
+    }
 
 
 def _time_findings(timings: dict[Key, Timing | str], thresholds: Thresholds) -> Iterator[Finding]:

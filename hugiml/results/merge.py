@@ -1,21 +1,51 @@
 """Join several runs of one protocol into one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 from hugiml.errors import InputError
-from hugiml.results.cases import Key, budget_of, by_key, mismatch, score_of
+from hugiml.results.cases import Key, by_key, score_of, task_mismatch, values_of
+from hugiml.results.labels import all_budgets, parse, relabelled
 from hugiml.results.records import CaseRecord, ModelRecord, Run
 
 RERUN_OPTIONS = "rerun_options_by_test"  # in a merged run's settings
 
+_BUDGET_OPTION = "--bench-budget="
+_MAY_DIFFER = {"runs": "numbers of runs", "seed": "seeds", "memory_bytes": "memory limits (bytes)"}
+
 
 def merge(runs: dict[str, Run], prefer: str | None = None) -> tuple[Run, list[str]]:
-    """The merged run, and a note on any repeated cases. The keys name the runs in messages.
+    """The merged run, and notes on how its parts differed. The keys name the runs in messages.
 
     A case that two runs score differently is refused, unless `prefer` is "first" or "last".
     """
-    _check_protocol(runs)
+    _require_equal("protocols", {name: run.protocol for name, run in runs.items()})
+    if all(run.protocol == "automl" for run in runs.values()):
+        return _merge_automl(runs, prefer)
+    return _merge(runs, prefer)
+
+
+def _merge_automl(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
+    # A second on four cores is another budget than a second on one.
+    _require_equal("numbers of cores", {n: run.settings.get("cores") for n, run in runs.items()})
+    _check_splits(runs)
+    budgets = all_budgets(runs.values())
+    runs = {name: _under(budgets, run) for name, run in runs.items()}
+    merged, notes = _merge(runs, prefer)
+    controls = filter(None, (run.settings["control"] for run in runs.values()))
+    merged.settings["control"] = max(controls, key=lambda c: parse(merged, c)[1], default=None)
+    for setting, what in _MAY_DIFFER.items():
+        values = sorted({value for run in runs.values() for value in values_of(run, setting)})
+        if len(values) > 1:
+            merged.settings[setting] = values
+            found = _each({name: run.settings.get(setting) for name, run in runs.items()})
+            notes.append(f"The merged runs have different {what}: {found}.")
+    return merged, notes
+
+
+def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
     sources, notes = _choose_cases(runs, prefer)
     used = {name: run for name, run in runs.items() if name in sources.values()} or runs
     indexed = {name: by_key(run) for name, run in used.items()}
@@ -55,13 +85,36 @@ def rerun_options(run: Run, case: CaseRecord) -> list[str]:
     return run.settings.get(RERUN_OPTIONS, {}).get(case.test_id, run.rerun_options)
 
 
-def _check_protocol(runs: dict[str, Run]) -> None:
-    protocols: dict[str, object] = {name: run.protocol for name, run in runs.items()}
-    budgets = {name: budget_of(run) for name, run in runs.items()}
-    for what, values in [("protocols", protocols), ("time budgets", budgets)]:
-        if len(set(values.values())) > 1:
-            found = ", ".join(f"{name} has {value}" for name, value in values.items())
-            raise InputError(f"cannot merge runs with different {what}: {found}")
+def _require_equal(what: str, values: dict[str, Any]) -> None:
+    if len(set(map(str, values.values()))) > 1:
+        raise InputError(f"cannot merge runs with different {what}: {_each(values)}")
+
+
+def _each(values: dict[str, Any]) -> str:
+    return ", ".join(f"{name} has {value}" for name, value in values.items())
+
+
+def _check_splits(runs: dict[str, Run]) -> None:
+    """The seed and the number of runs choose the splits, which one dataset's systems must share."""
+    datasets = {name: {case.dataset for case in run.cases} for name, run in runs.items()}
+    for pair in combinations(runs, 2):
+        if shared := datasets[pair[0]] & datasets[pair[1]]:
+            for setting in ("runs", "seed"):
+                values = {name: runs[name].settings.get(setting) for name in pair}
+                _require_equal(f"{_MAY_DIFFER[setting]} on {min(shared)}", values)
+
+
+def _under(budgets: dict[str, float], run: Run) -> Run:
+    """The run relabelled, with rerun options under which its new test ids exist."""
+    renamed = relabelled(run, budgets)
+    options = {
+        new.test_id: [
+            *(o for o in rerun_options(run, old) if not o.startswith(_BUDGET_OPTION)),
+            _BUDGET_OPTION + ",".join(budgets),
+        ]
+        for old, new in zip(run.cases, renamed.cases, strict=True)
+    }
+    return replace(renamed, settings={**renamed.settings, RERUN_OPTIONS: options})
 
 
 def _choose_cases(runs: dict[str, Run], prefer: str | None) -> tuple[dict[Key, str], list[str]]:
@@ -89,7 +142,7 @@ def _check_folds(cases: dict[Key, CaseRecord], sources: dict[Key, str]) -> None:
         if score_of(case) is None and not case.folds_hash:  # it failed before it had any folds
             continue
         first = firsts.setdefault(case.dataset, key)
-        if sources[first] != sources[key] and (what := mismatch(cases[first], case)):
+        if sources[first] != sources[key] and (what := task_mismatch(cases[first], case)):
             raise InputError(
                 f"cannot merge: {case.dataset} does not have the same {what} in {sources[first]} "
                 f"and {sources[key]}, so its scores do not compare"

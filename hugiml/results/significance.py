@@ -2,12 +2,15 @@
 
 from functools import lru_cache
 from math import floor, log2
+from typing import Literal
 
 import numpy as np
-from scipy import stats
+import pandas as pd
+import scipy  # its parts load on first use; scipy.stats would double the start-up of a command
 
 ALPHA = 0.05
 DECIMALS = 12  # scores that agree this far are tied; the rest is rounding error
+NEGLIGIBLE = 1e-4  # to the gate, a smaller change in a score counts as none
 RESAMPLES = 2000
 
 # scipy's defaults for when a Wilcoxon test is exact, so that anyone can check our p-values.
@@ -15,13 +18,18 @@ _EXACT_UP_TO = 50
 _EXACT_WITH_TIES_UP_TO = 13
 
 
+def ranked(values: np.ndarray, axis: Literal[0, 1]) -> np.ndarray:
+    """Ranks from 1 upwards, where ties share their mean."""
+    return pd.DataFrame(values).rank(axis=axis).to_numpy()
+
+
 def friedman(ranks: np.ndarray) -> tuple[float, float]:
     """The tie-corrected statistic and its p-value, from ranks of shape (models, datasets)."""
-    if (ranks == ranks[0]).all():  # scipy divides by zero here
+    freedom, centred = len(ranks) - 1, ranks - (len(ranks) + 1) / 2
+    if not centred.any():
         return 0.0, 1.0
-    statistic, p_value = stats.friedmanchisquare(*ranks)
-    # Equal rank sums can round to a negative statistic, for which scipy's p-value is NaN.
-    return (float(statistic), float(p_value)) if statistic > 0 else (0.0, 1.0)
+    statistic = freedom * (centred.sum(axis=1) ** 2).sum() / (centred**2).sum()
+    return float(statistic), float(scipy.special.chdtrc(freedom, statistic))
 
 
 def wilcoxon(differences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -33,10 +41,10 @@ def wilcoxon(differences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     n = differences.shape[1]
     signs = np.sign(differences)
     zeros = (signs == 0).sum(axis=1, keepdims=True)
-    ranks = (stats.rankdata(np.abs(differences), axis=1) - zeros) * np.abs(signs)
+    ranks = (ranked(np.abs(differences), axis=1) - zeros) * np.abs(signs)
     totals = (signs * ranks).sum(axis=1)
     variances = (ranks**2).sum(axis=1)
-    p_values = 2 * stats.norm.sf(np.abs(totals) / np.sqrt(np.maximum(variances, 1)))
+    p_values = 2 * scipy.special.ndtr(-np.abs(totals) / np.sqrt(np.maximum(variances, 1)))
     untied = variances == n * (n + 1) * (2 * n + 1) // 6  # any tie or zero lowers the variance
     for row in np.flatnonzero((n <= _EXACT_WITH_TIES_UP_TO) | (untied & (n <= _EXACT_UP_TO))):
         cumulative = _null_distribution(tuple(np.sort(2 * ranks[row]).astype(int)))

@@ -2,13 +2,35 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from hugiml.results.cases import Failure, failure_of, score_of
-from hugiml.results.comparison import Cases, Comparison, compare_models
-from hugiml.results.records import Run
+from hugiml.results.comparison import Cases, Comparison, Interval, compare_models
+from hugiml.results.labels import budgets_of, parse, system_of
+from hugiml.results.outcomes import Outcomes, outcomes
+from hugiml.results.records import DatasetRecord, Run
 
-SCOPES = ("real", "synthetic")
+SCOPES = ("real", "synthetic", "binary", "multiclass")
+
+_DEFAULT_CONTROLS = {"nested_cv": "hugiml", "automl": "kgpip"}
+_AUTOML_ONLY = ("load_seconds", "median_score")
+
+
+@dataclass(frozen=True)
+class BudgetStep:
+    """A system under one budget and under the next, on the datasets that it ran under both."""
+
+    system: str
+    shorter: str
+    longer: str
+    n_scored: int  # the datasets behind the means: those with a score under both
+    before: float | None
+    after: float | None
+    interval: Interval | None  # of the mean change
+    wins: int  # of the longer budget; a failure loses
+    ties: int
+    losses: int
 
 
 @dataclass(frozen=True)
@@ -16,13 +38,19 @@ class MetricSummary:
     overall: Comparison
     scopes: dict[str, Comparison]  # only those that are a part of the whole
     failures: list[Failure]
+    outcomes: dict[str, Outcomes]  # AutoML only, like the steps
+    budget_steps: list[BudgetStep]
 
     def as_json(self) -> dict[str, Any]:
-        return {
+        entry = {
             **_comparison_json(self.overall),
             "failures": [vars(failure) for failure in self.failures],
             "scopes": {scope: _comparison_json(part) for scope, part in self.scopes.items()},
         }
+        if self.outcomes:
+            entry["outcomes"] = {system: vars(counts) for system, counts in self.outcomes.items()}
+            entry["budget_steps"] = [vars(step) for step in self.budget_steps]
+        return entry
 
 
 @dataclass(frozen=True)
@@ -46,23 +74,61 @@ def summarise(run: Run) -> Summary:
     return Summary({name: _summarise_metric(run, by_metric[name]) for name in sorted(by_metric)})
 
 
+def scope_of(run: Run, dataset: DatasetRecord) -> str:
+    """The part of the datasets within which the comparison is repeated."""
+    return dataset.task if run.protocol == "automl" else dataset.scope
+
+
+def control_names(run: Run) -> list[str]:
+    """What the control may be: any model of the run, or a system without its budget."""
+    models = dict.fromkeys(case.model for case in run.cases)
+    return list(dict.fromkeys([*models, *(system_of(run, model) for model in models)]))
+
+
 def _summarise_metric(run: Run, cases: Cases) -> MetricSummary:
     def compare(part: Cases) -> Comparison:
         part, unranked = _without_sparse_models(part)
         lower_is_better = bool(run.settings.get("lower_is_better"))
         comparison = compare_models(part, _control(run, part), lower_is_better)
-        return replace(comparison, unranked=unranked)
+        return replace(comparison, unranked=unranked, protocol=run.protocol)
 
     scopes = {}
     for scope in SCOPES:
-        names = [name for name, record in run.datasets.items() if record.scope == scope]
+        names = [name for name, record in run.datasets.items() if scope_of(run, record) == scope]
         part = {name: cases[name] for name in names if name in cases}
         if 0 < len(part) < len(cases):
             scopes[scope] = compare(part)
-    failed = [
-        case for name in sorted(cases) for case in cases[name].values() if score_of(case) is None
-    ]
-    return MetricSummary(compare(cases), scopes, [failure_of(case) for case in failed])
+    every = [case for name in sorted(cases) for case in cases[name].values()]
+    failures = [failure_of(case) for case in every if score_of(case) is None]
+    counts = outcomes(every) if run.protocol == "automl" else {}
+    return MetricSummary(compare(cases), scopes, failures, counts, _budget_steps(run, cases))
+
+
+def _budget_steps(run: Run, cases: Cases) -> list[BudgetStep]:
+    labels = {seconds: label for label, seconds in budgets_of(run).items()}
+    names = sorted((*parse(run, name), name) for name in {m for row in cases.values() for m in row})
+    steps = []
+    for (system, short, old), (other, long, new) in pairwise(names):
+        if system != other:
+            continue
+        both = {n: {m: r[m] for m in (old, new)} for n, r in cases.items() if old in r and new in r}
+        if both:
+            steps.append(_step(system, labels[short], labels[long], compare_models(both, new)))
+    return steps
+
+
+def _step(system: str, shorter: str, longer: str, comparison: Comparison) -> BudgetStep:
+    """The comparison's control is the system under the longer budget."""
+    [pair] = comparison.pairs
+    before, after = (standing.mean_score for standing in comparison.leaderboard)
+    interval, tally = pair.interval, (pair.losses, pair.ties, pair.wins)
+    if pair.a == comparison.control:
+        before, after, tally = after, before, tally[::-1]
+    elif interval:
+        interval = (-interval[1], -interval[0])
+    if pair.mean_difference is None:
+        return BudgetStep(system, shorter, longer, 0, None, None, None, *tally)
+    return BudgetStep(system, shorter, longer, comparison.n_scored, before, after, interval, *tally)
 
 
 def _without_sparse_models(cases: Cases) -> tuple[Cases, tuple[str, ...]]:
@@ -77,17 +143,26 @@ def _without_sparse_models(cases: Cases) -> tuple[Cases, tuple[str, ...]]:
 def _control(run: Run, cases: Cases) -> str:
     """Never chosen by its scores: testing the winner against the rest would bias the test."""
     present = dict.fromkeys(model for row in cases.values() for model in row)
-    preferred = [run.settings.get("control"), "hugiml", *run.models, *present]
-    return next(model for model in preferred if model in present)
+    # A system named without a budget stands for its longest.
+    by_budget = sorted(present, key=lambda model: parse(run, model)[1])
+    meaning = {system_of(run, model): model for model in by_budget} | {m: m for m in present}
+    systems = (system_of(run, model) for model in [*run.models, *present])
+    preferred = [run.settings.get("control"), _DEFAULT_CONTROLS.get(run.protocol), *systems]
+    return next(meaning[name] for name in preferred if name in meaning)
 
 
 def _comparison_json(comparison: Comparison) -> dict[str, Any]:
     leaderboard = comparison.leaderboard
+    hidden = ("protocol", *(() if comparison.protocol == "automl" else _AUTOML_ONLY))
+
+    def shown(record: object) -> dict[str, Any]:
+        return {name: value for name, value in vars(record).items() if name not in hidden}
+
     return {
-        **vars(comparison),
+        **shown(comparison),
         "mean_ranks": {standing.model: standing.mean_rank for standing in leaderboard},
         "mean_scores": {standing.model: standing.mean_score for standing in leaderboard},
-        "leaderboard": [vars(standing) for standing in leaderboard],
+        "leaderboard": [shown(standing) for standing in leaderboard],
         "friedman": vars(comparison.friedman) if comparison.friedman else None,
         "pairs": [{**vars(pair), "differs": pair.differs} for pair in comparison.pairs],
     }

@@ -14,6 +14,7 @@ class Thresholds:
     case_drop: float = 0.02  # in one case's score
     consistent_drop: float = 0.002  # in a model's mean score, where the datasets agree on it
     alpha: float = 0.05  # for the test of that agreement
+    automl_alpha: float = 0.01  # for each test of a change against the noise of AutoML scores
     time_ratio: float = 2.0
     time_floor_seconds: float = 1.0
 
@@ -22,8 +23,8 @@ class Thresholds:
             least = 1 if name == "time_ratio" else 0
             if isinstance(value, bool) or not isinstance(value, int | float) or not value >= least:
                 raise InputError(f"{name} must be a number of at least {least}, not {value!r}")
-        if not 0 < self.alpha < 1:
-            raise InputError(f"alpha must be between 0 and 1, not {self.alpha!r}")
+            if name.endswith("alpha") and not 0 < value < 1:
+                raise InputError(f"{name} must be between 0 and 1, not {value!r}")
 
 
 def load_thresholds(folder: Path) -> Thresholds:

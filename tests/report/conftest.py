@@ -15,9 +15,24 @@ AWKWARD = [
 
 
 @pytest.fixture(scope="session")
-def made_up_run():
-    script = Path(__file__).parents[2] / "benchmarks/speed/reporting.py"
-    build = runpy.run_path(str(script))["made_up_run"]
+def builders():
+    return runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/speed/reporting.py"))
+
+
+@pytest.fixture(scope="session")
+def automl_run(builders):
+    """Binary, multiclass and regression datasets in turn."""
+
+    def run(*budgets, systems=("flaml", "kgpip", "forest"), datasets=9):
+        seconds = {label: {"30m": 1800.0, "1h": 3600.0}[label] for label in budgets}
+        return builders["made_up_automl_run"](builders["names"]("d", datasets), systems, seconds)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def made_up_run(builders):
+    build = builders["made_up_run"]
 
     def run(datasets=12, models=5):
         """Each argument is a list of names, or how many to make up."""

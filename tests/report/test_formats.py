@@ -106,8 +106,9 @@ def test_methods_describe_the_run_at_hand(made_up_run):
 
 
 def test_no_drawn_bar_covers_two_models_that_differ(made_up_run):
-    comparison = summarise(made_up_run(20, 8)).metrics["roc_auc"].overall
-    shapes = figures("roc_auc", comparison)["critical-difference"].drawing.shapes
+    run = made_up_run(20, 8)
+    comparison = summarise(run).metrics["roc_auc"].overall
+    shapes = figures(run, "roc_auc", comparison)["critical-difference"].drawing.shapes
     x = {
         label.text.split()[0]: leader.points[0][0]
         for leader, label in pairwise(shapes)

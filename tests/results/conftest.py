@@ -24,3 +24,40 @@ def run_of():
         return Run(complete=True, cases=cases, datasets=datasets)
 
     return build
+
+
+@pytest.fixture
+def automl_of():
+    """Build an AutoML run from {name: for each dataset, each run's score or how it failed}."""
+
+    def case(dataset, name, results, seconds, spent):
+        runs = [
+            FoldRecord(r, result, note=f"run {r} failed")
+            if isinstance(result, str)
+            else FoldRecord(r, score=result, load_seconds=0.5, fit_seconds=spent * seconds)
+            for r, result in enumerate(results)
+        ]
+        status = next((run.status for run in runs if run.status != "ok"), "ok")
+        fields = {"test_id": f"t[{dataset}-{name}]", "budget_seconds": seconds}
+        return CaseRecord(dataset, name, "macro_f1", status, runs, 3 * spent * seconds, **fields)
+
+    def build(scores, budgets=None, spent=1.0, **settings):
+        budgets = budgets or {"30m": 1800.0}
+        shortest = min(budgets.values())
+        cases = [
+            case(f"d{i}", name, results, budgets.get(name.partition("@")[2], shortest), spent)
+            for name, rows in scores.items()
+            for i, results in enumerate(rows)
+            if results is not ...
+        ]
+        defaults = {"runs": 3, "seed": 123, "cores": 1, "memory_bytes": 2**32, "control": None}
+        return Run(
+            "automl",
+            complete=True,
+            settings={"budgets": budgets, **defaults, **settings},
+            rerun_options=["--bench-panel=full", f"--bench-budget={','.join(budgets)}"],
+            datasets={case.dataset: DatasetRecord("binary", 100, 5, "", 1) for case in cases},
+            cases=cases,
+        )
+
+    return build

@@ -97,11 +97,6 @@ def test_an_unfit_run_or_baseline_never_passes(baseline, change):
         assert "regression" not in kinds(verdict)
 
 
-def test_another_budget_is_no_comparison(baseline):
-    short, long = (replace(baseline, protocol="automl", settings={"budget": s}) for s in (30, 60))
-    assert kinds(compare(short, long, Thresholds())) == {"broken"}
-
-
 @pytest.mark.parametrize(
     ("deselected", "skipped", "passed"),
     [

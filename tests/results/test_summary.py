@@ -178,8 +178,8 @@ def test_wall_times_use_only_datasets_where_all_compare(run_of, change):
 
 
 def test_the_order_of_cases_does_not_matter(run_of):
-    run = run_of(dict(enumerate(np.random.default_rng(0).uniform(size=(3, 8)))))
-    run.settings["control"] = 0
+    run = run_of(dict(zip("abc", np.random.default_rng(0).uniform(size=(3, 8)), strict=True)))
+    run.settings["control"] = "a"
     assert summarise(run) == summarise(replace(run, cases=run.cases[::-1]))
 
 

@@ -35,6 +35,7 @@ function showCase(item) {
   }
   if (!item.folds) parts.push(element("p", "", "This run has too many folds for one page; see folds.csv."));
   else if (item.folds.rows.length) parts.push(element("div", "scroll", table(item.folds)));
+  for (const [title, text] of item.pipelines ?? []) parts.push(element("h3", "", title), element("pre", "", text));
   if (item.failure) parts.push(element("h3", "", `Failed: ${item.failure}`), element("pre", "", item.error));
   if (item.command) parts.push(element("h3", "", "Run it again"), element("pre", "command", item.command));
   byId("detail-body").replaceChildren(...parts);
@@ -100,6 +101,18 @@ function drawGrid() {
   );
   byId("shown").textContent =
     shown.length < rows.length ? `The first ${shown.length} of ${rows.length} datasets; filter for others.` : "";
+  if (data.cases.some((item) => item.learners)) drawLearners(models, shown);
+}
+
+function drawLearners(models, rows) {
+  const cell = (item) => element("td", "name", item ? button(item.learners, () => showCase(item)) : "-");
+  const row = ({ items, keys }) => element("tr", "", element("td", "name", keys[0]), ...items.map(cell));
+  const headings = ["dataset", ...models].map((label) => element("th", "name", label));
+  byId("learners").replaceChildren(
+    element("thead", "", element("tr", "", ...headings)),
+    element("tbody", "", ...rows.map(row)),
+  );
+  byId("pipelines").hidden = false;
 }
 
 function sortBy(column) {
