@@ -2,10 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib.util import find_spec
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from hugiml.errors import InputError, unknown_name
 
@@ -39,12 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         "pytest benchmarks/ -n dask",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    parsers = {}
-    for command in (init, report, compare, diff, stats):
-        sub = commands.add_parser(command.__name__, help=command.__doc__)
-        sub.description = command.__doc__
-        sub.set_defaults(command=command)
-        parsers[command.__name__] = sub
+    parsers = _add_commands(commands, init, report, compare, diff, stats)
 
     add = parsers["init"].add_argument
     add("project", metavar="DIR", type=Path, nargs="?", default=Path(), help="default: here")
@@ -70,7 +67,42 @@ def _parser() -> argparse.ArgumentParser:
 
     for name in ("report", "stats"):
         parsers[name].add_argument("--control", metavar="MODEL", help="test the rest against it")
+    _add_kgpip(commands.add_parser("kgpip", help="Teach KGpip from your own tables and code."))
     return parser
+
+
+def _add_kgpip(parser: argparse.ArgumentParser) -> None:
+    parsers = _add_commands(
+        parser.add_subparsers(required=True, metavar="COMMAND"), evaluate, train
+    )
+    tables = "a folder with a manifest.csv, a file, or a dataset's name"
+
+    add = parsers["evaluate"].add_argument
+    add("tables", metavar="TABLES", nargs="+", help=tables)
+    add("--seconds", type=float, default=20, help="of CPU time for each table; default: 20")
+
+    several = partial(parsers["train"].add_argument, nargs="+", action="extend", default=[])
+    several("--evaluations", metavar="FILE", type=Path, help="written by `hugiml kgpip evaluate`")
+    several("--runs", metavar="RUN", type=Path, help="the folder of an AutoML run")
+    several("--tables", metavar="TABLES", help=f"what those were made on: {tables}")
+    several("--scripts", metavar="DIR", type=Path, help="Python scripts and notebooks; never run")
+    several("--graphs", metavar="FILE", type=Path, help="in the format of KGpip's authors")
+
+    for name, output in {"evaluate": "evaluations.jsonl", "train": "knowledge.npz"}.items():
+        add = parsers[name].add_argument
+        add("-o", "--output", metavar="FILE", type=Path, default=output, help=f"default: {output}")
+        add("--target", metavar="COLUMN", help="for a file that no manifest lists")
+        add("--seed", type=_seed, default=0)
+
+
+def _add_commands(commands: Any, *functions: Callable[..., int]) -> dict[str, _Parser]:
+    parsers = {}
+    for function in functions:
+        sub = commands.add_parser(function.__name__, help=function.__doc__)
+        sub.description = function.__doc__
+        sub.set_defaults(command=function)
+        parsers[function.__name__] = sub
+    return parsers
 
 
 def init(project: Path) -> int:
@@ -166,6 +198,46 @@ def stats(
     else:
         print(*summary_lines(run, summary), sep="\n")
     return 0
+
+
+def evaluate(tables: list[str], target: str | None, seconds: float, seed: int, output: Path) -> int:
+    """Score pipelines on tables, adding to what the output holds. Exits with 1 if a table fails."""
+    _require("lightgbm", "xgboost")
+    from hugiml.corpus.journal import evaluate_tables
+    from hugiml.corpus.shelf import Shelf
+
+    return 0 if evaluate_tables(Shelf(tables, target), output, seconds, seed, _say) else 1
+
+
+def train(tables: list[str], target: str | None, seed: int, output: Path, **paths: Any) -> int:
+    """Train KGpip on evaluations, AutoML runs, scripts and graphs, in any mix."""
+    _require("jax", "optax", "lightgbm", "xgboost")
+    from hugiml.corpus.gathering import gather
+    from hugiml.corpus.shelf import Shelf
+    from hugiml.corpus.training import learn
+    from hugiml.kgpip.knowledge import save
+
+    if output.suffix != ".npz" or output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"--output must name an .npz file in a folder that exists, not {output}")
+    knowledge = learn(gather(Shelf(tables, target), **paths, say=_say), seed)
+    save(knowledge, output)
+    print(*knowledge.sources, f"Use it with KGpip(knowledge={str(output)!r})", sep="\n")
+    return 0
+
+
+def _require(*modules: str) -> None:
+    if missing := [module for module in modules if not find_spec(module)]:
+        raise InputError(f"this needs {', '.join(missing)}: pip install 'hugiml-bench[automl]'")
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)
+
+
+def _seed(text: str) -> int:
+    if not text.isdecimal() or int(text) >= 2**31:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 0 to 2**31 - 1")
+    return int(text)
 
 
 def _load(folders: list[Path]) -> dict[str, "Run"]:

@@ -3,18 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import jax
 import numpy as np
+import optax
 
-from hugiml.errors import InputError
 from hugiml.kgpip.generator import Generator, Grammar
 from hugiml.kgpip.graphs import Graph
 from hugiml.kgpip.network import Array, States, Weights, initial_weights, log_probabilities
-
-try:
-    import jax
-    import optax
-except ImportError as error:
-    raise InputError(f"training needs {error.name}: pip install 'hugiml-bench[automl]'") from error
 
 _BATCH = 128
 _RATE = 0.01

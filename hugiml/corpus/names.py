@@ -1,13 +1,15 @@
 """From other libraries' names for things to the names of KGpip's steps."""
 
 import re
+from typing import Any
 
 from hugiml.kgpip.graphs import READER, ROOT, Graph, rooted
+from hugiml.kgpip.spaces import SPACES
 
-# A class is listed without its Classifier or Regressor. Lower-case names are FLAML's.
+# Of scikit-learn, the boosters, FLAML and AutoGluon, without what _VARIANT matches.
 _SYNONYMS = {
-    "lightgbm": "LGBM HistGradientBoosting GradientBoosting CatBoost lgbm histgb catboost",
-    "xgboost": "XGB xgb_limitdepth",
+    "lightgbm": "LGBM LightGBM HistGradientBoosting GradientBoosting CatBoost lgbm histgb catboost",
+    "xgboost": "XGB XGBoost xgb_limitdepth",
     "random-forest": "RandomForest XGBRF rf",
     "extra-trees": "ExtraTrees extra_tree",
     "linear": "LinearRegression LogisticRegression LogisticRegressionCV Ridge RidgeCV "
@@ -15,25 +17,49 @@ _SYNONYMS = {
     "Perceptron LinearSVC LinearSVR LinearDiscriminantAnalysis lrl1 lrl2 sgd enet lassolars svc",
     "svm": "SVC SVR NuSVC NuSVR KernelRidge",
     "neighbours": "KNeighbors RadiusNeighbors kneighbor",
-    "mlp": "MLP",
+    "mlp": "MLP NeuralNetTorch NeuralNetFastAI",
     "tfidf": "TfidfVectorizer TfidfTransformer CountVectorizer HashingVectorizer",
     "one-hot": "OneHotEncoder DictVectorizer get_dummies",
     "target-encode": "TargetEncoder",
     "select": "SelectKBest SelectPercentile SelectFpr SelectFromModel RFE RFECV",
     "quantile": "QuantileTransformer PowerTransformer quantile_transform",
     "standardise": "StandardScaler MinMaxScaler MaxAbsScaler RobustScaler",
+    "spline": "SplineTransformer",
     "pca": "PCA IncrementalPCA KernelPCA TruncatedSVD",
 }
 _STEPS = {name: step for step, names in _SYNONYMS.items() for name in (step, *names.split())}
+_VARIANT = re.compile(r"(Classifier|Regressor|Gini|Entr|MSE|Unif|Dist|XT|Large)?(_BAG_L\d)?$")
+_SETTINGS = {
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+    "lambda_l2": "reg_lambda",
+    "min_data_in_leaf": "min_child_samples",
+    "n_neighbors": "neighbours",
+    "learning_rate_init": "learning_rate",
+}
 
 
 def step_named(name: str) -> str | None:
-    """The step for a class, for one of FLAML's learners, or for a step's own name."""
-    return _STEPS.get(re.sub("(Classifier|Regressor)$", "", name))
+    """The step for a class, for another system's learner, or for a step's own name."""
+    return _STEPS.get(_VARIANT.sub("", name))
+
+
+def usable_settings(learner: str, given: dict[str, Any]) -> dict[str, Any]:
+    """The hyperparameters that KGpip tunes and that are in its range, under its names."""
+    named = {_SETTINGS.get(name, name): value for name, value in given.items()}
+    if learner == "linear" and "alpha" in named:
+        named["penalty"] = named["alpha"]
+    if learner == "linear" and isinstance(named.get("C"), int | float) and named["C"]:
+        named["penalty"] = 1 / named["C"]
+    return {
+        name: named[name]
+        for name, kind in SPACES[learner].items()
+        if kind.tuned and name in named and kind.allows(named[name])
+    }
 
 
 def step_called(path: str) -> str | None:
-    """The step that a dotted call belongs to, as in `sklearn.svm.SVC.predict` or `xgboost.train`."""
+    """The step of a dotted call, such as `sklearn.svm.SVC.predict` or `xgboost.train`."""
     library, *parts = path.split(".")
     if library in ("xgboost", "lightgbm") and parts[:1] in (["train"], ["cv"]):
         return library

@@ -1,9 +1,9 @@
 """Which pipelines to try on a table, and where to start tuning them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +23,6 @@ STRATEGIES = ("generator", "portfolio", "random")
 
 _SUGGESTIONS = 12
 _SAMPLES = 256
-_STARTS = 4
 _NEIGHBOURS_NAMED = 5
 
 
@@ -87,13 +86,8 @@ def advise_on(
         merits = _generated(generators, near.condition, rng)
     else:
         merits = _portfolio(tables, task) if strategy == "portfolio" else _random(rng)
-    suggestions = []
-    for skeleton in diverse(merits):
-        written = (o.hyperparameters for o in knowledge.unscored if o.skeleton == skeleton)
-        starts = _distinct(chain(near.starts(skeleton, task), written))
-        suggestions.append(Suggestion(skeleton, [dict(s) for s in islice(starts, _STARTS)]))
     return Advice(
-        suggestions,
+        [Suggestion(one, _starts(one, task, near, knowledge)) for one in diverse(merits)],
         [table.name for table in near.tables[:_NEIGHBOURS_NAMED]],
         [table.name for table in knowledge.tables if table.family in withheld],
         strategy,
@@ -140,9 +134,13 @@ def _random(rng: np.random.Generator) -> dict[Skeleton, float]:
     }
 
 
-def _distinct(starts: Iterable[dict[str, Any]]) -> Iterable[dict[str, Any]]:
-    seen = []
-    for start in starts:
-        if start not in seen:
-            seen.append(start)
-            yield start
+def _starts(
+    skeleton: Skeleton, task: str, near: Neighbourhood, knowledge: Knowledge
+) -> list[dict[str, Any]]:
+    """What was only written in a script comes after what was seen to score well."""
+    starts = near.starts(skeleton, task)
+    written = (o for o in knowledge.unscored if o.skeleton.learner == skeleton.learner)
+    for outcome in islice(written, 2):
+        if outcome.hyperparameters not in starts:
+            starts.append(dict(outcome.hyperparameters))
+    return starts

@@ -1,6 +1,7 @@
 """What KGpip has learnt, and its file: arrays and a JSON record in one .npz, with no pickles."""
 
 import json
+import math
 import zlib
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
@@ -25,8 +26,13 @@ STEPS = (*PREPROCESSORS, *LEARNERS)
 GRAMMAR = Grammar(STEPS, most_nodes=len(PREPROCESSORS) + 3)
 CONDITIONS = len(STEPS) + len(FEATURES)
 
+TOLERATED_REGRET = 0.04  # a pipeline this far behind the best counts 1/e as much
+
 _MOST_BYTES = 10**9
-_TOLERATED_REGRET = 0.04  # a pipeline this far behind the best counts 1/e as much
+
+
+def merit(regret: float) -> float:
+    return math.exp(-regret / TOLERATED_REGRET)
 
 
 @dataclass(frozen=True)
@@ -51,13 +57,13 @@ class KnownTable:
     @cached_property
     def merits(self) -> dict[Skeleton, float]:
         """They sum to 1. A learner gains nothing from having been tried in more skeletons."""
-        raw = {o.skeleton: float(np.exp(-o.regret / _TOLERATED_REGRET)) for o in self.outcomes}
+        raw = {o.skeleton: merit(o.regret) for o in self.outcomes}
         by_learner: dict[str, list[float]] = {}
-        for skeleton, merit in raw.items():
-            by_learner.setdefault(skeleton.learner, []).append(merit)
+        for skeleton, value in raw.items():
+            by_learner.setdefault(skeleton.learner, []).append(value)
         total = sum(map(max, by_learner.values()))
         scale = {name: max(m) / sum(m) / total for name, m in by_learner.items()}
-        return {skeleton: merit * scale[skeleton.learner] for skeleton, merit in raw.items()}
+        return {skeleton: value * scale[skeleton.learner] for skeleton, value in raw.items()}
 
     @cached_property
     def step_merits(self) -> np.ndarray:

@@ -1,19 +1,25 @@
 """The known tables that are nearest to a new one, and what they have to say about it."""
 
+import json
+from collections import defaultdict
 from collections.abc import Sequence
+from heapq import nlargest
 from typing import Any
 
 import numpy as np
 
 from hugiml.kgpip.embedding import FEATURES
-from hugiml.kgpip.knowledge import CONDITIONS, KnownTable
+from hugiml.kgpip.knowledge import CONDITIONS, KnownTable, merit
 from hugiml.kgpip.steps import Skeleton
 
+_MOST_STARTS = 4
 _REACH = 8  # a neighbour's weight falls by 1/e over this many places
 _LEAST_SPREAD = 0.1
 _MOST_DEVIATIONS = 2.5
 _VOTE_SCALE = 20  # brings the neighbours' votes to the scale of the features
-_REGRET_PER_PLACE = 0.01
+_FAR_WEIGHT = 0.05
+_UNLIKE = 0.1  # what is left of a vote from another kind of task, or from other preprocessing
+_SET_BY_THE_TABLE = {"tfidf", "one-hot", "target-encode", "standardise"}
 
 
 class Neighbourhood:
@@ -38,17 +44,16 @@ class Neighbourhood:
         return np.exp(-np.arange(len(self.tables)) / _REACH)
 
     def starts(self, skeleton: Skeleton, task: str) -> list[dict[str, Any]]:
-        """Hyperparameters, first from near tables on which this very skeleton did well."""
-        alike = [t for t in self.tables if (t.task == "regression") == (task == "regression")]
-        found = []
-        for place, table in enumerate(alike):
-            tried = [
-                (outcome.skeleton != skeleton, outcome.regret, n)
-                for n, outcome in enumerate(table.outcomes)
-                if outcome.skeleton.learner == skeleton.learner and outcome.hyperparameters
-            ]
-            if tried:
-                other, regret, n = min(tried)
-                cost = place + _REACH * other + min(regret / _REGRET_PER_PLACE, _REACH)
-                found.append((cost, table.outcomes[n].hyperparameters))
-        return [start for _, start in sorted(found, key=lambda item: item[0])]
+        """The neighbours' best hyperparameters, first those that several near ones agree on."""
+        votes: dict[str, float] = defaultdict(float)
+        for table, weight in zip(self.tables, self.weights + _FAR_WEIGHT, strict=True):
+            tried = [o for o in table.outcomes if o.skeleton.learner == skeleton.learner]
+            least = min((outcome.regret for outcome in tried), default=0)
+            if (table.task == "regression") != (task == "regression"):
+                weight *= _UNLIKE
+            for outcome in (outcome for outcome in tried if outcome.hyperparameters):
+                differing = {*outcome.skeleton.preprocessors} ^ {*skeleton.preprocessors}
+                likeness = _UNLIKE ** len(differing - _SET_BY_THE_TABLE)
+                key = json.dumps(outcome.hyperparameters)
+                votes[key] += weight * likeness * merit(outcome.regret - least)
+        return [json.loads(key) for key in nlargest(_MOST_STARTS, votes, votes.__getitem__)]

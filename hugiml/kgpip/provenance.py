@@ -163,7 +163,7 @@ def _is_recoded(alike: np.ndarray) -> bool:
 
 
 def _row_hashes(columns: list[_Column]) -> np.ndarray:
-    """Sorted, and without the target. They recognise a biased subset, such as two of ten classes."""
+    """Sorted, and without the target. They tell a biased subset, such as two of ten classes."""
     cells = np.array([column.hashes for column in columns[:-1]])
     varied = (np.diff(np.sort(cells, axis=0), axis=0) != 0).sum(axis=0) >= 2
     return np.unique((cells.sum(axis=0)[varied] >> 32).astype(np.uint32))
