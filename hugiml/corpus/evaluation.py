@@ -1,0 +1,105 @@
+"""Score many pipelines on one table, for KGpip to learn from."""
+
+import time
+from collections.abc import Iterator
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score, r2_score
+
+from hugiml.kgpip import spaces
+from hugiml.kgpip.folds import Folds, Trial
+from hugiml.kgpip.learners.base import Settings
+from hugiml.kgpip.limits import Limits, now
+from hugiml.kgpip.pipelines import TREES, Recipe, lean, steps_for
+from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
+from hugiml.kgpip.table import Reader, Reading
+from hugiml.kgpip.target import Target
+
+_MOST_ROWS = 5000
+_HELD_ROWS = 900  # folds are added until they hold this many
+_READING = Reading(most_columns=300, most_characters=1000)
+# Tried on every table, so that scores compare across tables. Other settings take their defaults.
+_COMMON: list[tuple[str, str, Settings]] = [
+    ("lightgbm", "", {}),
+    ("linear", "", {}),
+    ("mlp", "", {}),
+    ("svm", "", {}),
+    ("extra-trees", "target-encode", {}),
+    ("xgboost", "one-hot", {}),
+    ("random-forest", "target-encode", {"min_samples_leaf": 4}),
+    ("neighbours", "select", {}),
+    ("lightgbm", "target-encode", {"num_leaves": 5, "learning_rate": 0.08, "reg_lambda": 5}),
+    ("svm", "target-encode quantile", {"penalty": 0.4}),
+    ("mlp", "quantile spline", {"activation": "relu", "weight_decay": 0.3}),
+    ("linear", "target-encode spline", {"penalty": 10}),
+    ("lightgbm", "one-hot", {"extra_trees": True, "num_leaves": 24, "learning_rate": 0.1,
+                             "min_child_samples": 4, "feature_fraction_bynode": 0.8}),
+    ("svm", "", {"metric": "full", "width": 3, "penalty": 0.01}),
+    ("svm", "", {"kernel": "gaussian", "width": 1, "penalty": 0.1}),
+    ("mlp", "", {"activation": "relu", "units": 128, "layers": 3, "learning_rate": 0.005}),
+    ("lightgbm", "", {"num_leaves": 64, "min_child_samples": 4, "learning_rate": 0.08,
+                      "feature_fraction_bynode": 0.8, "reg_lambda": 0.1}),
+    ("mlp", "target-encode quantile", {"weight_decay": 0.5}),
+    ("linear", "pca", {"penalty": 0.1}),
+    ("svm", "", {"metric": "fixed", "width": 1, "penalty": 0.02}),
+    ("extra-trees", "one-hot", {"min_samples_leaf": 3, "max_features": 0.8}),
+    ("mlp", "select", {"learning_rate": 0.02, "layers": 3, "units": 48}),
+    ("svm", "pca", {"kernel": "gaussian", "metric": "full", "width": 1.5, "penalty": 0.05}),
+]  # fmt: skip
+
+
+def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> list[dict[str, Any]]:
+    """Cross-validate a common set of pipelines, then random ones, for about `seconds` of CPU time.
+
+    "score" is macro F1 or R², "loss" the squared error that the search minimises, and "seconds"
+    the CPU time of one fit.
+    """
+    end = time.process_time() + seconds
+    random, target = np.random.default_rng(seed), Target(y, task)
+    chosen = random.permutation(len(X))[:_MOST_ROWS]
+    table, values = X.iloc[chosen], target.y[chosen]
+    results: list[dict[str, Any]] = []
+    with lean():
+        rows = Reader(_READING).fit(table, values, target.classes).transform(table)
+        folds = Folds(rows, values, target.classes, seed)
+        used = min(folds.count, -(-_HELD_ROWS // len(folds.held[0])))
+        for skeleton, settings in _candidates(random):
+            if time.process_time() > end and len(results) >= len(LEARNERS):
+                break
+            learner = skeleton.learner
+            recipe = Recipe(steps_for(skeleton, rows), learner, spaces.completed(learner, settings))
+            results.append(_evaluated(recipe, folds, used, seconds / 8 / used))
+    return results
+
+
+def _candidates(random: np.random.Generator) -> Iterator[tuple[Skeleton, Settings]]:
+    for learner, steps, settings in _COMMON:
+        yield Skeleton(tuple(steps.split()), learner), settings
+    # Trees gain little from a change of scale, and the strongest learners have the most settings.
+    for learner in cycle(random.permutation([*LEARNERS, "lightgbm", "svm", "mlp"]).tolist()):
+        offered = ("target-encode", "select", "one-hot") if learner in TREES else PREPROCESSORS
+        chosen = tuple(step for step in offered if random.random() < 0.25)
+        yield Skeleton(chosen, learner), spaces.drawn(learner, random)
+
+
+def _evaluated(recipe: Recipe, folds: Folds, used: int, fit_seconds: float) -> dict[str, Any]:
+    trial, started = Trial(recipe), time.process_time()
+    for _ in range(used):
+        folds.extend(trial, Limits(now() + fit_seconds))
+    seconds = (time.process_time() - started) / used
+    truth, predictions = folds.truth(used), trial.predictions(used)
+    if folds.classes:
+        score = f1_score(truth, predictions.argmax(1), average="macro")
+    else:
+        score = r2_score(truth, predictions[:, 0])
+    return {
+        "preprocessors": [step for step in recipe.steps if step in PREPROCESSORS],
+        "learner": recipe.learner,
+        "hyperparameters": spaces.tuned(recipe.learner, recipe.settings),
+        "score": round(float(score), 5),
+        "loss": float(f"{folds.loss(trial, used):.5g}"),
+        "seconds": round(seconds, 4),
+    }

@@ -1,0 +1,1 @@
+"""The learners. Each stops at a deadline with a usable model."""

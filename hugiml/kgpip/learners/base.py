@@ -1,0 +1,56 @@
+"""What all learners share."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from hugiml.kgpip.limits import UNLIMITED, Limits
+from hugiml.kgpip.table import Rows
+
+Settings = dict[str, Any]
+Validation = tuple[Rows, np.ndarray] | None
+_FEWEST_ROWS = 200
+
+
+class Learner(BaseEstimator):
+    """Predicts a column of probabilities for each class, or one column of values.
+
+    After a fit, `settings_` also holds what the validation rows and the limits decided, such as
+    the number of rounds, and `cut_short_` says whether the limits kept the model from improving.
+    """
+
+    steps: ClassVar[str | None] = None  # the setting that a longer fit raises
+    noisy: ClassVar[bool] = False  # whether averaging fits on several folds beats one refit
+
+    def __init__(self, settings: Settings, classes: int = 0, seed: int = 0) -> None:
+        self.settings = settings
+        self.classes = classes  # 0 for regression
+        self.seed = seed
+
+    def fit(
+        self, rows: Rows, y: np.ndarray, valid: Validation = None, limits: Limits = UNLIMITED
+    ) -> Self:
+        affordable = max(limits.left / self.row_cost(rows.width), _FEWEST_ROWS)
+        self.settings_ = dict(self.settings)
+        self.cut_short_ = affordable < len(rows)
+        if self.cut_short_:
+            rows, y = rows[: int(affordable)], y[: int(affordable)]
+        self._fit(rows, y, valid, limits)
+        return self
+
+    def row_cost(self, width: int) -> float:
+        """Roughly the seconds that a training row adds to the shortest fit worth having."""
+        raise NotImplementedError
+
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        raise NotImplementedError
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        raise NotImplementedError
+
+    def _spread(self, probabilities: np.ndarray, seen: np.ndarray) -> np.ndarray:
+        """Give the classes that the training rows lacked their columns of zeros."""
+        spread = np.zeros((len(probabilities), self.classes), np.float32)
+        spread[:, seen] = probabilities
+        return spread

@@ -1,0 +1,128 @@
+"""Gradient-boosted trees, grown round by round until they stop improving or time runs out."""
+
+import math
+from collections.abc import Callable
+
+import lightgbm
+import numpy as np
+import xgboost
+
+from hugiml.kgpip.learners.base import Learner, Validation
+from hugiml.kgpip.limits import Limits, now
+from hugiml.kgpip.table import Rows
+
+_TREE_SECONDS = 4e-8  # to send one row down one tree
+_PATH = 12.0  # the learning rate times the rounds that most tables need
+_FASTEST_RATE = 0.3
+_TIMED_ROUNDS = 4
+
+
+class Booster(Learner):
+    steps = "rounds"
+    noisy = True
+
+    @property
+    def _trees(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    def row_cost(self, width: int) -> float:
+        return 8e-8 * width + 30 * self._trees * (3e-8 + 1e-9 * width)
+
+    def _boost(
+        self,
+        grow: Callable[[int], object],
+        loss: Callable[[], float] | None,
+        set_rate: Callable[[float], object],
+        limits: Limits,
+    ) -> int:
+        """Returns the number of rounds to keep."""
+        rate, wanted = self.settings["learning_rate"], self.settings["rounds"]
+        most = int(max(1, min(wanted, limits.row_seconds / (_TREE_SECONDS * self._trees))))
+        best, kept, done, started = math.inf, 0, 0, now()
+        for done, _ in enumerate(limits.batches(most, growth=1), 1):
+            grow(done - 1)
+            if done == 1:
+                started = now()
+            elif done == _TIMED_ROUNDS:
+                # Few large steps beat many small ones that time will cut off.
+                affordable = min(most, done + limits.left * (done - 1) / (now() - started + 1e-9))
+                rate = max(rate, min(_FASTEST_RATE, min(_PATH, rate * wanted) / affordable))
+                set_rate(rate)
+            if loss is None:
+                kept = done
+            elif done < 10 or done % 4 == 0:
+                if (current := loss()) < best * (1 - 1e-4):
+                    best, kept = current, done
+                elif done - kept > 8 + 1 / rate + 0.15 * kept:
+                    break
+        self.cut_short_ |= done < wanted and done - kept < 8
+        self.settings_ |= {"rounds": max(kept, 1), "learning_rate": rate}
+        return max(kept, 1)
+
+    def _shaped(self, output: np.ndarray) -> np.ndarray:
+        if self.classes == 2:
+            output = np.column_stack([1 - output, output])
+        return output.reshape(len(output), -1).astype(np.float32)
+
+
+class LightGBM(Booster):
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        settings = {name: value for name, value in self.settings.items() if name != "rounds"}
+        parameters = settings | {
+            "objective": {0: "l2", 2: "binary"}.get(self.classes, "multiclass"),
+            "num_class": self._trees,
+            "max_delta_step": 4.0 if self.classes else 0.0,  # rare classes diverge without it
+            "max_bin": 255 if rows.width * self._trees < 100 else 63,
+            "bin_construct_sample_cnt": max(2000, 500_000 // max(rows.width, 1)),
+            "bagging_freq": 1,
+            "min_data_per_group": 20,
+            "min_sum_hessian_in_leaf": 1e-4,
+            "force_col_wise": True,
+            "num_threads": 1,
+            "seed": self.seed,
+            "verbosity": -1,
+        }
+        if len(rows) < 20:
+            parameters["subsample"] = 1.0
+        first = rows.numbers.shape[1]
+        categories = [first + int(c) for c in np.flatnonzero(rows.codes.max(0) < 1000)]
+        train = lightgbm.Dataset(
+            rows.matrix(), y, categorical_feature=categories, params=parameters
+        )
+        booster = lightgbm.Booster(parameters, train)
+        if valid:
+            booster.add_valid(train.create_valid(valid[0].matrix(), valid[1]), "valid")
+        self.rounds_ = self._boost(
+            lambda _: booster.update(),
+            (lambda: booster.eval_valid()[0][2]) if valid else None,
+            lambda rate: booster.reset_parameter({"learning_rate": rate}),
+            limits,
+        )
+        self.booster_ = booster.free_dataset()
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        output = self.booster_.predict(rows.matrix(), num_iteration=self.rounds_, num_threads=1)
+        return self._shaped(np.asarray(output))
+
+
+class XGBoost(Booster):
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        settings = {name: value for name, value in self.settings.items() if name != "rounds"}
+        objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.classes)
+        bins = 256 if rows.width * self._trees < 100 else 64
+        parameters = settings | {"max_bin": bins, "nthread": 1, "seed": self.seed, "verbosity": 0}
+        parameters |= {"objective": objective or "multi:softprob"}
+        parameters |= {} if objective else {"num_class": self.classes}
+        train = xgboost.DMatrix(rows.matrix(), y, nthread=1)
+        held = [xgboost.DMatrix(valid[0].matrix(), valid[1], nthread=1)] if valid else []
+        booster = xgboost.Booster(parameters, [train, *held])
+        rounds = self._boost(
+            lambda index: booster.update(train, index),
+            (lambda: float(booster.eval(held[0]).rpartition(":")[2])) if valid else None,
+            lambda rate: booster.set_param("learning_rate", rate),
+            limits,
+        )
+        self.booster_ = booster[:rounds]
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        return self._shaped(self.booster_.inplace_predict(rows.matrix()))

@@ -1,0 +1,124 @@
+"""scikit-learn's forests, linear models and nearest neighbours, fitted in timed batches."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+from sklearn import ensemble
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import NearestNeighbors
+
+from hugiml.kgpip.learners.base import Learner, Validation
+from hugiml.kgpip.limits import Limits
+from hugiml.kgpip.table import Rows
+
+_FOREST_BYTES = 2e8
+
+
+class Wrapper(Learner):
+    model_: Any
+
+    def _matrix(self, rows: Rows) -> Any:
+        return rows.matrix()
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        if self.classes:
+            return self._spread(self.model_.predict_proba(self._matrix(rows)), self.model_.classes_)
+        return self.model_.predict(self._matrix(rows))[:, None].astype(np.float32)
+
+
+class Forest(Wrapper):
+    steps = "trees"
+    models: ClassVar[tuple[type, type]]  # for regression and for classification
+    split_seconds: ClassVar[float]  # for one row and one tried column, down a whole tree
+
+    def _tried(self, width: int) -> int:
+        """The columns tried at a split: a share of a few, but fewer of very many."""
+        width = max(width, 1)
+        return max(1, round(self.settings["max_features"] * min(width, 6 * width**0.5)))
+
+    def row_cost(self, width: int) -> float:
+        return 20 * (5e-7 + 3e-8 * self.classes + self.split_seconds * self._tried(width))
+
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        matrix, node_bytes = np.asfortranarray(rows.matrix()), 72 + 8 * self.classes
+        smallest_leaf = int(30 * len(rows) * node_bytes / _FOREST_BYTES)
+        self.model_ = self.models[bool(self.classes)](
+            0,
+            max_features=self._tried(matrix.shape[1]),
+            min_samples_leaf=max(self.settings["min_samples_leaf"], smallest_leaf),
+            warm_start=True,
+            random_state=self.seed,
+        )
+        tree_seconds = 1.5e-7 + 4e-9 * self.classes
+        most = int(max(1, min(self.settings["trees"], limits.row_seconds / tree_seconds)))
+        for size in limits.batches(most):
+            self.model_.n_estimators += size
+            self.model_.fit(matrix, y)
+            if sum(tree.tree_.node_count for tree in self.model_) * node_bytes > _FOREST_BYTES:
+                break
+        self.settings_["trees"] = self.model_.n_estimators
+        self.cut_short_ |= self.model_.n_estimators < self.settings["trees"]
+
+
+class RandomForest(Forest):
+    models = ensemble.RandomForestRegressor, ensemble.RandomForestClassifier
+    split_seconds = 6e-7
+
+
+class ExtraTrees(Forest):
+    models = ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier
+    split_seconds = 1.5e-7
+
+
+class Linear(Wrapper):
+    def row_cost(self, width: int) -> float:
+        if self.classes:
+            return 30 * (2e-9 * width + self.classes * (2e-8 + 2e-10 * width))
+        return 1e-7 * width + 1e-10 * width**2 + 1e-7
+
+    def _matrix(self, rows: Rows) -> Any:
+        if rows.words is None:
+            return rows.matrix().astype(np.float32 if self.classes else np.float64)
+        # Terms have unit length together, and need a weaker penalty than standardised numbers.
+        return sparse.hstack([sparse.csr_matrix(rows.matrix()), 3 * rows.words], format="csr")
+
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        matrix, penalty = self._matrix(rows), self.settings["penalty"]
+        if not self.classes:
+            self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y)
+            return
+        if y.min() == y.max():
+            y = np.append(y[:-1], (y[0] + 1) % self.classes)  # the solver insists on two classes
+        self.model_ = LogisticRegression(C=1 / penalty, warm_start=True)
+        for size in limits.batches(200, first=2, growth=6):
+            if self.model_.set_params(max_iter=size).fit(matrix, y).n_iter_.max() < size:
+                break
+
+
+class Neighbours(Learner):
+    def row_cost(self, width: int) -> float:
+        return 3000 * self._pair_seconds(width)  # its time goes into predicting
+
+    def _pair_seconds(self, width: int) -> float:
+        return 3e-9 + 1e-10 * width
+
+    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+        row_seconds = min(limits.row_seconds, limits.left / len(valid[1]) if valid else np.inf)
+        kept = int(np.clip(row_seconds / self._pair_seconds(rows.width), 50, 1e9))
+        self.y_ = y[:kept]
+        self.index_ = NearestNeighbors(
+            n_neighbors=min(self.settings["neighbours"], len(self.y_)),
+            algorithm="kd_tree" if rows.width < 7 else "brute",
+        ).fit(rows.matrix()[:kept])
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        distances, nearest = self.index_.kneighbors(rows.matrix())
+        relative = (distances[:, :1] + 1e-3) / (distances + 1e-3)
+        weights = relative ** self.settings["power"]
+        weights /= weights.sum(1, keepdims=True)
+        if not self.classes:
+            return (weights * self.y_[nearest]).sum(1, keepdims=True).astype(np.float32)
+        cells = np.arange(len(rows))[:, None] * self.classes + self.y_[nearest]
+        votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * self.classes)
+        return votes.reshape(len(rows), -1).astype(np.float32)

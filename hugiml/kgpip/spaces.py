@@ -1,0 +1,112 @@
+"""Each learner's hyperparameters: their defaults, and the ranges in which they are tuned."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hugiml.kgpip.learners.base import Settings
+
+
+@dataclass(frozen=True)
+class Number:
+    """Whole if its default is. Its range is logarithmic."""
+
+    default: float
+    low: float
+    high: float
+    tuned: bool = True  # if not, the fit itself settles it
+
+    def nearest(self, value: float) -> float:
+        value = min(max(value, self.low), self.high)
+        return round(value) if isinstance(self.default, int) else float(f"{value:.3g}")
+
+    def allows(self, value: Any) -> bool:
+        kinds = (int,) if isinstance(self.default, int) else (int, float)
+        return type(value) in kinds and self.low <= value <= self.high
+
+    def draw(self, random: np.random.Generator) -> float:
+        return self.nearest(np.exp(random.uniform(np.log(self.low), np.log(self.high))))
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[Any, ...]
+    tuned = True
+
+    @property
+    def default(self) -> Any:
+        return self.options[0]
+
+    def nearest(self, value: Any) -> Any:
+        return self.options[self.options.index(value)] if self.allows(value) else self.default
+
+    def allows(self, value: Any) -> bool:
+        return value in self.options
+
+    def draw(self, random: np.random.Generator) -> Any:
+        return self.options[random.integers(len(self.options))]
+
+
+_BOOSTER = {
+    "learning_rate": Number(0.06, 0.015, 0.3),
+    "subsample": Number(0.85, 0.5, 1.0),
+    "reg_lambda": Number(1.0, 0.01, 50.0),
+    "rounds": Number(3000, 1, 10_000, tuned=False),
+}
+_FOREST = {
+    "max_features": Number(0.5, 0.08, 1.0),
+    "min_samples_leaf": Number(1, 1, 20),
+    "trees": Number(80, 1, 1000, tuned=False),
+}
+SPACES: dict[str, dict[str, Number | Choice]] = {
+    "lightgbm": {
+        "num_leaves": Number(16, 3, 256),
+        "min_child_samples": Number(10, 2, 80),
+        "feature_fraction_bynode": Number(0.5, 0.1, 1.0),
+        "extra_trees": Choice((False, True)),
+        **_BOOSTER,
+    },
+    "xgboost": {
+        "max_depth": Number(5, 1, 12),
+        "min_child_weight": Number(1.0, 0.05, 30.0),
+        "colsample_bylevel": Number(0.6, 0.15, 1.0),
+        **_BOOSTER,
+    },
+    "random-forest": {**_FOREST, "max_features": Number(0.3, 0.08, 1.0)},
+    "extra-trees": {**_FOREST},
+    "linear": {"penalty": Number(1.0, 0.001, 1000.0)},
+    "svm": {
+        "kernel": Choice(("laplace", "gaussian")),
+        "metric": Choice(("diagonal", "full", "fixed")),
+        "width": Number(2.0, 0.15, 10.0),
+        "penalty": Number(0.05, 0.0003, 10.0),
+        "cell_rows": Number(4000, 200, 12_000, tuned=False),
+        "sharpness": Number(1.0, 0.5, 5.0, tuned=False),
+    },
+    "neighbours": {"neighbours": Number(12, 1, 100), "power": Number(2.0, 0.2, 12.0)},
+    "mlp": {
+        "units": Number(64, 16, 256),
+        "layers": Number(2, 1, 4),
+        "activation": Choice(("silu", "relu")),
+        "learning_rate": Number(0.01, 0.001, 0.04),
+        "weight_decay": Number(0.05, 0.003, 2.0),
+        "epochs": Number(60, 1, 2000, tuned=False),
+        "stop": Number(1.0, 0.01, 1.0, tuned=False),
+    },
+}
+
+
+def completed(learner: str, given: Settings) -> Settings:
+    """Every setting of the learner: the given ones brought into range, and defaults for the rest."""
+    space = SPACES[learner]
+    return {name: kind.nearest(given.get(name, kind.default)) for name, kind in space.items()}
+
+
+def tuned(learner: str, settings: Settings) -> Settings:
+    """The settings that a search chooses."""
+    return {name: settings[name] for name, kind in SPACES[learner].items() if kind.tuned}
+
+
+def drawn(learner: str, random: np.random.Generator) -> Settings:
+    return {name: kind.draw(random) for name, kind in SPACES[learner].items() if kind.tuned}
