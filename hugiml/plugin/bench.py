@@ -247,7 +247,7 @@ class Bench:
     @pytest.hookimpl(tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._closing_lines:
-            terminalreporter.section("model comparison")
+            terminalreporter.section(f"{items.ROLES[self._options.protocol]} comparison")
             self._show(self._closing_lines)
 
     @pytest.hookimpl(wrapper=True)

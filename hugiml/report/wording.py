@@ -21,6 +21,7 @@ FAILURE_RULE = (
 
 _METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²"}
 _MOST_CLAUSES = 10
+_WAITING_SHARE = 0.1
 
 
 class _OfProtocol(Protocol):
@@ -118,7 +119,21 @@ def conditions(run: Run) -> str:
     memory = f"{' or '.join(sizes)} GiB of memory" if sizes else "no memory limit"
     return (
         f"Budget{'s' * (len(budgets) > 1)} {listing(budgets)}; {runs} run{'s' * (runs != '1')} "
-        f"per case, each with {cores} core{'s' * (cores != '1')} and {memory}."
+        f"per case, each with {cores} core{'s' * (cores != '1')} and {memory}.{_load_warning(run)}"
+    )
+
+
+def _load_warning(run: Run) -> str:
+    starved = sum(
+        (case.waiting_seconds or 0)
+        > max(_WAITING_SHARE * (case.case_seconds or 0) * (case.workers or 1), 1)
+        for case in run.cases
+    )
+    if not starved:
+        return ""
+    return (
+        f" The machine was busy: {count(starved, 'case')} waited for a core over "
+        f"{_WAITING_SHARE:.0%} of the time, which can lower scores."
     )
 
 

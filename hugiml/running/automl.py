@@ -16,7 +16,7 @@ from hugiml.protocols.estimators import in_words
 from hugiml.protocols.identity import identity_of
 from hugiml.results.records import ModelRecord
 from hugiml.running.options import Options
-from hugiml.running.rules import Description, Entry
+from hugiml.running.rules import Entry
 
 _RUNS, _SEED = 3, 123  # the published protocol's
 _OWN_PARTS = ("classifier", "foreign", "free_text.py", "kgpip", "protocols")
@@ -55,16 +55,15 @@ class AutoMLRules:
         budget = self._budgets[system.budget or next(iter(self._budgets))]
         values = {"system": (system.factory, system.reads_text), "budget": budget}
         identity = identity_of(values, _OWN_PARTS, catalogue.SEARCH_LIBRARIES)
-        return Entry(system.name, Recipe(system, budget, self._seed), identity, budget)
+        foreign = system.factory if isinstance(system.factory, Foreign) else None
+        return Entry(system.name, Recipe(system, budget, self._seed), identity, foreign, budget)
 
-    def describe(self, recipe: Recipe) -> Description:
-        factory = recipe.system.factory
+    def describe(self, recipe: Recipe) -> ModelRecord:
         text = f"as TF-IDF weights of up to {features.WORDS} words"
         form = (
             f"numbers, categories, and free text {'as it is' if recipe.system.reads_text else text}"
         )
-        foreign = factory if isinstance(factory, Foreign) else None
-        return Description(ModelRecord(in_words(factory), [], form), foreign)
+        return ModelRecord(in_words(recipe.system.factory), [], form)
 
     def cost(self, dataset: Dataset, name: str) -> float:
         system, _, label = name.partition("@")

@@ -98,9 +98,10 @@ class Case:
             return
         self._timing = {"machine": "; ".join(sorted({reply.machine for reply in job.replies}))}
         if job.seconds is not None:
+            self._timing["case_seconds"] = job.seconds
+        if job.seconds is not None and not self.entry.foreign:  # whose process is not measured
             waits = [r.waiting_seconds for r in job.replies if r.waiting_seconds is not None]
             self._timing |= {
-                "case_seconds": job.seconds,
                 "cpu_seconds": sum(reply.cpu_seconds for reply in job.replies),
                 "waiting_seconds": sum(waits) if waits else None,
             }

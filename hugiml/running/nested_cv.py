@@ -9,8 +9,9 @@ from hugiml.protocols.identity import describe, recipe_identity
 from hugiml.protocols.model import Model
 from hugiml.protocols.nested_cv import Plan, Recipe
 from hugiml.protocols.splits import Folds
+from hugiml.results.records import ModelRecord
 from hugiml.running.options import Options
-from hugiml.running.rules import Description, Entry
+from hugiml.running.rules import Entry
 from hugiml.search.metrics import metric_for
 
 # Below these sizes an inner fold is over so soon that spreading the folds gains nothing.
@@ -48,10 +49,10 @@ class NestedCVRules:
 
     def entry(self, model: Model, preprocessing: Any) -> Entry:
         recipe = Recipe(model, preprocessing, self._folds.seed)
-        return Entry(model.name, recipe, recipe_identity(recipe))
+        return Entry(model.name, recipe, recipe_identity(recipe), recipe.foreign)
 
-    def describe(self, recipe: Recipe) -> Description:
-        return Description(describe(recipe), recipe.foreign)
+    def describe(self, recipe: Recipe) -> ModelRecord:
+        return describe(recipe)
 
     def cost(self, dataset: Dataset, name: str) -> float:
         size = dataset.X.size / _LINEAR_CELLS

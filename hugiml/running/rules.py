@@ -1,7 +1,7 @@
 """What a run needs to know of its protocol. All else in a run is the same for both."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from hugiml.data import Dataset
 from hugiml.foreign.host import Foreign
@@ -28,12 +28,8 @@ class Entry:
     name: str
     recipe: Any  # what the workers get
     identity: dict[str, str]
-    budget_seconds: float | None = None
-
-
-class Description(NamedTuple):
-    record: ModelRecord
     foreign: Foreign | None  # where it runs, if not in our environment
+    budget_seconds: float | None = None
 
 
 class Rules(Protocol):
@@ -49,7 +45,7 @@ class Rules(Protocol):
 
     def entry(self, model: Any, preprocessing: Any) -> Entry: ...
 
-    def describe(self, recipe: Any) -> Description: ...
+    def describe(self, recipe: Any) -> ModelRecord: ...
 
     def cost(self, dataset: Dataset, name: str) -> float:
         """A rough relative cost of one case."""

@@ -90,8 +90,8 @@ class Runner:
             self.run.cases.append(record)
             self.run.datasets[dataset] = case.table.record()
             if model not in self.run.models:
-                self.run.models[model], foreign = self._rules.describe(case.entry.recipe)
-                if foreign:
+                self.run.models[model] = self._rules.describe(case.entry.recipe)
+                if foreign := case.entry.foreign:
                     self.run.versions[f"environment of {model}"] = foreign.versions
         return record
 

@@ -127,3 +127,11 @@ def test_diff_matches_systems_by_budget(automl_run):
     short, long, both = automl_run("30m"), automl_run("1h"), automl_run("30m", "1h")
     assert prose(diff_lines({"x": short, "y": long})).count("other budget") == 27
     assert "27 of 54 cases moved" in prose(diff_lines({"x": short, "y": both}))
+
+
+@pytest.mark.parametrize(("waited", "warned"), [(None, False), (9.0, False), (11.0, True)])
+def test_a_busy_machine_is_named(automl_run, waited, warned):
+    run = automl_run("30m")
+    run.cases = [replace(case, waiting_seconds=0) for case in run.cases]
+    run.cases[0] = replace(run.cases[0], case_seconds=100, workers=1, waiting_seconds=waited)
+    assert ("busy: 1 case waited" in prose(lines_of(run))) == warned

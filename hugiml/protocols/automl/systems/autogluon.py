@@ -1,12 +1,18 @@
 """AutoGluon with its default preset. This file runs in AutoGluon's own environment."""
 
 import tempfile
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
 from autogluon.tabular import TabularPredictor
 
 _TARGET = "hugiml target"
+
+for _library in ("lightgbm", "xgboost", "catboost", "torch", "fastai.tabular.all"):
+    with suppress(ImportError):  # AutoGluon would import them inside its budget
+        import_module(_library)
 
 
 class AutoGluon:
