@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
+from typing import IO
 
 import arff as liac
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from hugiml.data import limits
+from hugiml.data import blocks, limits
 from hugiml.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -19,23 +21,23 @@ _JAVA_DATE |= {"dd": "%d", "d": "%d", "HH": "%H", "mm": "%M", "ss": "%S", "SSS":
 _BATCH_CELLS = 1_000_000
 
 
-def read(file: Iterable[str]) -> pd.DataFrame:
+def read(file: IO[str]) -> pd.DataFrame:
     source = _Respelled(file)
     try:
-        rows = liac.load(source, return_type=liac.DENSE_GEN)["data"]
-        numeric = np.array([kind == "numeric" for kind in source.kinds])
-        numbers, words = _gather(rows, numeric)
+        declared = [kind for _, kind in liac.load(source, return_type=liac.DENSE_GEN)["attributes"]]
+        limits.check_shape(0, len(declared))
+        frame = _in_blocks(file, declared)
+        if frame is None:
+            file.seek(0)
+            source = _Respelled(file)
+            frame = _by_rows(source)
     except (InputError, UnicodeError):
         raise
     except (liac.ArffException, ValueError) as error:
         cause = _CAUSES.get(type(error), "is not valid ARFF")
         line = f"line {source.number} {cause}: {source.line[:80]!r}"
         raise InputError(line if source.number else "the file is empty") from None
-    columns = {
-        j: next(numbers) if numeric[j] else _typed(next(words), name, kind)
-        for j, (name, kind) in enumerate(zip(source.names, source.kinds, strict=True))
-    }
-    return pd.DataFrame(columns).set_axis(source.names, axis="columns")
+    return frame.set_axis(source.names, axis="columns")
 
 
 _CAUSES = {
@@ -78,10 +80,51 @@ def _is_date(kind: str) -> bool:
     return kind.lower().startswith("date")
 
 
+def _in_blocks(file: IO[str], declared: list) -> pd.DataFrame | None:
+    """The usual data section, which is a CSV of numbers and declared values; None for any other.
+
+    Where ARFF and CSV differ, Arrow finds no number, or a value that is not declared.
+    """
+    levels = {j: set(kind) for j, kind in enumerate(declared) if isinstance(kind, list)}
+    if "STRING" in declared or not all(map(_reads_as_in_csv, chain(*levels.values()))):
+        return None
+    nominal = pa.dictionary(pa.int32(), pa.string())
+    kinds = [nominal if j in levels else pa.float64() for j in range(len(declared))]
+    lines = (line for line in file if not line.startswith("%"))
+    tables, count = [], 0
+    while block := list(islice(lines, blocks.CELLS // len(kinds))):
+        table = blocks.parse(block, kinds, ",", "'", missing=("?",))
+        if table is None or not all(_values(table[j]) <= known for j, known in levels.items()):
+            return None
+        count += len(table)
+        limits.check_shape(count, len(kinds))
+        tables.append(table)
+    return pa.concat_tables(tables).to_pandas(use_threads=False) if count else None
+
+
+def _reads_as_in_csv(level: str | None) -> bool:
+    """Whether no other value is spelled like this one, by blanks, quotes or escapes."""
+    return not level or not re.search(r"""^[\s{"']|\s$|\s%|\\""", level)
+
+
+def _values(column: pa.ChunkedArray) -> set[str]:
+    return {value for chunk in column.chunks for value in chunk.dictionary.to_pylist()}
+
+
+def _by_rows(source: _Respelled) -> pd.DataFrame:
+    rows = liac.load(source, return_type=liac.DENSE_GEN)["data"]
+    numeric = np.array([kind == "numeric" for kind in source.kinds])
+    numbers, words = _gather(rows, numeric)
+    columns = {
+        j: next(numbers) if numeric[j] else _typed(next(words), name, kind)
+        for j, (name, kind) in enumerate(zip(source.names, source.kinds, strict=True))
+    }
+    return pd.DataFrame(columns, copy=False)
+
+
 def _gather(rows: Iterator[list], numeric: np.ndarray) -> tuple[Iterator, Iterator]:
     """The numeric columns and the others, packed a batch at a time to save memory."""
     width, count = len(numeric), 0
-    limits.check_shape(0, width)
     numbers, words = [], []
     while batch := list(islice(rows, _BATCH_CELLS // width)):
         count += len(batch)

@@ -11,6 +11,7 @@ from pandas.util import hash_pandas_object
 from hugiml.data.columns import is_category
 from hugiml.data.dataset import Dataset
 from hugiml.errors import InputError
+from hugiml.free_text import text_columns
 
 _COPY_ERRORS = 0.02  # of the errors made by always guessing the commonest class
 _COPY_VARIANCE = 0.01  # of a column's variance, left within the classes
@@ -70,11 +71,14 @@ def _hashes(column: pd.Series) -> np.ndarray:
 
 def _is_id(column: pd.Series) -> bool:
     """A name of its own for each row; if a number, one that counts rows rather than measures."""
-    if not is_category(column) and (column.dropna().to_numpy() % 1).any():
+    if not is_category(column) and (column.to_numpy() % 1 > 0).any():
         return False
     if column.nunique() < _ID_DISTINCT * len(column):
         return False
-    if is_category(column) or _ID_NAME.search(str(column.name)):
+    if is_category(column):
+        # Sorted sentences can agree on the target too. Without its digits, an id has little left.
+        return not text_columns(column.str.replace(r"\S*\d\S*", "", regex=True).to_frame())
+    if _ID_NAME.search(str(column.name)):
         return True
     numbers = column.dropna().to_numpy(float)
     consecutive = np.median(np.diff(np.sort(numbers))) <= 2
@@ -101,7 +105,7 @@ def _copies(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
         return False
     y = y[present]
     if is_category(column):
-        return _levels_tell(column.cat.codes.to_numpy()[present], pd.factorize(y)[0])
+        return _levels_tell(column.array.codes[present], pd.factorize(y)[0])
     x = column.to_numpy(float)[present]
     if np.ptp(x) == 0 or np.ptp(y) == 0:
         return False

@@ -1,5 +1,7 @@
 """Bring any pandas column into one of two forms: plain numbers, or a category of strings."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 from pandas.api import types
@@ -32,10 +34,23 @@ def plain(column: pd.Series) -> pd.Series:
 
 def categories(column: pd.Series) -> pd.Series:
     """The column as a category whose levels are its own values, as sorted strings."""
-    codes, values = pd.factorize(column)
-    levels, position = np.unique(np.array([str(v) for v in values], object), return_inverse=True)
-    codes = np.append(position, -1)[codes]
-    return pd.Series(pd.Categorical.from_codes(codes, list(levels)), column.index, name=column.name)
+    levels, codes = coded(column)
+    values = pd.Categorical.from_codes(codes, levels, validate=False)
+    return pd.Series(values, column.index, name=column.name, copy=False)
+
+
+def coded(column: pd.Series) -> tuple[list[str], np.ndarray]:
+    """The values that occur, as sorted strings, and each row's place among them or -1."""
+    if is_category(column) and types.is_string_dtype(known := column.array.categories):
+        codes, names = column.array.codes, known.tolist()
+    else:
+        codes, values = pd.factorize(column)
+        names = [str(value) for value in values]
+    occurs = np.zeros(len(names) + 1, bool)
+    occurs[codes] = True
+    levels = sorted(set(compress(names, occurs)))
+    place = {level: number for number, level in enumerate(levels)}
+    return levels, np.array([*(place.get(name, -1) for name in names), -1])[codes]
 
 
 def is_category(column: pd.Series) -> bool:

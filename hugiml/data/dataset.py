@@ -110,13 +110,13 @@ def _assemble(path: Path, table: Table, name: str, roles: dict[str, Any]) -> Dat
 
 def _digest(column: pd.Series, coarse: bool = False) -> bytes:
     """A digest of the values alone, whatever dtype holds them."""
-    levels: list[str] = []
-    if not pd.api.types.is_numeric_dtype(column):
-        column = columns.categories(column)
-        levels, column = list(column.cat.categories), column.cat.codes
-    values = column.to_numpy("float64")
+    numeric = pd.api.types.is_numeric_dtype(column.dtype)
+    levels, values = ([], column.to_numpy("float64")) if numeric else columns.coded(column)
     if coarse:
         values = np.round(values * 2**16)
     # Zero and NaN each have several bit patterns.
-    values = np.where(np.isnan(values), np.inf, values + 0.0)
-    return hashlib.sha256(json.dumps(levels).encode() + values.astype("<f8").tobytes()).digest()
+    values = (values + 0.0).astype("<f8", copy=False)
+    values[np.isnan(values)] = np.inf
+    digest = hashlib.sha256(json.dumps(levels).encode())
+    digest.update(values)
+    return digest.digest()

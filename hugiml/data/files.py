@@ -1,11 +1,11 @@
 """Read a table from a file, by the format that its name gives."""
 
-import csv
 import gzip
 import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from datetime import timedelta
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -17,14 +17,19 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
-from hugiml.data import grid, limits, text
+from hugiml.data import grid, limits, separated, text
 from hugiml.data.table import Table
 from hugiml.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
-_LAZY_IMPORTS = ("clevercsv", "hugiml.data.arff", "openpyxl", "pyarrow.parquet")
+_READERS = {
+    **dict.fromkeys(_SEPARATORS, "clevercsv"),
+    **dict.fromkeys((".parquet", ".pq"), "pyarrow.parquet"),
+    ".arff": "hugiml.data.arff",
+    ".xlsx": "openpyxl",
+}
 _SNIFFED_CHARACTERS = 50_000
 _SAMPLED_CELLS = 50_000
 
@@ -59,9 +64,10 @@ def read(path: Path, target: str) -> Table:
         return _parquet(path)
 
 
-def warm_up() -> None:
-    """Import what the readers import only when they need it, so that no budget pays for it."""
-    for module in _LAZY_IMPORTS:
+def warm_up(path: Path | None = None) -> None:
+    """Import what reading this file, or any file, would import, so that no budget pays for it."""
+    readers = [_READERS[split_name(path)[1]]] if path else _READERS.values()
+    for module in (*readers, "pyarrow.pandas_compat"):
         import_module(module)
 
 
@@ -83,7 +89,8 @@ def read_separated(path: Path, column: str) -> tuple[pd.DataFrame, list[str], st
     with _open(path) as file:
         head = list(islice(file, grid.HEAD))
         separator = _separator(head, column, _SEPARATORS[split_name(path)[1]])
-        return *grid.read(_rows(chain(head, file), separator), column), separator
+        rows = separated.Rows(chain(head, file), separator)
+        return *grid.read(rows, column, in_blocks=rows.regular_blocks), separator
 
 
 def _open(path: Path) -> IO[str]:
@@ -110,18 +117,6 @@ def _separator(head: list[str], column: str, usual: str) -> str:
     sample = "".join(head)[:_SNIFFED_CHARACTERS].replace("\0", "")
     dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
     return (dialect and dialect.delimiter) or usual
-
-
-def _rows(lines: Iterator[str], separator: str) -> Iterator[grid.Row]:
-    # Strict, or a stray quote would swallow the rows after it.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"line {line} has a stray quote or too long a cell ({error})") from None
 
 
 def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> Table:
@@ -164,7 +159,13 @@ def _workbook(path: Path, target: str) -> Table:
 def _sheet_rows(sheet: Any) -> Iterator[grid.Row]:
     sheet.reset_dimensions()  # some programs declare too small a sheet, which would lose rows
     for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield line, ["" if value is None else str(value) for value in values]
+        yield line, [_cell_text(value) for value in values]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, timedelta):  # which would read "1 day, 2:00:00"
+        return str(value / timedelta(days=1))
+    return "" if value is None else str(value)
 
 
 def _parquet(path: Path) -> Table:

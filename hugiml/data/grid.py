@@ -1,7 +1,7 @@
 """Find the table in rows of text: its header, its width and its cells."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice, repeat
 
 import numpy as np
 import pandas as pd
@@ -25,10 +25,17 @@ def could_head(cells: list[str], target: str) -> bool:
     return _count(cells) > 1 and text.find(target, cells) is not None
 
 
-def read(rows: Iterable[Row], target: str, ragged: bool = False) -> tuple[pd.DataFrame, list[str]]:
-    """The cells as text under their names, and notes. If `ragged`, rows may end early."""
-    rows = filled(rows)
-    head = list(islice(rows, HEAD))
+def read(
+    rows: Iterable[Row],
+    target: str,
+    ragged: bool = False,
+    in_blocks: Callable[[int], Iterable[pa.Table]] = lambda width: (),
+) -> tuple[pd.DataFrame, list[str]]:
+    """The cells as text under their names, and notes. If `ragged`, rows may end early.
+
+    `in_blocks` takes as many of the next rows as it can, in a quicker way.
+    """
+    head = list(islice(filled(rows), HEAD))
     if not head:
         raise InputError("the file is empty")
     cells = [[text.tidy(cell) for cell in row] for _, row in head]
@@ -44,7 +51,9 @@ def read(rows: Iterable[Row], target: str, ragged: bool = False) -> tuple[pd.Dat
     if start:
         notes.append(f"The table starts on line {head[start][0]}; the lines above it are left out.")
     width = width if ragged else len(cells[start])
-    frame = _frame(_columns(chain(body, rows), width, ragged), names)
+    parts = [_columns(iter(body), width, ragged), *(block.columns for block in in_blocks(width))]
+    parts.append(_columns(filled(rows), width, ragged))
+    frame = _frame(map(_joined, zip(*parts, strict=True)), names)
     if _ends_in_totals(frame):
         return frame.iloc[:-1], [*notes, "The last row is headed as a total, and is left out."]
     return frame, notes
@@ -102,7 +111,13 @@ def _columns(rows: Iterator[Row], width: int, ragged: bool) -> Iterator[pa.Array
         batches.append(pa.array(list(chain.from_iterable(even)), pa.large_string()))
     cells = pa.concat_arrays(batches)
     batches.clear()
+    if not count:
+        return repeat(cells, width)
     return (cells.take(np.arange(j, len(cells), width)) for j in range(width))
+
+
+def _joined(parts: tuple) -> pa.ChunkedArray:
+    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
 
 
 def _fit(line: int, row: list[str], width: int, ragged: bool) -> list[str]:
@@ -111,11 +126,11 @@ def _fit(line: int, row: list[str], width: int, ragged: bool) -> list[str]:
     return row[:width] + [""] * (width - len(row))
 
 
-def _frame(columns: Iterator[pa.Array], header: list[str]) -> pd.DataFrame:
+def _frame(columns: Iterator[pa.ChunkedArray], header: list[str]) -> pd.DataFrame:
     names, kept = [], {}
     for j, cells in enumerate(columns):
         name = header[j] if j < len(header) else ""
         if name or any(cell.strip() for cell in cells.unique().to_pylist()):
             names.append(name or (f"Unnamed: {j}" if header else str(j)))
             kept[j] = pd.arrays.ArrowExtensionArray(cells)
-    return pd.DataFrame(kept).set_axis(names, axis="columns")
+    return pd.DataFrame(kept, copy=False).set_axis(names, axis="columns")

@@ -84,9 +84,10 @@ def _public_task(site: str, key: str, labels: pd.Series | None) -> str | None:
 def _check_shape(entry: Entry, path: Path, table: Table, unused: int, dataset: Dataset) -> None:
     """The file is what counts, before any row or column is left out."""
     rows, features = len(table.frame), table.frame.shape[1] - 1
-    # Listings differ in whether they count the columns that OpenML marks as no features.
-    if features - unused == entry.features:
-        features -= unused
+    if entry.site == "openml":
+        # Its listings differ in whether they count a row id or a column marked as no feature.
+        other = features + (entry.row_id not in table.frame) if entry.row_id else features - unused
+        features = other if other == entry.features else features
     counts = {
         "rows": (rows, entry.rows),
         "features": (features, entry.features),

@@ -10,6 +10,7 @@ import pandas as pd
 from hugiml.data import columns, limits, text
 from hugiml.data.target import labels_and_task
 from hugiml.errors import InputError, unknown_name
+from hugiml.free_text import text_columns
 
 _MANY_LEVELS = 20
 
@@ -111,13 +112,15 @@ def _remarks(X: pd.DataFrame) -> Iterator[str]:
     """Columns that are allowed, but probably not what the user meant."""
     levels = {name: c.cat.categories for name, c in X.select_dtypes("category").items()}
     many = {name: values for name, values in levels.items() if len(values) > _MANY_LEVELS}
+    prose = [str(name) for name in text_columns(X[list(many)])]
     remarks = {
         "Columns without any value": list(X.columns[np.asarray(X.count() == 0)]),
         "Text columns that look like numbers but count as categories": [
             name for name, values in many.items() if text.looks_numeric(pd.Series(values))
         ],
+        "Free text, which AutoML systems get as text but nested CV as categories": prose,
         "Text columns with a category for most rows, which cost much and tell little": [
-            name for name, values in many.items() if len(values) > len(X) / 2
+            name for name, values in many.items() if len(values) > len(X) / 2 and name not in prose
         ],
     }
     return (f"{remark}: {_listed(names)}." for remark, names in remarks.items() if names)

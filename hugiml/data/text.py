@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -40,11 +41,14 @@ def decimal_mark(sample: np.ndarray, usual: str) -> str:
     """The mark that a table's numbers show; "" where nothing tells what 1,234 means."""
     votes = {".": 0, ",": 0}
     commas = False
-    for cell in map(_ascii, set(sample.flat)):
+    marked = (cell for cell in map(_ascii, pd.unique(sample.ravel())) if "." in cell or "," in cell)
+    for cell in marked:
         fits = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
         if len(fits) == 1:
             votes[fits[0]] += 1
         commas |= bool(fits) and "," in cell
+        if abs(votes["."] - votes[","]) >= _SAMPLE:
+            break
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
     if usual == "," and not commas:
@@ -73,15 +77,21 @@ def find(name: str, names: Collection[str]) -> str | None:
 
 def from_file(column: pd.Series, lenient: bool, decimal: str) -> pd.Series:
     """Type a column of a file that declares no types. If `lenient`, a mixed one stays text."""
-    cells = pc.utf8_trim_whitespace(pa.array(column))
-    cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-    if (numbers := _plain_numbers(cells, decimal)) is not None:
-        return pd.Series(numbers, column.index, name=column.name)
-    codes, values = _distinct(cells.to_pandas(), column.name)
-    values = values.map(tidy)
-    if values.str.fullmatch("true|false", case=False).all():
+    cells = pa.chunked_array(pa.array(column.array))
+    if (numbers := _plain_numbers(cells, decimal)) is None:
+        cells = pc.utf8_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
+        numbers = _plain_numbers(cells, decimal)
+    if numbers is not None:
+        return pd.Series(numbers, column.index, name=column.name, copy=False)
+    encoded = cells.dictionary_encode().combine_chunks()
+    codes = np.asarray(encoded.indices.fill_null(-1))
+    values = pd.Series(
+        [tidy(value) for value in encoded.dictionary.to_pylist()], dtype=object, name=column.name
+    )
+    if all(value.lower() in ("true", "false") for value in values):
         typed = values.str.lower() == "true"
-    elif _mostly(values.head(_SAMPLE), dates.PATTERN):
+    elif _mostly(values, dates.PATTERN):
         typed = _unless_mixed(dates.parse, values, "dates", lenient)
     elif looks_numeric(values):
         lenient |= len(values) < _FEW
@@ -95,24 +105,21 @@ def from_frame(column: pd.Series, lenient: bool) -> pd.Series:
     """In a typed table text is text, but for dates, which `pandas.read_csv` leaves as strings."""
     if pd.api.types.infer_dtype(column, skipna=True) != "string":
         return column
-    codes, values = _distinct(column, column.name)
-    if not _mostly(values.head(_SAMPLE), dates.PATTERN):
+    codes, distinct = pd.factorize(column)
+    values = pd.Series(np.asarray(distinct, object), dtype=object, name=column.name)
+    if not _mostly(values, dates.PATTERN):
         return column
     typed = _unless_mixed(dates.parse, values, "dates", lenient)
     return typed.reindex(codes).set_axis(column.index)
 
 
 def looks_numeric(values: pd.Series) -> bool:
-    return _mostly(values.head(_SAMPLE).map(_ascii), _NUMBER_LIKE)
+    return _mostly(map(_ascii, values), _NUMBER_LIKE)
 
 
-def _distinct(column: pd.Series, name: object) -> tuple[np.ndarray, pd.Series]:
-    codes, values = pd.factorize(column)
-    return codes, pd.Series(np.asarray(values, object), dtype=object, name=name)
-
-
-def _mostly(values: pd.Series, pattern: re.Pattern[str]) -> bool:
-    return bool(values.map(pattern.fullmatch).notna().mean() >= MOSTLY)
+def _mostly(values: Iterable[str], pattern: re.Pattern[str]) -> bool:
+    fits = [bool(pattern.fullmatch(value)) for value in islice(values, _SAMPLE)]
+    return bool(fits) and sum(fits) / len(fits) >= MOSTLY
 
 
 def _ascii(cell: str) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.io.arff import loadarff
 
-from hugiml.data import Dataset
+from hugiml.data import Dataset, blocks
 
 HEADER = "@relation r\n@attribute x {}\n@attribute y {{a,b}}\n@data\n"
 
@@ -42,6 +42,25 @@ def test_numbers_and_dates_are_read_in_every_legal_form(write, kind, rows, expec
     dataset = Dataset.from_file(write(HEADER.format(kind) + rows, "t.arff"), "y")
     np.testing.assert_array_equal(dataset.X["x"], expected)
     assert dataset.y.tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("levels", "cell", "expected"),
+    [
+        ("'one, two'", "'one, two'", "one, two"),
+        ("'?'", "'?'", "?"),
+        ("'?'", "?", None),
+        ("q", '"q"', "q"),
+        ("' p'", " p", "p"),
+        ("'\"p\"'", '"p"', "p"),
+        ("q", "%q,a\nq", "q"),
+    ],
+)
+def test_a_value_reads_the_same_after_many_plain_ones(write, monkeypatch, levels, cell, expected):
+    monkeypatch.setattr(blocks, "CELLS", 6)
+    content = HEADER.format(f"{{p,{levels}}}") + "p,a\n" * 9 + f"{cell},b\n"
+    column = Dataset.from_file(write(content, "t.arff"), "y").X["x"]
+    assert [value if isinstance(value, str) else None for value in column] == ["p"] * 9 + [expected]
 
 
 def test_names_may_be_quoted_and_set_off_by_tabs(write):

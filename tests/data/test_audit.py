@@ -14,6 +14,8 @@ SHUFFLE = np.random.default_rng(1).permutation(300)
 CLASSES = ROWS // 100
 BINARY = (ROWS >= 200).astype(int)
 AMOUNTS = np.exp(np.random.default_rng(2).normal(size=300))
+WORDS = np.random.default_rng(3).choice(list("abcdefgh"), (300, 8))
+SENTENCES = [" ".join([["Bad", "Good"][y], *words]) for y, words in zip(BINARY, WORDS, strict=True)]
 
 
 def table(x, y, **options):
@@ -28,6 +30,7 @@ LEAKS = {
     "id with gaps": (np.cumsum(SHUFFLE + 1), CLASSES),
     "id in a range for each class": ((ROWS + 10**6 * BINARY)[SHUFFLE], BINARY[SHUFFLE]),
     "text id": ([f"case{i}" for i in ROWS], BINARY),
+    "id of several words": ([f"case no. {i} of the study" for i in ROWS], BINARY),
     "row number of sorted amounts": (ROWS, np.sort(AMOUNTS)),
     "copy": (BINARY, BINARY),
     "recoded copy": (np.array([7.5, -1, 3])[CLASSES], CLASSES),
@@ -45,6 +48,7 @@ LEAKS = {
 HONEST = {
     "harmless id": (ROWS, BINARY[SHUFFLE]),
     "harmless text id": ([f"case{i}" for i in ROWS], CLASSES[SHUFFLE]),
+    "sentences whose first word tells": (SENTENCES, BINARY),
     "harmless id in regression": (ROWS, AMOUNTS),
     "measurement that separates": (NOISE, NOISE > 0),
     "whole-number measurement that separates": ((NOISE * 1e7).round(), NOISE > 0),

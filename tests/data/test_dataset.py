@@ -180,3 +180,11 @@ def test_importing_loads_no_heavy_library():
     script = "import sys, hugiml.data.audit, hugiml.data.sources; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"sklearn", "statsmodels", "scipy", "openpyxl", "clevercsv", "arff"} & set(loaded)
+
+
+def test_free_text_is_noted_apart_from_names():
+    names = [f"n{i}" for i in range(40)]
+    frame = pd.DataFrame({"name": names, "story": [f"once upon {n}" for n in names]})
+    free, distinct = Dataset.from_frame(frame.assign(y=[0, 1] * 20), "y", task="binary").notes
+    assert free.startswith("Free text")
+    assert (free.split(": ")[1], distinct.split(": ")[1]) == ("'story'.", "'name'.")

@@ -1,11 +1,16 @@
 import csv
 import gzip
+import subprocess
+import sys
+from datetime import date, datetime, time, timedelta
+from functools import partial
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
-from hugiml.data import Dataset, limits
+from hugiml.data import Dataset, blocks, limits
 
 
 def as_csv(frame, **options):
@@ -71,6 +76,69 @@ def test_every_format_gives_the_same_dataset_named_after_its_file(people, tmp_pa
     dataset = Dataset.from_file(path, "label")
     assert dataset.name == "club.v2"
     assert dataset.fingerprint == Dataset.from_frame(people, "label").fingerprint
+
+
+def test_a_workbooks_dates_and_times_become_days(tmp_path):
+    cells = {
+        "date": [date(1970, 1, 3), date(1970, 2, 1)],
+        "moment": [datetime(1970, 1, 2), datetime(1970, 1, 2, 6)],
+        "clock": [time(0), time(18)],
+        "span": [timedelta(hours=12), timedelta(hours=120)],
+        "y": ["a", "b"],
+    }
+    book = openpyxl.Workbook()
+    for row in (list(cells), *zip(*cells.values(), strict=True)):
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    X = Dataset.from_file(tmp_path / "t.xlsx", "y").X
+    assert X.T.to_numpy().tolist() == [[2, 31], [1, 1.25], [0, 0.75], [0.5, 5]]
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ('"a,""b""",1', 'a,"b"'),
+        (' "a,b",1', "a,b"),
+        ('"a\nb",1', "a\nb"),
+        ('"",""\n,\n\nb,1', "b"),
+        ('"a"b,1', "line 102 has a stray quote"),
+        ("\na,1,1", "line 103 has 3 cells"),
+    ],
+)
+def test_a_line_reads_the_same_after_many_regular_ones(write, refused, monkeypatch, line, outcome):
+    monkeypatch.setattr(blocks, "CELLS", 14)
+    path = write("x,y\n" + "p,0\nq,1\n" * 50 + line + "\nr,0" * 20)
+    if outcome.startswith("line"):
+        refused(outcome, Dataset.from_file, path, "y")
+    else:
+        dataset = Dataset.from_file(path, "y")
+        assert dataset.X["x"].tolist() == ["p", "q"] * 50 + [outcome] + ["r"] * 20
+        assert not any("left out" in note for note in dataset.notes)
+
+
+def test_an_overlong_cell_is_refused_among_regular_lines(write, refused, request):
+    # The limit is the process's, and SciPy's ARFF reader lifts it.
+    request.addfinalizer(partial(csv.field_size_limit, csv.field_size_limit(1000)))
+    path = write("x,y\n" + "p,0\nq,1\n" * 50 + "a" * 1001 + ",1\n")
+    refused("line 102 has a stray quote or too long a cell", Dataset.from_file, path, "y")
+
+
+def test_after_warming_up_no_reader_imports_a_library(people, write, tmp_path):
+    people.to_csv(tmp_path / "t.csv", sep=";")
+    people.to_parquet(tmp_path / "t.parquet")
+    people.to_excel(tmp_path / "t.xlsx")
+    write("@relation r\n@attribute x real\n@attribute label {a,b}\n@data\n1,a\n2,b\n", "t.arff")
+    script = """
+import sys, pathlib
+from hugiml.data import Dataset, warm_up
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    warm_up(path)
+    before = set(sys.modules)
+    Dataset.from_file(path, "label")
+    print(*(name for name in set(sys.modules) - before if name.count(".") < 2))
+"""
+    found = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True).split()
+    assert [name for name in found if not name.startswith("encodings.")] == []
 
 
 def test_floats_are_read_to_the_last_bit(write):

@@ -1,13 +1,17 @@
 import gzip
 import hashlib
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
+import pandas as pd
 import pytest
 
-from hugiml.data import check_name, load_dataset
+from hugiml.data import NotSupplied, check_name, load_dataset
+from hugiml.data.audit import audit
+from hugiml.data.automl.catalogue import ENTRIES, Entry
 
 ARFF = b"""@relation r
 @attribute row numeric
@@ -114,3 +118,100 @@ def test_a_malformed_name_is_refused_without_a_request(site, refused, name):
     refused("unknown dataset", check_name, name)
     refused("unknown dataset", load_dataset, name)
     assert not site.requests
+
+
+def publish(site, number, arff, **about):
+    url = f"http://127.0.0.1:{site.server_port}/{number}.arff"
+    about |= {"url": url, "md5_checksum": hashlib.md5(arff).hexdigest()}
+    site.pages[f"/api/v1/json/data/{number}"] = json.dumps({"data_set_description": about}).encode()
+    site.pages[f"/{number}.arff"] = arff
+
+
+def supply(tmp_path, competition, name="train.csv"):
+    (tmp_path / "kaggle" / competition).mkdir(parents=True)
+    return tmp_path / "kaggle" / competition / name
+
+
+@pytest.fixture
+def listed(monkeypatch):
+    """Put a toy in the place of a dataset of the catalogue, and load it."""
+
+    def listed(*facts, **options):
+        monkeypatch.setitem(ENTRIES, "stock", Entry(*facts))
+        return load_dataset("stock", **options)
+
+    return listed
+
+
+@pytest.mark.parametrize("name", ["openml:7", "pmlb:toy"])
+def test_a_copy_of_a_download_is_read_with_no_cache_and_no_request(site, tmp_path_factory, name):
+    dataset = load_dataset(name)
+    copy = shutil.move(dataset.source.path, tmp_path_factory.mktemp("elsewhere"))
+    site.requests.clear()
+    assert dataset.source.load(copy).fingerprint == dataset.fingerprint
+    assert not site.requests
+
+
+def test_the_catalogue_overrides_the_sites_target_and_task(site, listed):
+    publish(site, 8, ARFF, default_target_attribute="y,row")
+    dataset = listed("openml", "8", "x", 30, 2, 7, drop=["row"])
+    assert (dataset.name, dataset.task, list(dataset.X)) == ("stock", "multiclass", ["y"])
+    assert listed("pmlb", "toy", "target", 30, 1, 0).task == "regression"
+
+
+@pytest.mark.parametrize("features", [1, 2])
+def test_a_listing_may_or_may_not_count_a_marked_column(listed, features):
+    assert list(listed("openml", "7", "y", 30, features, 3).X) == ["x"]
+
+
+def test_a_row_without_a_target_counts_in_the_shape(site, listed):
+    publish(site, 8, ARFF + b"30,1,?\n")
+    assert len(listed("openml", "8", "y", 31, 2, 3).y) == 30
+
+
+@pytest.mark.parametrize(
+    ("facts", "words"),
+    [
+        (("y", 31, 2, 3), "30 rows, not 31"),
+        (("y", 30, 3, 3), "2 features, not 3"),
+        (("y", 30, 1, 3, "row"), "2 features, not 1"),
+        (("y", 30, 2, 4), "3 classes, not 4"),
+        (("y", 30, 2, 2), "3 classes, so the task is not binary"),
+        (("z", 30, 2, 3), "unknown column 'z'"),
+    ],
+)
+def test_a_table_of_another_shape_is_refused(listed, refused, facts, words):
+    refused(words, listed, "openml", "7", *facts)
+
+
+def test_a_kaggle_table_is_asked_of_the_user(site, tmp_path, refused):
+    name = "sentiment-analysis-on-movie-reviews"
+    with pytest.raises(NotSupplied, match="Accept the rules") as caught:
+        load_dataset(name)
+    assert str(tmp_path / "kaggle" / name) in str(caught.value)
+    supply(tmp_path, name, "train.tsv").write_text("Phrase\tSentiment\ngood\t1\nbad\t0\nok\t1\n")
+    refused("3 rows, not 156,060", load_dataset, name)
+    assert not site.requests
+
+
+# These copies come from elsewhere than the catalogue's site, in another format.
+ELSEWHERE = {"wine_quality_white", "adult", "pc4", "Moneyball"}
+
+
+def test_real_copies_pass_the_shape_check_and_the_audit(site, shared, tmp_path):
+    manifest = pd.read_csv(shared / "data/manifest.csv")
+    manifest = manifest[~manifest["dataset"].isin(ELSEWHERE)]
+    assert len(manifest) == 22
+    for row in manifest.itertuples():
+        entry, content = ENTRIES[row.dataset], (shared / "data" / row.file).read_bytes()
+        if entry.site == "openml":
+            publish(site, entry.key, content)
+        elif entry.site == "pmlb":
+            site.pages[f"/{entry.key}/{entry.key}.tsv.gz"] = content
+        else:
+            supply(tmp_path, entry.key).write_bytes(content)
+        dataset = load_dataset(row.dataset)
+        audit(dataset)
+        assert (dataset.task, len(dataset.y)) == (row.task, row.rows)
+        has_id = row.file in ("MagicTelescope.arff", "splice.arff", "titanic.csv", "spooky.csv")
+        assert dataset.X.shape[1] == row.columns - has_id

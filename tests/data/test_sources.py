@@ -1,7 +1,9 @@
 import pickle
+import shutil
 
 import pytest
 
+from hugiml.data import Dataset
 from hugiml.data.sources import file_sources
 
 
@@ -59,3 +61,25 @@ def test_what_is_missing_is_named(folder, refused):
     refused("needs a manifest.csv", file_sources, folder)
     refused("--bench-target", file_sources, folder / "club.csv")
     refused("there is no file", file_sources, folder / "gone.csv", "label")
+
+
+def test_a_manifest_is_found_in_any_letter_case(folder, write):
+    manifest = write("file,target\nclub.csv,label\n", "Manifest.CSV")
+    assert list(file_sources(folder)) == list(file_sources(manifest)) == ["club"]
+
+
+def test_a_source_reads_a_copy_with_the_same_roles(folder, write, tmp_path_factory):
+    write("file,target,task,drop,group\nclub.csv,age,multiclass,city,label\n", "manifest.csv")
+    listed = file_sources(folder, drop=["member", "absent"], time="joined")["club"]()
+    named = Dataset.from_file(folder / "club.csv", "label", name="own", drop=iter(["age"]))
+    copy = shutil.move(folder / "club.csv", tmp_path_factory.mktemp("elsewhere"))
+    for dataset in (listed, named):
+        again = pickle.loads(pickle.dumps(dataset.source)).load(copy)
+        assert (again.name, again.fingerprint) == (dataset.name, dataset.fingerprint)
+
+
+def test_a_source_remembers_the_table_as_it_was_read(folder, people):
+    untouched, edited = (Dataset.from_file(folder / "club.csv", "label") for _ in range(2))
+    edited.X.loc[0, "age"] += 1
+    assert edited.source.fingerprint == untouched.fingerprint != edited.fingerprint
+    assert Dataset.from_frame(people, "label").source is None

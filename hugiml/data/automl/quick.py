@@ -109,5 +109,5 @@ TASKS = {
 
 def build(name: str) -> Dataset:
     table, task = TASKS[name]
-    dataset = Dataset.from_frame(table(), "target", name, task=task)  # type: ignore[operator]
+    dataset = Dataset.from_frame(table(), "target", name, task=task)
     return replace(dataset, scope="synthetic" if name.startswith("synthetic") else "real")
