@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from hugiml.kgpip import spaces
+from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.pipelines import Recipe
+from hugiml.kgpip.pipelines import FORESTS, Recipe
 from hugiml.kgpip.preprocessors import STEPS, Step
 from hugiml.kgpip.table import Rows, target_matrix
 
@@ -42,6 +44,7 @@ class Trial:
 
     recipe: Recipe
     fits: list[Fit] = field(default_factory=list)
+    losses: dict[int, float] = field(default_factory=dict)  # by the number of folds
 
     @property
     def seconds(self) -> float:
@@ -55,6 +58,23 @@ class Trial:
     @property
     def cut_short(self) -> bool:
         return 2 * sum(fit.pipeline[-1].cut_short_ for fit in self.fits) > len(self.fits)
+
+    @property
+    def hungry(self) -> bool:
+        """Whether more time would make it much better. A few more trees do little for a forest."""
+        return self.cut_short and self.recipe.learner not in FORESTS
+
+    def refit_seconds(self, unseen: float) -> float:
+        return 1.2 * unseen * self.seconds * (3 if self.hungry else 1)
+
+    def settled(self) -> Settings:
+        """The recipe's settings, with the mean of whatever its fits settled differently."""
+        settings = dict(self.recipe.settings)
+        for name, asked in self.recipe.settings.items():
+            values = [fit.pipeline[-1].settings_[name] for fit in self.fits]
+            if set(values) != {asked}:
+                settings[name] = float(np.mean(values))
+        return spaces.completed(self.recipe.learner, settings)
 
     def predictions(self, folds: int) -> np.ndarray:
         return np.vstack([fit.predictions for fit in self.fits[:folds]])
@@ -85,7 +105,9 @@ class Folds:
         return (trial.predictions(folds) - target) * self._weights
 
     def loss(self, trial: Trial, folds: int) -> float:
-        return float(np.square(self.errors(trial, folds)).sum(1).mean())
+        if folds not in trial.losses:
+            trial.losses[folds] = float(np.square(self.errors(trial, folds)).sum(1).mean())
+        return trial.losses[folds]
 
     def extend(self, trial: Trial, limits: Limits) -> None:
         """Fit the trial's recipe on its next fold."""

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn import config_context
@@ -27,7 +28,8 @@ MODELS: dict[str, type[Learner]] = {
     "mlp": perceptron.Perceptron,
 }
 _TAKE_GAPS = ("lightgbm", "xgboost")
-TREES = (*_TAKE_GAPS, "random-forest", "extra-trees")
+FORESTS = ("random-forest", "extra-trees")
+TREES = (*_TAKE_GAPS, *FORESTS)
 _THREAD_POOLS = ThreadpoolController()  # finding them is slow, so it is done once
 
 
@@ -38,6 +40,10 @@ class Recipe:
     steps: tuple[str, ...]
     learner: str
     settings: Settings
+
+    def described(self) -> dict[str, Any]:
+        settings = dict(self.settings)
+        return {"steps": list(self.steps), "learner": self.learner, "hyperparameters": settings}
 
     def build(self, classes: int, seed: int) -> Pipeline:
         steps = [(name, STEPS[name](classes, seed)) for name in self.steps]

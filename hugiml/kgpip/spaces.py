@@ -1,6 +1,8 @@
 """Each learner's hyperparameters: their defaults, and the ranges in which they are tuned."""
 
+import math
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,13 +19,18 @@ class Number:
     high: float
     tuned: bool = True  # if not, the fit itself settles it
 
-    def nearest(self, value: float) -> float:
+    def nearest(self, value: Any) -> float:
+        if not isinstance(value, Real) or math.isnan(value):  # scripts pass None and the like
+            return self.default
         value = min(max(value, self.low), self.high)
         return round(value) if isinstance(self.default, int) else float(f"{value:.3g}")
 
     def allows(self, value: Any) -> bool:
         kinds = (int,) if isinstance(self.default, int) else (int, float)
         return type(value) in kinds and self.low <= value <= self.high
+
+    def __str__(self) -> str:
+        return f"{'a whole number' if isinstance(self.default, int) else 'a number'} from {self.low} to {self.high}"
 
     def draw(self, random: np.random.Generator) -> float:
         return self.nearest(np.exp(random.uniform(np.log(self.low), np.log(self.high))))
@@ -43,6 +50,9 @@ class Choice:
 
     def allows(self, value: Any) -> bool:
         return value in self.options
+
+    def __str__(self) -> str:
+        return f"one of {self.options}"
 
     def draw(self, random: np.random.Generator) -> Any:
         return self.options[random.integers(len(self.options))]
@@ -101,6 +111,16 @@ def completed(learner: str, given: Settings) -> Settings:
     """Every setting of the learner: the given ones brought into range, and defaults for the rest."""
     space = SPACES[learner]
     return {name: kind.nearest(given.get(name, kind.default)) for name, kind in space.items()}
+
+
+def scaled(learner: str, start: Settings, rows: int, seconds: float) -> Settings:
+    """A start that was found on a small table in a short time, grown for a larger search."""
+    settings = completed(learner, start)
+    rows_growth, time_growth = max(rows / 4000, 1) ** 0.5, max(seconds / 15, 1) ** 0.4
+    growth = {"num_leaves": rows_growth, "max_depth": rows_growth**0.3, "trees": time_growth}
+    growth["cell_rows"] = time_growth**0.5
+    grown = {name: settings[name] * growth[name] for name in growth if name in settings}
+    return completed(learner, settings | grown)
 
 
 def tuned(learner: str, settings: Settings) -> Settings:

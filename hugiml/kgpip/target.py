@@ -16,8 +16,8 @@ class Target:
     def __init__(self, y: Any, task: str | None) -> None:
         if task is not None and task not in TASKS:
             raise unknown_name("task", str(task), TASKS)
-        column = _column(y)
-        self.labels: np.ndarray | None = None
+        self.column = column = _column(y)
+        self.labels = np.empty(0)
         if task == "regression" or (task is None and _is_continuous(column)):
             self.task, self.classes = "regression", 0
             self._measure(column)

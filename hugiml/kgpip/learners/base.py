@@ -20,8 +20,7 @@ class Learner(BaseEstimator):
     the number of rounds, and `cut_short_` says whether the limits kept the model from improving.
     """
 
-    steps: ClassVar[str | None] = None  # the setting that a longer fit raises
-    noisy: ClassVar[bool] = False  # whether averaging fits on several folds beats one refit
+    noisy: ClassVar[bool] = False  # whether a refit gains from being averaged with the folds' fits
 
     def __init__(self, settings: Settings, classes: int = 0, seed: int = 0) -> None:
         self.settings = settings
@@ -38,6 +37,11 @@ class Learner(BaseEstimator):
             rows, y = rows[: int(affordable)], y[: int(affordable)]
         self._fit(rows, y, valid, limits)
         return self
+
+    @staticmethod
+    def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
+        """Settled settings, changed for a refit that may take `factor` times as many steps."""
+        return settings
 
     def row_cost(self, width: int) -> float:
         """Roughly the seconds that a training row adds to the shortest fit worth having."""

@@ -7,7 +7,7 @@ import lightgbm
 import numpy as np
 import xgboost
 
-from hugiml.kgpip.learners.base import Learner, Validation
+from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import Limits, now
 from hugiml.kgpip.table import Rows
 
@@ -18,8 +18,12 @@ _TIMED_ROUNDS = 4
 
 
 class Booster(Learner):
-    steps = "rounds"
     noisy = True
+
+    @staticmethod
+    def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
+        rate = settings["learning_rate"] / (factor**0.4 if hungry else 1)
+        return settings | {"rounds": settings["rounds"] * factor, "learning_rate": rate}
 
     @property
     def _trees(self) -> int:

@@ -8,11 +8,11 @@ from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestNeighbors
 
-from hugiml.kgpip.learners.base import Learner, Validation
+from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import Limits
 from hugiml.kgpip.table import Rows
 
-_FOREST_BYTES = 2e8
+_FOREST_BYTES = 4e8
 
 
 class Wrapper(Learner):
@@ -28,9 +28,13 @@ class Wrapper(Learner):
 
 
 class Forest(Wrapper):
-    steps = "trees"
+    noisy = True
     models: ClassVar[tuple[type, type]]  # for regression and for classification
     split_seconds: ClassVar[float]  # for one row and one tried column, down a whole tree
+
+    @staticmethod
+    def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
+        return settings | {"trees": max(settings["trees"], 150)}
 
     def _tried(self, width: int) -> int:
         """The columns tried at a split: a share of a few, but fewer of very many."""

@@ -24,8 +24,6 @@ _SHARPNESSES = (0.8, 1.0, 1.25, 1.6, 2.0, 3.0, 4.5)
 
 
 class KernelMachine(Learner):
-    steps = "cell_rows"
-
     def row_cost(self, width: int) -> float:
         return 1.5e-5 + 5e-8 * (width + self.classes)
 

@@ -10,7 +10,7 @@ from itertools import count, pairwise
 
 import numpy as np
 
-from hugiml.kgpip.learners.base import Learner, Validation
+from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import Limits, now
 from hugiml.kgpip.table import Rows, target_matrix
 
@@ -20,8 +20,11 @@ _SCALE_SPEED = 4  # the inputs' scales learn this much faster than the weights
 
 
 class Perceptron(Learner):
-    steps = "epochs"
     noisy = True
+
+    @staticmethod
+    def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
+        return settings | ({"epochs": settings["epochs"] * factor, "stop": 1.0} if hungry else {})
 
     def row_cost(self, width: int) -> float:
         return 2e-6 + 2e-8 * (width + self.classes)

@@ -1,0 +1,57 @@
+"""How much of a table a budget can pay for.
+
+Reading and preprocessing cannot be stopped midway, so their input is bounded beforehand, at sizes
+that take a small part of the budget.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hugiml.kgpip.table import Reading, as_text, is_numeric, text_positions
+
+# For each second of the budget:
+_EXPLORED_ROWS = 6000
+_EXPLORED_CELLS = 250_000
+_READ_CHARACTERS = 250_000
+_PREDICTED_CHARACTERS = 300_000
+_LETTER_GRAM_CHARACTERS = 30_000
+
+_READ_OVER_EXPLORED = 5
+_CATEGORY_CELLS = 3  # a category costs as much as this many numbers
+_FEWEST_ROWS = 300
+_PREDICTING_SHARE = 0.14
+
+
+@dataclass(frozen=True)
+class Sizes:
+    reading: Reading
+    read_rows: int
+    explored_rows: int
+    row_seconds: float  # for the models to predict a row, given a third as many as were fitted
+
+
+def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> Sizes:
+    rows, cells = len(table), _EXPLORED_CELLS * seconds
+    cell_cost = float(np.where(is_numeric(table), 1, _CATEGORY_CELLS).mean())
+    # Of a table that is both long and wide, ten rows are kept for each column.
+    columns = int(max(cells / cell_cost / rows, (cells / cell_cost / 10) ** 0.5, 20))
+    columns = min(columns, max(table.shape[1], 1000), 1000 + int(10 * seconds))
+    width = min(columns, table.shape[1]) * cell_cost + classes / 4
+    explored = min(_EXPLORED_ROWS * seconds, cells / width)
+    # Taking rows from the table copies all their columns, whether or not those are kept.
+    read = min(_READ_OVER_EXPLORED * explored, 20 * cells / table.shape[1])
+    reading = Reading(columns)
+    if texts := text_positions(table):
+        sample = table.iloc[:: rows // 1000 + 1, texts]
+        lengths = np.array([as_text(text).str.len() for _, text in sample.items()])
+        affordable = _PREDICTED_CHARACTERS * max(seconds, 4) / (rows / 3)
+        longest = 20_000
+        while longest > 20 and (mean := np.minimum(lengths, longest).mean(1).sum()) > affordable:
+            longest = int(0.8 * longest)
+        reading = Reading(columns, longest, bool(mean * rows < _LETTER_GRAM_CHARACTERS * seconds))
+        read = min(read, _READ_CHARACTERS * seconds / (mean + 20))
+    read = int(min(rows, max(read, _FEWEST_ROWS)))
+    explored = int(min(read, max(explored, _FEWEST_ROWS)))
+    return Sizes(reading, read, explored, _PREDICTING_SHARE * seconds / (rows / 3))

@@ -1,0 +1,66 @@
+"""The hyperparameters to try next for one skeleton."""
+
+import math
+
+import numpy as np
+from flaml import tune
+from flaml.tune.searcher.flow2 import FLOW2
+
+from hugiml.kgpip import spaces
+from hugiml.kgpip.folds import Trial
+from hugiml.kgpip.learners.base import Settings
+from hugiml.kgpip.pipelines import Recipe
+
+_STARTS_TRIED = 3
+_STEP = 1.8  # times FLAML's first step, which suits searches of many more trials
+
+
+class Tuner:
+    """Tries the neighbours' best settings, then runs FLAML's local search from the best of them."""
+
+    def __init__(
+        self, steps: tuple[str, ...], learner: str, starts: list[Settings], seed: int
+    ) -> None:
+        self.steps, self.learner = steps, learner
+        self.loss, self.seconds, self.count = math.inf, 0.0, 0
+        self._queue = starts[:_STARTS_TRIED]
+        self._best = self._asked = starts[0]
+        self._random = np.random.default_rng(seed)
+        self._search: FLOW2 | None = None
+
+    def ask(self) -> Recipe:
+        self._searching = not self._queue
+        self._asked = self._best | self._suggested() if self._searching else self._queue.pop(0)
+        return Recipe(self.steps, self.learner, spaces.completed(self.learner, self._asked))
+
+    def tell(self, trial: Trial, loss: float, seconds: float) -> None:
+        if self._search and self._searching:
+            self._search.on_trial_complete(str(self.count), {"loss": loss})
+        self.count += 1
+        self.seconds += seconds
+        if loss < self.loss:
+            self.loss, self._best = loss, trial.recipe.settings
+            # A network that improved to its last epoch is worth a longer run.
+            if trial.settled().get("stop", 0) > 0.85 and not trial.cut_short:
+                self._queue.insert(0, self._best | {"epochs": 3 * self._best["epochs"]})
+
+    def _suggested(self) -> Settings:
+        if self._search is None:
+            self._search = self._started(self._best, self.loss)
+        while (settings := self._search.suggest(str(self.count))) is None:  # it has converged
+            self._search = self._started(spaces.drawn(self.learner, self._random), None)
+        return settings
+
+    def _started(self, settings: Settings, loss: float | None) -> FLOW2:
+        start = spaces.tuned(self.learner, settings)
+        domains = {name: _domain(spaces.SPACES[self.learner][name]) for name in start}
+        search = FLOW2(start, "loss", "min", domains, seed=int(self._random.integers(2**30)))
+        search.best_obj = loss
+        search.step *= _STEP
+        return search
+
+
+def _domain(kind: spaces.Number | spaces.Choice) -> object:
+    if isinstance(kind, spaces.Choice):
+        return tune.choice(list(kind.options))
+    return tune.loguniform(kind.low, kind.high)
