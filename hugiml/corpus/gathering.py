@@ -116,8 +116,8 @@ def _known_tables(scores: dict[str, _Scores], shelf: Shelf) -> list[KnownTable]:
     for name, scored in scores.items():
         dataset = shelf.find(name, scored.fingerprint)
         X, y, task = dataset.X, dataset.y, dataset.task
-        excerpts.append(excerpt(X, y, provenance.MOST_ROWS, provenance.MOST_COLUMNS))
-        signature = provenance.sign(excerpt(X, y, provenance.MOST_ROWS, X.shape[1]))
+        excerpts.append(excerpt(X, y))
+        signature = provenance.sign(X, y)
         embedding, best = embed(excerpts[-1], X.shape, task), outcomes.best_of_each(scored.outcomes)
         source = shelf.sources.get(name, "")
         tables.append(KnownTable(name, source, task, 0, embedding, signature, best))

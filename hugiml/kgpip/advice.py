@@ -59,7 +59,7 @@ def advise(
     if X.empty or len(X) != len(target):
         raise InputError(f"X has shape {X.shape} and y has {len(target)} rows")
     learnt = load(knowledge)
-    table = excerpt(X, target, provenance.MOST_ROWS, provenance.MOST_COLUMNS)
+    table = excerpt(X, target)
     withheld = set()
     if withhold:
         known = provenance.recognise(table, [entry.signature for entry in learnt.tables])

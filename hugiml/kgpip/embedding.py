@@ -39,7 +39,9 @@ _MOST_CLASSES = 10
 _MOST_LEVELS = 8
 
 
-def excerpt(X: pd.DataFrame, y: pd.Series, most_rows: int, most_columns: int) -> pd.DataFrame:
+def excerpt(
+    X: pd.DataFrame, y: pd.Series, most_rows: int = 4000, most_columns: int = 64
+) -> pd.DataFrame:
     """Random rows, in random order, of random columns and, last, the target."""
     rng = np.random.default_rng(0)
     rows = rng.choice(len(X), min(len(X), most_rows), replace=False)
@@ -122,12 +124,10 @@ def _kernel_residuals(kernel: np.ndarray, target: np.ndarray) -> np.ndarray:
 def _tree_residuals(X: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Each row is left out of a third of the trees."""
     X, predicted = X.astype(np.float32), np.zeros_like(target)
-    share = min(1, 12 / X.shape[1])
+    share = float(np.clip(12 / X.shape[1], 0.3, 1))
     for seed in range(_TREES):
         out = np.arange(len(X)) % 3 == seed % 3
-        tree = ExtraTreeRegressor(
-            max_features=max(share, 0.3), min_samples_leaf=2, random_state=seed
-        )
+        tree = ExtraTreeRegressor(max_features=share, min_samples_leaf=2, random_state=seed)
         tree.fit(X[~out], target[~out], check_input=False)
         predicted[out] += tree.predict(X[out], check_input=False).reshape(-1, target.shape[1])
     return target - predicted * 3 / _TREES

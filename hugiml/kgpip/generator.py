@@ -63,7 +63,7 @@ class Grammar:
         return [
             Graph(
                 tuple(names[label] for label in labels[:size]),
-                frozenset(map(tuple, np.argwhere(edges).tolist())),
+                frozenset((a, b) for a, b in np.argwhere(edges).tolist()),
             )
             for labels, edges, size in zip(*states, strict=True)
         ]

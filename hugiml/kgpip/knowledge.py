@@ -29,6 +29,7 @@ CONDITIONS = len(STEPS) + len(FEATURES)
 TOLERATED_REGRET = 0.04  # a pipeline this far behind the best counts 1/e as much
 
 _MOST_BYTES = 10**9
+_PLAIN_FIELDS = ("name", "source", "task", "family")
 
 
 def merit(regret: float) -> float:
@@ -136,10 +137,10 @@ def _read(arrays: dict[str, np.ndarray], path: str | Path) -> Knowledge:
         raise InputError(f"{path} was trained with other steps or features: train it again")
     tables = [
         KnownTable(
-            *(entry[key] for key in ("name", "source", "task", "family")),
-            np.array(entry["embedding"], float).reshape(len(FEATURES)),
-            signature,
-            [_outcome(outcome) for outcome in entry["outcomes"]],
+            **{key: entry[key] for key in _PLAIN_FIELDS},
+            embedding=np.array(entry["embedding"], float).reshape(len(FEATURES)),
+            signature=signature,
+            outcomes=[_outcome(outcome) for outcome in entry["outcomes"]],
         )
         for entry, signature in zip(record["tables"], _signatures(arrays, record), strict=True)
     ]
@@ -165,7 +166,7 @@ def _signatures(arrays: dict[str, np.ndarray], record: dict[str, Any]) -> list[S
 
 def _table_record(table: KnownTable) -> dict[str, Any]:
     return {
-        **{key: getattr(table, key) for key in ("name", "source", "task", "family")},
+        **{key: getattr(table, key) for key in _PLAIN_FIELDS},
         "columns": len(table.signature.counts),
         "row_hashes": len(table.signature.row_hashes),
         "embedding": table.embedding.round(4).tolist(),

@@ -22,6 +22,10 @@ _UNLIKE = 0.1  # what is left of a vote from another kind of task, or from other
 _SET_BY_THE_TABLE = {"tfidf", "one-hot", "target-encode", "standardise"}
 
 
+def steps_apart(first: Skeleton, second: Skeleton) -> int:
+    return len(({*first.preprocessors} ^ {*second.preprocessors}) - _SET_BY_THE_TABLE)
+
+
 class Neighbourhood:
     """Everything here, the scaling of the features included, comes from `tables` alone."""
 
@@ -52,8 +56,7 @@ class Neighbourhood:
             if (table.task == "regression") != (task == "regression"):
                 weight *= _UNLIKE
             for outcome in (outcome for outcome in tried if outcome.hyperparameters):
-                differing = {*outcome.skeleton.preprocessors} ^ {*skeleton.preprocessors}
-                likeness = _UNLIKE ** len(differing - _SET_BY_THE_TABLE)
+                likeness = _UNLIKE ** steps_apart(outcome.skeleton, skeleton)
                 key = json.dumps(outcome.hyperparameters)
                 votes[key] += weight * likeness * merit(outcome.regret - least)
         return [json.loads(key) for key in nlargest(_MOST_STARTS, votes, votes.__getitem__)]

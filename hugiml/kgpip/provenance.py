@@ -12,17 +12,17 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 
-MOST_ROWS = 4000
-MOST_COLUMNS = 64  # of the table to be recognised; a signature has all the columns of its table
+from hugiml.kgpip.embedding import excerpt
 
+_SIGNED_CELLS = 2_000_000
 _BUCKETS = 16
 _CUTS = 9
 _COMMONEST = 6
-_ROW_HASHES = 64
+_ROW_HASHES = 256
 _DEVIATIONS = 3.5
-_MATCHED_SHARE = 0.6
-_ENOUGH_EVIDENCE = 2.0
-_PLAIN_EVIDENCE = 0.25
+_MATCHED_SHARE = 0.7
+_ENOUGH_EVIDENCE = 1.5
+_PLAIN_EVIDENCE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +65,11 @@ class _Column:
         return ((padded[gaps] + padded[gaps + 1]) / 2).astype(np.float32)
 
     @property
+    def recodable(self) -> bool:
+        """Whether it could be words coded as whole numbers, or the reverse."""
+        return not self.numeric or bool(self.sorted[0] in (0, 1) and not (self.sorted % 1).any())
+
+    @property
     def evidence(self) -> float:
         """Unrelated tables often share a coin flip, a small scale or a constant."""
         if len(self.levels) < 2:
@@ -83,8 +88,8 @@ def _as_numbers(levels: np.ndarray) -> np.ndarray | None:
     return np.clip(np.nan_to_num(numbers), -1e37, 1e37) + np.float32(0) if len(levels) else None
 
 
-def sign(table: pd.DataFrame) -> Signature:
-    """`table` has the target as its last column."""
+def sign(X: pd.DataFrame, y: pd.Series) -> Signature:
+    table = excerpt(X, y, max(_SIGNED_CELLS // X.shape[1], 1000), X.shape[1])
     columns = [_Column(column) for _, column in table.items()]
     cuts = [column.cuts() for column in columns]
     return Signature(
@@ -98,7 +103,7 @@ def sign(table: pd.DataFrame) -> Signature:
 
 
 def recognise(table: pd.DataFrame, known: Sequence[Signature]) -> np.ndarray:
-    """For each signature, whether it may be of this table. When in doubt, it is."""
+    """For each signature, whether it may be of this excerpt's table. When in doubt, it is."""
     if not known:
         return np.zeros(0, bool)
     columns = [_Column(column) for _, column in table.items()]
@@ -108,9 +113,7 @@ def recognise(table: pd.DataFrame, known: Sequence[Signature]) -> np.ndarray:
     ends = np.cumsum([len(signature.counts) for signature in known])[:-1]
     return np.array(
         [
-            _shares_columns(alike, evidence)
-            or _is_recoded(similar)
-            or _shares_rows(rows, signature.row_hashes)
+            _shares_columns(alike, similar, evidence) or _shares_rows(rows, signature.row_hashes)
             for signature, alike, similar in zip(
                 known, np.hsplit(same, ends), np.hsplit(recoded, ends), strict=True
             )
@@ -127,14 +130,14 @@ def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarr
     buckets, commonest, below = _angle(buckets.T), _angle(commonest.T), _angle(below)
     same, recoded = np.zeros((2, len(columns), len(counts)), bool)
     for n, column in enumerate(columns):
-        tolerance = _DEVIATIONS / np.sqrt(np.minimum(counts, column.count))
+        tolerance = _DEVIATIONS * np.sqrt(1 / counts + 1 / column.count)
         gaps = np.abs(buckets - _angle(column.buckets)[:, None]).max(axis=0)
         near = np.flatnonzero((gaps < tolerance) & (np.isnan(cuts[:, 0]) != column.numeric))
         gaps = np.abs(below[near] - _angle(column.below(cuts[near]))).max(axis=1)
         same[n, near] = gaps < tolerance[near]
-        if column.commonest[0] > 1 / _BUCKETS:
+        if column.recodable:
             gaps = np.abs(commonest - _angle(column.commonest)[:, None]).max(axis=0)
-            recoded[n] = gaps < tolerance / 2
+            recoded[n] = (gaps < tolerance) & (np.isnan(cuts[:, 0]) == column.numeric)
     return same, same | recoded
 
 
@@ -148,25 +151,24 @@ def _paired(alike: np.ndarray) -> np.ndarray:
     return maximum_bipartite_matching(csr_array(alike), perm_type="column") >= 0
 
 
-def _shares_columns(alike: np.ndarray, evidence: np.ndarray) -> bool:
-    needed = max(_MATCHED_SHARE * min(alike.shape), 2)
-    if alike.any(axis=1).sum() < needed:
+def _shares_columns(same: np.ndarray, similar: np.ndarray, evidence: np.ndarray) -> bool:
+    """Most columns of the narrower table are in the other, and they are not all commonplace."""
+    narrower, wider = sorted(same.shape)
+    needed = max(_MATCHED_SHARE * (narrower - 1), 2)  # one may be a target made from a column
+    if similar.any(axis=1).sum() < needed:
         return False
-    paired = _paired(alike)
-    whole = paired.sum() >= max(alike.shape) - 1 and paired.sum() > 2
-    return paired.sum() >= needed and (whole or evidence[paired].sum() >= _ENOUGH_EVIDENCE)
-
-
-def _is_recoded(alike: np.ndarray) -> bool:
-    """The same table with other codes for its categories."""
-    return len(alike) == alike.shape[1] > 3 and alike.any(axis=1).all() and _paired(alike).all()
+    paired = _paired(similar).sum()
+    telling = evidence[_paired(same)].sum() >= _ENOUGH_EVIDENCE
+    return paired == wider or (paired >= needed and telling)
 
 
 def _row_hashes(columns: list[_Column]) -> np.ndarray:
     """Sorted, and without the target. They tell a biased subset, such as two of ten classes."""
     cells = np.array([column.hashes for column in columns[:-1]])
     varied = (np.diff(np.sort(cells, axis=0), axis=0) != 0).sum(axis=0) >= 2
-    return np.unique((cells.sum(axis=0)[varied] >> 32).astype(np.uint32))
+    hashes = np.unique((cells.sum(axis=0)[varied] >> 32).astype(np.uint32))
+    # Rows that recur within a table recur across tables too.
+    return hashes if len(hashes) > varied.sum() / 2 else hashes[:0]
 
 
 def _shares_rows(rows: np.ndarray, known: np.ndarray) -> bool:
@@ -174,4 +176,4 @@ def _shares_rows(rows: np.ndarray, known: np.ndarray) -> bool:
         return False
     limit = min(rows[-1], known[-1])
     rows, known = rows[rows <= limit], known[known <= limit]
-    return len(np.intersect1d(rows, known)) >= max(3, 0.8 * min(len(rows), len(known)))
+    return len(np.intersect1d(rows, known)) >= max(3, 0.2 * min(len(rows), len(known)))
