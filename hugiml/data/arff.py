@@ -1,4 +1,4 @@
-"""Weka's ARFF, read by liac-arff once the legal forms that it trips over are respelled."""
+"""Weka's ARFF: plain rows by Arrow, the rest by liac-arff, once what trips it is respelled."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -93,7 +93,8 @@ def _in_blocks(file: IO[str], declared: list) -> pd.DataFrame | None:
     lines = (line for line in file if not line.startswith("%"))
     tables, count = [], 0
     while block := list(islice(lines, blocks.CELLS // len(kinds))):
-        table = blocks.parse(block, kinds, ",", "'", missing=("?",))
+        quote = '"' if '"' in block[0] else "'"
+        table = blocks.parse(block, kinds, ",", quote, missing=("?",))
         if table is None or not all(_values(table[j]) <= known for j, known in levels.items()):
             return None
         count += len(table)

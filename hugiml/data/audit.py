@@ -31,7 +31,8 @@ def audit(dataset: Dataset) -> None:
             continue
         # Splits by time never test on rows that lie between training rows.
         orders_splits = dataset.times is not None and column.equals(dataset.times)
-        if not orders_splits and _is_id(column) and _order_tells(column, y, regression):
+        telling_id = not orders_splits and _is_id(column) and _order_tells(column, y, regression)
+        if telling_id and not _is_prose(column):
             faults[name] = (
                 "is a row id whose order gives the target away (if a time, use --bench-time)"
             )
@@ -75,14 +76,18 @@ def _is_id(column: pd.Series) -> bool:
         return False
     if column.nunique() < _ID_DISTINCT * len(column):
         return False
-    if is_category(column):
-        # Sorted sentences can agree on the target too. Without its digits, an id has little left.
-        return not text_columns(column.str.replace(r"\S*\d\S*", "", regex=True).to_frame())
-    if _ID_NAME.search(str(column.name)):
+    if is_category(column) or _ID_NAME.search(str(column.name)):
         return True
     numbers = column.dropna().to_numpy(float)
     consecutive = np.median(np.diff(np.sort(numbers))) <= 2
     return bool(consecutive or abs(np.corrcoef(numbers, np.arange(len(numbers)))[0, 1]) > 0.99)
+
+
+def _is_prose(column: pd.Series) -> bool:
+    """Sorted sentences can agree on the target too. Without its digits, an id has little left."""
+    if not is_category(column):
+        return False
+    return bool(text_columns(column.str.replace(r"\S*\d\S*", "", regex=True).to_frame()))
 
 
 def _order_tells(column: pd.Series, y: np.ndarray, regression: bool) -> bool:

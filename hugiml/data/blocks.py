@@ -1,4 +1,4 @@
-"""Arrow's CSV reader, which is ten times as quick as reading by rows but explains nothing."""
+"""Arrow's CSV reader, which is far quicker than reading by rows but explains nothing."""
 
 import pyarrow as pa
 from pyarrow import csv

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from hugiml.data import columns, files
 from hugiml.data.table import Table, as_names, dataset_fields
@@ -26,9 +27,11 @@ class Source:
     roles: dict[str, Any] = field(hash=False)
 
     def load(self, path: str | os.PathLike[str]) -> "Dataset":
-        """The same dataset from a copy of the file. This is timed, so it does nothing more."""
+        """The same dataset from a copy of the file. This is timed, so it takes no fingerprint."""
         path = Path(path)
-        return _assemble(path, files.read(path, self.roles["target"]), self.name, self.roles)
+        dataset = _assemble(path, files.read(path, self.roles["target"]), self.name, self.roles)
+        pa.default_memory_pool().release_unused()  # or it counts against the run's memory limit
+        return dataset
 
 
 @dataclass(frozen=True, eq=False)
