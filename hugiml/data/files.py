@@ -24,12 +24,13 @@ from hugiml.errors import InputError
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
-_READERS = {
-    **dict.fromkeys(_SEPARATORS, "clevercsv"),
-    **dict.fromkeys((".parquet", ".pq"), "pyarrow.parquet"),
-    ".arff": "hugiml.data.arff",
-    ".xlsx": "openpyxl",
-}
+_READER_MODULES = (
+    "clevercsv",
+    "hugiml.data.arff",
+    "openpyxl",
+    "pyarrow.pandas_compat",
+    "pyarrow.parquet",
+)
 _SNIFFED_CHARACTERS = 50_000
 _SAMPLED_CELLS = 50_000
 
@@ -64,10 +65,9 @@ def read(path: Path, target: str) -> Table:
         return _parquet(path)
 
 
-def warm_up(path: Path | None = None) -> None:
-    """Import what reading this file, or any file, would import, so that no budget pays for it."""
-    readers = [_READERS[split_name(path)[1]]] if path else _READERS.values()
-    for module in (*readers, "pyarrow.pandas_compat"):
+def warm_up() -> None:
+    """Import what reading any file would import, so that no budget pays for it."""
+    for module in _READER_MODULES:
         import_module(module)
 
 

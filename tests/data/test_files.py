@@ -131,8 +131,8 @@ def test_after_warming_up_no_reader_imports_a_library(people, write, tmp_path):
     script = """
 import sys, pathlib
 from hugiml.data import Dataset, warm_up
+warm_up()
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
-    warm_up(path)
     before = set(sys.modules)
     Dataset.from_file(path, "label")
     print(*(name for name in set(sys.modules) - before if name.count(".") < 2))
