@@ -44,7 +44,7 @@ class Frequencies(Generator):
             "reach": (newest[:, None] - slots % places).clip(0) + places * (slots // places),
         }
 
-    def policy(self, states: States, conditions: np.ndarray) -> np.ndarray:
+    def policy(self, states: States, condition: np.ndarray) -> np.ndarray:
         now = self.situation(states)
         return action_log_probabilities(
             states,

@@ -38,8 +38,9 @@ def _check(pipeline: dict[str, Any]) -> None:
         raise ValueError(f"unknown preprocessor {unknown.pop()!r}")
     if not isinstance(pipeline["hyperparameters"], dict):
         raise ValueError("hyperparameters must be an object")
-    if pipeline["loss"] < 0 or pipeline["score"] > 1:
-        raise ValueError("a loss is at least 0, and a score at most 1")
+    loss, score = pipeline["loss"], pipeline["score"]
+    if not {type(loss), type(score)} <= {int, float} or loss < 0 or score > 1:
+        raise ValueError("a loss must be a number from 0 up, and a score a number up to 1")
 
 
 def evaluate_tables(
@@ -48,7 +49,7 @@ def evaluate_tables(
     """Append the tables that the file lacks or that have changed. Returns whether all went well."""
     if not 0 < seconds < math.inf:
         raise InputError(f"--seconds must be a positive number, not {seconds}")
-    if path.suffix == ".gz":
+    if path.suffix.lower() == ".gz":
         raise InputError(f"cannot add to {path}; write a plain file, and compress it afterwards")
     done, well = _resume(path), True
     for name, load in shelf.loaders.items():

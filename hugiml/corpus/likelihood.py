@@ -52,11 +52,9 @@ def _decisions(
     numbers, graphs, weights = zip(*weighted, strict=True)
     states, actions, owners = grammar.replay(graphs)
     example = np.array(numbers)[owners]
-    edges = np.packbits(states.edges.reshape(len(owners), -1), axis=1)
-    keys = np.column_stack([example, states.size, states.labels, edges])
-    _, first, merged = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    first, merged = states.distinct(example)
     targets = np.zeros((len(first), grammar.stop + 1))
-    np.add.at(targets, (merged.ravel(), actions), np.array(weights)[owners])
+    np.add.at(targets, (merged, actions), np.array(weights)[owners])
     conditions = np.array([example.condition for example in examples])
     return states.take(first), conditions[example[first]], targets
 

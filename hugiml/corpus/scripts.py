@@ -39,15 +39,17 @@ def _files(path: Path) -> Iterator[Path]:
         parts = file.relative_to(path).parts
         # Such as .ipynb_checkpoints, whose copies would count twice, and installed libraries.
         aside = any(part.startswith(".") or part == "site-packages" for part in parts)
-        if file.suffix in _MOST_BYTES and file.is_file() and not aside:
+        if file.suffix.lower() in _MOST_BYTES and file.is_file() and not aside:
             yield file
 
 
 def _pipelines(file: Path) -> list[tuple[Graph, dict[str, Any]]]:
-    if file.stat().st_size > (limit := _MOST_BYTES[file.suffix]):
+    if file.stat().st_size > (limit := _MOST_BYTES[file.suffix.lower()]):
         raise ValueError(f"it is over {limit // 10**6} MB")
     content = file.read_bytes()
-    graph, literals = analyse(_parse(content) if file.suffix == ".py" else _notebook(content))
+    graph, literals = analyse(
+        _parse(content) if file.suffix.lower() == ".py" else _notebook(content)
+    )
     learners = (node for node, label in enumerate(graph.labels) if label in LEARNERS)
     found = {
         (pipeline, repr(literals[node])): (pipeline, literals[node])

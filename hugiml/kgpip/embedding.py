@@ -34,9 +34,11 @@ FEATURES = {
 }
 
 _ROWS = 600
+_TEXT_ROWS = 150
 _TREES = 24
-_MOST_CLASSES = 10
+_MOST_CLASSES = 8
 _MOST_LEVELS = 8
+_MOST_INDICATORS = 80
 
 
 def excerpt(
@@ -53,12 +55,13 @@ def excerpt(
 def embed(table: pd.DataFrame, shape: tuple[int, int], task: str) -> np.ndarray:
     """The FEATURES of an excerpt from a table of the given shape."""
     X, y = table.iloc[:_ROWS, :-1], table.iloc[:_ROWS, -1]
-    text = X[text_columns(X)]
+    text = X[text_columns(X.head(_TEXT_ROWS))]
     numeric = X.select_dtypes(["number", "bool"], exclude="timedelta")
     categorical = X.drop(columns=[*text, *numeric])
     numbers = _filled(numeric.to_numpy(float, na_value=np.nan))
     scaled, ranks = _standardised(numbers), _standardised(rankdata(numbers, axis=0))
-    indicators = [_indicators(column, _MOST_LEVELS) for _, column in categorical.items()]
+    levels = min(_MOST_INDICATORS // max(categorical.shape[1], 1), _MOST_LEVELS)
+    indicators = [_indicators(column, levels) for _, column in categorical.items()]
     if task == "regression":
         target = _standardised(_filled(y.to_numpy(float, na_value=np.nan)[:, None]))
     else:
@@ -124,7 +127,7 @@ def _kernel_residuals(kernel: np.ndarray, target: np.ndarray) -> np.ndarray:
 def _tree_residuals(X: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Each row is left out of a third of the trees."""
     X, predicted = X.astype(np.float32), np.zeros_like(target)
-    share = float(np.clip(12 / X.shape[1], 0.3, 1))
+    share = float(min(12 / X.shape[1], 1))
     for seed in range(_TREES):
         out = np.arange(len(X)) % 3 == seed % 3
         tree = ExtraTreeRegressor(max_features=share, min_samples_leaf=2, random_state=seed)

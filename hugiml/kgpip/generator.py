@@ -74,20 +74,22 @@ class Generator:
     grammar: Grammar
     weights: Weights
 
-    def policy(self, states: States, conditions: np.ndarray) -> np.ndarray:
+    def policy(self, states: States, condition: np.ndarray) -> np.ndarray:
         """The log-probability of each action in each state."""
-        return log_probabilities(self.weights, states, conditions.astype(np.float32))
+        first, merged = states.distinct()
+        conditions = condition[None].astype(np.float32)
+        return log_probabilities(self.weights, states.take(first), conditions)[merged]
 
     def log_likelihoods(self, graphs: Sequence[Graph], condition: np.ndarray) -> np.ndarray:
         states, actions, owners = self.grammar.replay(graphs)
-        chosen = self.policy(states, condition[None])[np.arange(len(actions)), actions]
+        chosen = self.policy(states, condition)[np.arange(len(actions)), actions]
         return np.bincount(owners, chosen)
 
     def sample(self, count: int, condition: np.ndarray, rng: np.random.Generator) -> list[Graph]:
         """Grow the graphs side by side. They come back in the order in which they finish."""
         states, finished = self.grammar.start(count), []
         while len(states.size):
-            policy = self.policy(states, condition[None])
+            policy = self.policy(states, condition)
             actions = (policy + rng.gumbel(size=policy.shape)).argmax(axis=1)
             going = actions != self.grammar.stop
             finished += self.grammar.graphs(states.take(~going))

@@ -35,6 +35,13 @@ class States(NamedTuple):
     def take(self, rows: Array) -> "States":
         return States(*(part[rows] for part in self))
 
+    def distinct(self, groups: Array = 0) -> tuple[np.ndarray, np.ndarray]:
+        """A row for each distinct state within each group, and each row's place among those."""
+        edges = np.packbits(self.edges.reshape(len(self.size), -1), axis=1)
+        keys = np.column_stack([np.broadcast_to(groups, len(edges)), self.size, self.labels, edges])
+        whole = keys.view(f"V{keys[0].nbytes}").ravel()
+        return np.unique(whole, return_index=True, return_inverse=True)[1:]
+
 
 def weight_shapes(n_labels: int, n_conditions: int) -> dict[str, tuple[int, ...]]:
     square = (HIDDEN, HIDDEN)

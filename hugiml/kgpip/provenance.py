@@ -17,6 +17,7 @@ from hugiml.kgpip.embedding import excerpt
 _SIGNED_CELLS = 2_000_000
 _BUCKETS = 16
 _CUTS = 9
+_MIDDLE_CUT = slice(4, 5)  # rules out most columns cheaply
 _COMMONEST = 6
 _ROW_HASHES = 256
 _DEVIATIONS = 3.5
@@ -65,6 +66,10 @@ class _Column:
         return ((padded[gaps] + padded[gaps + 1]) / 2).astype(np.float32)
 
     @property
+    def measured(self) -> bool:
+        return self.numeric and bool(_is_spread(self.commonest))
+
+    @property
     def recodable(self) -> bool:
         """Whether it could be words coded as whole numbers, or the reverse."""
         return not self.numeric or bool(self.sorted[0] in (0, 1) and not (self.sorted % 1).any())
@@ -74,8 +79,12 @@ class _Column:
         """Unrelated tables often share a coin flip, a small scale or a constant."""
         if len(self.levels) < 2:
             return 0
-        plain = (self.shares**2).sum() > 1 / 6 if self.numeric else len(self.levels) < 3
+        plain = not self.measured if self.numeric else len(self.levels) < 3
         return _PLAIN_EVIDENCE if plain else 1
+
+
+def _is_spread(commonest: np.ndarray) -> np.ndarray:
+    return (commonest**2).sum(axis=-1) < 0.1
 
 
 def _as_numbers(levels: np.ndarray) -> np.ndarray | None:
@@ -127,23 +136,33 @@ def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarr
         np.concatenate([getattr(signature, name) for signature in known])
         for name in ("counts", "buckets", "commonest", "cuts", "below")
     )
-    buckets, commonest, below = _angle(buckets.T), _angle(commonest.T), _angle(below)
+    measured = _is_spread(commonest)
+    buckets, commonest, below = _angle(buckets), _angle(commonest), _angle(below)
+    numeric = ~np.isnan(cuts[:, 0])
     same, recoded = np.zeros((2, len(columns), len(counts)), bool)
     for n, column in enumerate(columns):
         tolerance = _DEVIATIONS * np.sqrt(1 / counts + 1 / column.count)
-        gaps = np.abs(buckets - _angle(column.buckets)[:, None]).max(axis=0)
-        near = np.flatnonzero((gaps < tolerance) & (np.isnan(cuts[:, 0]) != column.numeric))
-        gaps = np.abs(below[near] - _angle(column.below(cuts[near]))).max(axis=1)
-        same[n, near] = gaps < tolerance[near]
+        near = np.flatnonzero(numeric == column.numeric)
+        for cut in (_MIDDLE_CUT, slice(None)) if column.numeric else ():
+            near = _within(near, below[near, cut], column.below(cuts[near, cut]), tolerance)
+        if column.measured:  # a copy of a measurement may have been rounded
+            same[n, near] = measured[near]
+        same[n, _within(near, buckets[near], column.buckets, tolerance)] = True
         if column.recodable:
-            gaps = np.abs(commonest - _angle(column.commonest)[:, None]).max(axis=0)
-            recoded[n] = (gaps < tolerance) & (np.isnan(cuts[:, 0]) == column.numeric)
+            near = np.flatnonzero(numeric != column.numeric)
+            recoded[n, _within(near, commonest[near], column.commonest, tolerance)] = True
     return same, same | recoded
+
+
+def _within(
+    near: np.ndarray, angles: np.ndarray, shares: np.ndarray, tolerance: np.ndarray
+) -> np.ndarray:
+    return near[(np.abs(angles - _angle(shares)) < tolerance[near, None]).all(axis=1)]
 
 
 def _angle(shares: np.ndarray) -> np.ndarray:
     """On this scale a share of n values has a standard error of 1/√n, whatever its size."""
-    return 2 * np.arcsin(np.sqrt(np.clip(shares.astype(np.float32, order="C"), 0, 1)))
+    return 2 * np.arcsin(np.sqrt(np.clip(shares.astype(np.float32), 0, 1)))
 
 
 def _paired(alike: np.ndarray) -> np.ndarray:

@@ -52,6 +52,6 @@ def test_numpy_and_jax_give_equal_log_probabilities():
     graphs = generator.sample(30, CONDITION, np.random.default_rng(0))
     states, _, _ = generator.grammar.replay(graphs)
     compiled = jax.jit(log_probabilities)(generator.weights, states, CONDITION[None])
-    plain = generator.policy(states, CONDITION[None])
+    plain = generator.policy(states, CONDITION)
     assert type(plain) is np.ndarray
     np.testing.assert_allclose(compiled, plain, rtol=1e-4, atol=1e-4)
