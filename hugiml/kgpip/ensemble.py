@@ -7,6 +7,7 @@ from hugiml.kgpip.folds import Folds, Trial
 _BLOCKS = 24
 _BAGS = 16
 _PICKS = 16
+_FLATTERED_ROWS = 12
 _MOST_MEMBERS = 10
 _LEAST_WEIGHT = 0.035
 
@@ -20,6 +21,10 @@ def select(trials: list[Trial], folds: Folds, depth: int, row_seconds: float) ->
     products = np.stack([block @ block.T for block in blocks]).astype(float)
     resamples = np.random.default_rng(folds.seed).exponential(size=(_BAGS, _BLOCKS))
     grams = np.tensordot(resamples, products, 1)
+    # Tuning and early stopping flatter each learner by an amount that falls with the rows.
+    learners = np.array([trial.recipe.learner for trial in trials])
+    least = np.diagonal(products.sum(0)).min()
+    grams += (learners[:, None] == learners) * least * _FLATTERED_ROWS / errors.shape[1]
     costs = np.array([trial.row_seconds for trial in trials])
     kept = np.arange(len(trials))
     while True:

@@ -23,7 +23,7 @@ from hugiml.kgpip.advice import STRATEGIES, advise
 from hugiml.kgpip.description import Description
 from hugiml.kgpip.folds import Folds, bounded
 from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.members import Member, finish, fitted
+from hugiml.kgpip.members import Finish, Member, fitted
 from hugiml.kgpip.pipelines import lean, steps_for
 from hugiml.kgpip.search import Search
 from hugiml.kgpip.sizing import sizes_for
@@ -160,7 +160,7 @@ class KGpip(BaseEstimator):
         self._factors = np.ones(0)
         if target.classes:
             self._factors = class_factors(search.held_out_predictions(), folds.truth(search.depth))
-        self.members_, self.trials_ = finish(search, rows, y), search.history
+        self.members_, self.trials_ = Finish(search, rows, y).run(), search.history
         return seed, sizes.reading
 
     def _refit(self, table: pd.DataFrame, target: Target) -> tuple[int, Reading]:
@@ -170,7 +170,7 @@ class KGpip(BaseEstimator):
         for recipe, weight in chosen.members:
             recipe = replace(recipe, steps=steps_for(Skeleton(recipe.steps, recipe.learner), rows))
             pipeline = fitted(recipe, rows, y, target.classes, chosen.seed)
-            self.members_.append(Member(recipe, round(weight / total, 6), [(1.0, pipeline)]))
+            self.members_.append(Member(recipe, round(weight / total, 6), [pipeline]))
         self._factors = np.array([chosen.factors.get(str(label), 1.0) for label in target.labels])
         return chosen.seed, chosen.reading
 
@@ -207,9 +207,8 @@ class KGpip(BaseEstimator):
             rows, classes = self._reader.transform(table), len(self._factors)
             total = np.zeros((len(rows), max(classes, 1)), np.float32)
             for member in self.members_:
-                for share, pipeline in member.pipelines:
-                    predictions = bounded(pipeline.predict(rows), self._extremes, classes)
-                    total += member.weight * share * predictions
+                for weight, pipeline in member.weighted():
+                    total += weight * bounded(pipeline.predict(rows), self._extremes, classes)
         return total
 
     def _aligned(self, table: pd.DataFrame, named: bool) -> pd.DataFrame:
@@ -248,4 +247,4 @@ def _check_training_data(table: pd.DataFrame, target: Target) -> None:
     if len(table) < _FEWEST_ROWS:
         raise InputError(f"X has {len(table)} samples, and KGpip needs at least {_FEWEST_ROWS}")
     if target.classes == 1:
-        raise InputError(f"y has only one class, {target.labels[0]!r}")
+        raise InputError(f"y has only one class, {target.labels.tolist()[0]!r}")

@@ -1,6 +1,7 @@
 """The fitted models behind an ensemble's weights."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sklearn.pipeline import Pipeline
@@ -8,20 +9,27 @@ from sklearn.pipeline import Pipeline
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
 from hugiml.kgpip.limits import UNLIMITED, Limits, now
-from hugiml.kgpip.pipelines import MODELS, Recipe
-from hugiml.kgpip.search import Search
+from hugiml.kgpip.pipelines import FIT_ERRORS, MODELS, Recipe
+from hugiml.kgpip.search import SAMPLED, Search
 from hugiml.kgpip.table import Rows
 
 _MOST_LENGTHENING = 8.0
+_MOST_REFITS = 4
 
 
-@dataclass(frozen=True)
+@dataclass
 class Member:
-    """One recipe's weight, and the pipelines fitted from it with their shares of that weight."""
+    """One recipe's weight, and the pipelines fitted from it on all rows and on the folds."""
 
     recipe: Recipe
     weight: float
-    pipelines: list[tuple[float, Pipeline]]
+    refits: list[Pipeline] = field(default_factory=list)
+    fold_fits: list[Pipeline] = field(default_factory=list)
+
+    def weighted(self) -> list[tuple[float, Pipeline]]:
+        """The pipelines with their weights in the whole ensemble. A refit counts double."""
+        unit = self.weight / (2 * len(self.refits) + len(self.fold_fits))
+        return [(2 * unit, fit) for fit in self.refits] + [(unit, fit) for fit in self.fold_fits]
 
 
 def fitted(
@@ -30,59 +38,86 @@ def fitted(
     return recipe.build(classes, seed).fit(rows, y, **{f"{recipe.learner}__limits": limits})
 
 
-def finish(search: Search, rows: Rows, y: np.ndarray) -> list[Member]:
-    """Refit the members on all rows, heaviest first and while time allows.
+class Finish:
+    """Spends the time that a search has left on refitting its members."""
 
-    Their fits on the folds are averaged in, as far as the time for predicting allows.
-    """
-    waiting, members = dict(search.members), []
-    # What the members may add to one model each, in seconds for predicting a row.
-    spare = max(search.limits.row_seconds - sum(trial.row_seconds for trial in waiting), 0)
-    for trial, weight in search.members.items():
-        row_seconds = trial.row_seconds + spare * weight
-        limits = Limits(now() + _share(trial, waiting, search), row_seconds)
-        del waiting[trial]
-        weight = round(weight, 6)
-        models = max(1, int(min(row_seconds / trial.row_seconds, len(trial.fits) + 1)))
-        recipe = replace(trial.recipe, settings=trial.settled())
-        folded = [fit.pipeline for fit in trial.fits]
-        growth = limits.left / trial.seconds
-        if growth < 1.3:
-            members.append(Member(recipe, weight, _shared(1, folded[:models])))
-            continue
-        seen = len(search.folds.train[0])
-        recipe, size = _grown(trial, recipe, growth, len(y) / seen)
-        part = slice(round(size * seen))
-        refit = fitted(recipe, rows[part], y[part], search.folds.classes, search.folds.seed, limits)
-        recipe = replace(recipe, settings=spaces.completed(recipe.learner, refit[-1].settings_))
-        outgrown = size > 1.6 or (trial.hungry and growth > 2.5)
-        folded = folded[: models - 1] if refit[-1].noisy and not outgrown else []
-        own = 2 / (2 + len(folded))
-        members.append(Member(recipe, weight, [(own, refit), *_shared(1 - own, folded)]))
-    return members
+    def __init__(self, search: Search, rows: Rows, y: np.ndarray) -> None:
+        self.search, self.rows, self.y = search, rows, y
+        spare = search.limits.row_seconds - sum(trial.row_seconds for trial in search.members)
+        self.row_seconds = {
+            trial: trial.row_seconds + max(spare, 0) * weight
+            for trial, weight in search.members.items()
+        }
+        self.members = {
+            trial: Member(
+                replace(trial.recipe, settings=trial.settled()),
+                round(weight, 6),
+                fold_fits=[fit.pipeline for fit in trial.fits],
+            )
+            for trial, weight in search.members.items()
+        }
+        self._repeatable: dict[Trial, tuple[float, int]] = {}  # a refit's seconds and rows
 
+    def run(self) -> list[Member]:
+        """Refit each member, heaviest first, and then again with other seeds while time lasts."""
+        trials = list(self.members)
+        for index, trial in enumerate(trials):
+            seconds = self._share(trial, trials[index:])
+            if seconds > 1.3 * trial.seconds:
+                with suppress(*FIT_ERRORS):  # its fits on the folds remain
+                    self._refit(trial, seconds)
+        while worthwhile := [trial for trial in self._repeatable if self._can_repeat(trial)]:
+            trial = max(worthwhile, key=self._gain)
+            member, (seconds, size) = self.members[trial], self._repeatable[trial]
+            member.refits.append(self._fitted(trial, member.recipe, size, 1.3 * seconds))
+        for trial, member in self.members.items():
+            del member.fold_fits[self._most_models(trial) - len(member.refits) :]
+        return list(self.members.values())
 
-def _share(trial: Trial, waiting: dict[Trial, float], search: Search) -> float:
-    """The seconds for a refit: what a plain one takes, or more if it can use its weight's share."""
-    left = 0.95 * search.limits.left
-    plain = {other: 1.25 * min(search.unseen, 1.4) * other.seconds for other in waiting}
-    claims = {
-        other: weight if other.hungry or search.unseen > 1.4 else 0.1 * weight
-        for other, weight in waiting.items()
-    }
-    part = claims[trial] / sum(claims.values())
-    return min(
-        left, max(plain[trial] + part * max(left - sum(plain.values()), 0), 0.8 * part * left)
-    )
+    def _share(self, trial: Trial, waiting: list[Trial]) -> float:
+        """The seconds for a refit: a plain one's, and its part of what the others leave."""
+        left, unseen = 0.96 * self.search.limits.left, self.search.unseen
+        plain = {other: 1.25 * min(unseen, SAMPLED) * other.seconds for other in waiting}
+        claims = {
+            other: self.members[other].weight * (1 if other.hungry or unseen > SAMPLED else 0.1)
+            for other in waiting
+        }
+        part = claims[trial] / sum(claims.values())
+        spare = max(left - sum(plain.values()), 0)
+        return min(left, max(plain[trial] + part * spare, 0.8 * part * left))
 
+    def _refit(self, trial: Trial, seconds: float) -> None:
+        """Time beyond a fold's goes to more rows and, if that helps, to a longer fit."""
+        member, growth, started = self.members[trial], seconds / trial.seconds, now()
+        recipe, learner = member.recipe, MODELS[member.recipe.learner]
+        larger = min(self.search.unseen, max(1.25, growth ** (0.5 if trial.hungry else 0.7)))
+        longer = min(growth / larger, _MOST_LENGTHENING if trial.hungry else larger**0.5)
+        settings = learner.lengthened(recipe.settings, max(longer, 1), trial.hungry)
+        recipe = replace(recipe, settings=spaces.completed(recipe.learner, settings))
+        size = round(larger * len(self.search.folds.train[0]))
+        member.refits.append(refit := self._fitted(trial, recipe, size, seconds))
+        settings = spaces.completed(recipe.learner, refit[-1].settings_)
+        member.recipe = replace(recipe, settings=settings)
+        outgrown = larger > SAMPLED or (trial.hungry and growth > 2.5)
+        if outgrown or not learner.noisy:
+            member.fold_fits.clear()
+        if learner.noisy and not outgrown:
+            self._repeatable[trial] = now() - started, size
 
-def _grown(trial: Trial, recipe: Recipe, growth: float, unseen: float) -> tuple[Recipe, float]:
-    """Spend `growth` times a fold's time on more rows and on a longer fit."""
-    size = min(unseen, max(1.25, growth ** (0.5 if trial.hungry else 0.7)))
-    longer = min(growth / size, _MOST_LENGTHENING if trial.hungry else size**0.5)
-    settings = MODELS[recipe.learner].lengthened(recipe.settings, max(longer, 1), trial.hungry)
-    return replace(recipe, settings=spaces.completed(recipe.learner, settings)), size
+    def _fitted(self, trial: Trial, recipe: Recipe, size: int, seconds: float) -> Pipeline:
+        folds, limits = self.search.folds, Limits(now() + seconds, self.row_seconds[trial])
+        seed = folds.seed + len(self.members[trial].refits)
+        return fitted(recipe, self.rows[:size], self.y[:size], folds.classes, seed, limits)
 
+    def _most_models(self, trial: Trial) -> int:
+        """As many as the time for predicting allows."""
+        return max(1, int(min(self.row_seconds[trial] / trial.row_seconds, 100)))
 
-def _shared(share: float, pipelines: list[Pipeline]) -> list[tuple[float, Pipeline]]:
-    return [(share / len(pipelines), pipeline) for pipeline in pipelines]
+    def _can_repeat(self, trial: Trial) -> bool:
+        room = len(self.members[trial].refits) < min(_MOST_REFITS, self._most_models(trial))
+        return room and 1.4 * self._repeatable[trial][0] < self.search.limits.left
+
+    def _gain(self, trial: Trial) -> float:
+        """The variance that one more fit removes from the ensemble, for each of its seconds."""
+        member = self.members[trial]
+        return (member.weight / len(member.weighted())) ** 2 / self._repeatable[trial][0]

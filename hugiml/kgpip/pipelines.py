@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from lightgbm.basic import LightGBMError
 from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from threadpoolctl import ThreadpoolController
@@ -27,6 +28,7 @@ MODELS: dict[str, type[Learner]] = {
     "neighbours": classic.Neighbours,
     "mlp": perceptron.Perceptron,
 }
+FIT_ERRORS = (ValueError, MemoryError, LightGBMError)
 _TAKE_GAPS = ("lightgbm", "xgboost")
 FORESTS = ("random-forest", "extra-trees")
 TREES = (*_TAKE_GAPS, *FORESTS)

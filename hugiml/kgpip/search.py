@@ -8,12 +8,11 @@ import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from lightgbm.basic import LightGBMError
 
 from hugiml.kgpip import ensemble, spaces
 from hugiml.kgpip.folds import Folds, Trial
 from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.pipelines import Recipe, steps_for
+from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, Recipe, steps_for
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.tuning import Tuner
 
@@ -21,10 +20,12 @@ if TYPE_CHECKING:
     from hugiml.kgpip.advice import Suggestion
 
 SAFETY = Skeleton((), "linear")
+SAMPLED = 1.4  # a refit with this many times a fold's rows leaves the fold's fit far behind
 _EXPLORING_SHARE = 0.42  # at least; a small table's ensemble leaves more
 _FIT_SHARE = 0.08
 _WANTED_TRIALS = 16
 _MOST_KEPT = 30
+_LIGHT = 0.08
 _RACE_MARGIN = 1.2
 
 
@@ -56,7 +57,8 @@ class Search:
     def deepen(self) -> None:
         """Fit the shortlist on further folds, while that leaves time for the refits."""
         while self.depth < self.folds.count:
-            for shortlist in (self._shortlist(), list(self.members)):
+            heavy = [trial for trial, weight in self.members.items() if weight > _LIGHT]
+            for shortlist in (self._shortlist(), list(self.members), heavy):
                 fold_seconds = 1.1 * sum(trial.seconds for trial in shortlist)
                 rest = min(self._refit_seconds(), self._deepening_seconds(self.depth + 1))
                 if fold_seconds + rest < self.limits.left:
@@ -83,11 +85,12 @@ class Search:
     def _tuners(self, suggestions: "list[Suggestion]") -> list[Tuner]:
         """Skeletons that come to the same steps on this table share a tuner."""
         tuners: dict[tuple[tuple[str, ...], str], Tuner] = {}
+        rows = len(self.folds.train[0])
         for suggestion in suggestions:
             learner = suggestion.skeleton.learner
             steps = steps_for(suggestion.skeleton, self.folds.rows)
             starts = [
-                spaces.scaled(learner, start, len(self.folds.train[0]), self.seconds)
+                spaces.scaled(learner, start, rows, self.folds.classes, self.seconds)
                 for start in suggestion.starts or [{}]
             ]
             tuner = Tuner(steps, learner, starts, self.folds.seed + len(tuners))
@@ -105,7 +108,7 @@ class Search:
 
         def urgency(tuner: Tuner) -> float:
             if not tuner.count:
-                return 1.0 * 0.85 ** tuners.index(tuner) / typical
+                return 0.88 ** tuners.index(tuner) / typical
             weight = sum(
                 weight
                 for trial, weight in self.members.items()
@@ -113,7 +116,7 @@ class Search:
             )
             promise = weight + 0.5 * 0.6 ** tried.index(tuner)
             # Quick trials are charged too: each is a chance to fit the folds' noise.
-            spent = tuner.seconds + tuner.count * 0.5 * typical
+            spent = max(tuner.seconds, tuner.count * 0.8 * typical)
             return promise / (spent + spent / tuner.count)
 
         return max(tuners, key=urgency)
@@ -143,14 +146,15 @@ class Search:
         return self.limits.left < 2 * trial.seconds
 
     def _extended(self, trial: Trial) -> bool:
+        share = 0.5 if trial.recipe.learner in FORESTS else 1  # a few trees show a forest's worth
         try:
-            self.folds.extend(trial, self._fit_limits())
-        except (ValueError, MemoryError, LightGBMError) as error:  # the others may still work
+            self.folds.extend(trial, self._fit_limits(share))
+        except FIT_ERRORS as error:  # the others may still work
             self.history.append(trial.recipe.described() | {"error": repr(error)})
             return False
         return True
 
-    def _fit_limits(self, share: float = 1.0) -> Limits:
+    def _fit_limits(self, share: float) -> Limits:
         seconds = share * _FIT_SHARE * self.seconds / math.sqrt(self.depth)
         return Limits(now() + min(seconds, 0.6 * self.limits.left), self.limits.row_seconds / 2)
 
@@ -180,16 +184,18 @@ class Search:
     def _reserved(self) -> float:
         """The seconds that exploring must leave, so that even its next trial is safe."""
         slowest = self.depth * max(trial.seconds for trial in self.trials)
-        needed = self._deepening_seconds(self.depth) + 0.7 * self._refit_seconds() + slowest
+        needed = self._deepening_seconds(self.depth) + self._refit_seconds() + slowest
         # A fit's first step cannot be stopped, so an untried learner gets a wide berth.
         floor = 2 * _FIT_SHARE * self.seconds
         return float(np.clip(needed, floor, (1 - _EXPLORING_SHARE) * self.seconds))
 
     def _deepening_seconds(self, depth: int) -> float:
         """From `depth` to the last fold. Infinite if only a refit would do the members justice."""
-        if self.unseen > 1.4 or sum(w for t, w in self.members.items() if t.hungry) > 0.3:
+        if self.unseen > SAMPLED or sum(w for t, w in self.members.items() if t.hungry) > 0.3:
             return math.inf
         return 1.1 * (self.folds.count - depth) * sum(trial.seconds for trial in self.members)
 
     def _refit_seconds(self) -> float:
-        return sum(trial.refit_seconds(self.unseen) for trial in self.members)
+        """For the heavier members. The light ones can make do with their fits on the folds."""
+        least = 0.4 * max(self.members.values())
+        return sum(t.refit_seconds(self.unseen) for t, w in self.members.items() if w >= least)

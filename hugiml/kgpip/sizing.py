@@ -14,6 +14,7 @@ from hugiml.kgpip.table import Reading, as_text, is_numeric, text_positions
 # For each second of the budget:
 _EXPLORED_ROWS = 6000
 _EXPLORED_CELLS = 250_000
+_CATEGORIES = 150
 _READ_CHARACTERS = 250_000
 _PREDICTED_CHARACTERS = 300_000
 _LETTER_GRAM_CHARACTERS = 30_000
@@ -34,10 +35,12 @@ class Sizes:
 
 def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> Sizes:
     rows, cells = len(table), _EXPLORED_CELLS * seconds
-    cell_cost = float(np.where(is_numeric(table), 1, _CATEGORY_CELLS).mean())
+    categorical = 1 - float(is_numeric(table).mean())
+    cell_cost = 1 + (_CATEGORY_CELLS - 1) * categorical
     # Of a table that is both long and wide, ten rows are kept for each column.
     columns = int(max(cells / cell_cost / rows, (cells / cell_cost / 10) ** 0.5, 20))
     columns = min(columns, max(table.shape[1], 1000), 1000 + int(10 * seconds))
+    columns = int(min(columns, max(_CATEGORIES * seconds, 50) / max(categorical, 1e-9)))
     width = min(columns, table.shape[1]) * cell_cost + classes / 4
     explored = min(_EXPLORED_ROWS * seconds, cells / width)
     # Taking rows from the table copies all their columns, whether or not those are kept.

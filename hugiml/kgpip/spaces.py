@@ -30,7 +30,8 @@ class Number:
         return type(value) in kinds and self.low <= value <= self.high
 
     def __str__(self) -> str:
-        return f"{'a whole number' if isinstance(self.default, int) else 'a number'} from {self.low} to {self.high}"
+        kind = "a whole number" if isinstance(self.default, int) else "a number"
+        return f"{kind} from {self.low} to {self.high}"
 
     def draw(self, random: np.random.Generator) -> float:
         return self.nearest(np.exp(random.uniform(np.log(self.low), np.log(self.high))))
@@ -108,18 +109,20 @@ SPACES: dict[str, dict[str, Number | Choice]] = {
 
 
 def completed(learner: str, given: Settings) -> Settings:
-    """Every setting of the learner: the given ones brought into range, and defaults for the rest."""
+    """All the learner's settings: the given ones brought into range, and else the defaults."""
     space = SPACES[learner]
     return {name: kind.nearest(given.get(name, kind.default)) for name, kind in space.items()}
 
 
-def scaled(learner: str, start: Settings, rows: int, seconds: float) -> Settings:
+def scaled(learner: str, start: Settings, rows: int, classes: int, seconds: float) -> Settings:
     """A start that was found on a small table in a short time, grown for a larger search."""
     settings = completed(learner, start)
     rows_growth, time_growth = max(rows / 4000, 1) ** 0.5, max(seconds / 15, 1) ** 0.4
     growth = {"num_leaves": rows_growth, "max_depth": rows_growth**0.3, "trees": time_growth}
     growth["cell_rows"] = time_growth**0.5
     grown = {name: settings[name] * growth[name] for name in growth if name in settings}
+    if rows * max(classes - 1, 1) > 800 * seconds:
+        grown["extra_trees"] = False  # random splits need more rounds than there is time for
     return completed(learner, settings | grown)
 
 

@@ -12,6 +12,8 @@ from hugiml.errors import InputError
 from hugiml.free_text import text_columns
 
 _LARGEST = 1e15  # its square still fits a float32
+_MISSING = np.array(["\0missing"], object)
+_MOST_TEXT_CANDIDATES = 200
 _SAMPLED_ROWS = 200
 _CHUNK_CELLS = 1_000_000
 _HASHING = {"n_features": 2**18, "alternate_sign": False, "norm": None, "dtype": np.float32}
@@ -79,7 +81,7 @@ class Reader:
             codes, levels = _factorise(table.iloc[:, position])
             common = levels[np.bincount(codes, minlength=len(levels)) > 1]
             if len(common):
-                self.levels[position] = common.unique().sort_values()
+                self.levels[position] = pd.Index(sorted(common, key=str), dtype=object)
         # Centring in float64 keeps the last digits of timestamps and the like.
         sample = pd.DataFrame(_floats(table.iloc[:_SAMPLED_ROWS, self.numeric]))
         self.centres = sample.bfill().iloc[0].fillna(0).to_numpy()
@@ -121,7 +123,8 @@ def is_numeric(table: pd.DataFrame) -> np.ndarray:
 
 
 def text_positions(table: pd.DataFrame) -> list[int]:
-    others = np.flatnonzero(~is_numeric(table))
+    few = [len(getattr(dtype, "categories", range(20))) < 20 for dtype in table.dtypes]
+    others = np.flatnonzero(~is_numeric(table) & ~np.array(few))[:_MOST_TEXT_CANDIDATES]
     sample = table.iloc[:: len(table) // 3000 + 1, others].set_axis(others, axis=1)
     return [int(position) for position in np.array(text_columns(sample), int)]
 
@@ -147,10 +150,14 @@ def association(numbers: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
 
 
 def _factorise(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Codes and their levels as text, a missing value being a level like any other."""
-    codes, levels = pd.factorize(column, use_na_sentinel=False)
-    names = ["" if pd.isna(level) else f"={level}" for level in levels.tolist()]
-    return codes, pd.Index(names, dtype=object)
+    """Codes and their levels. A missing value is the first level."""
+    try:
+        codes, levels = column.array.factorize()
+    except TypeError as error:
+        raise InputError(
+            f"column {column.name!r} holds neither numbers nor text: {error}"
+        ) from None
+    return codes + 1, pd.Index(np.append(_MISSING, np.asarray(levels, object)), dtype=object)
 
 
 def _floats(table: pd.DataFrame) -> np.ndarray:

@@ -40,9 +40,8 @@ class Tuner:
         self.seconds += seconds
         if loss < self.loss:
             self.loss, self._best = loss, trial.recipe.settings
-            # A network that improved to its last epoch is worth a longer run.
-            if trial.settled().get("stop", 0) > 0.85 and not trial.cut_short:
-                self._queue.insert(0, self._best | {"epochs": 3 * self._best["epochs"]})
+            if larger := _enlargement(trial):
+                self._queue.insert(0, self._best | larger)
 
     def _suggested(self) -> Settings:
         if self._search is None:
@@ -58,6 +57,16 @@ class Tuner:
         search.best_obj = loss
         search.step *= _STEP
         return search
+
+
+def _enlargement(trial: Trial) -> Settings:
+    """For a model that improved to its end: more epochs if there is time, or else larger trees."""
+    settings = trial.recipe.settings
+    if not trial.cut_short:
+        return {"epochs": 3 * settings["epochs"]} if trial.settled().get("stop", 0) > 0.85 else {}
+    if "num_leaves" in settings:
+        return {"num_leaves": 3 * settings["num_leaves"]}
+    return {"max_depth": settings["max_depth"] + 3} if "max_depth" in settings else {}
 
 
 def _domain(kind: spaces.Number | spaces.Choice) -> object:

@@ -99,7 +99,10 @@ class LightGBM(Booster):
         self.rounds_ = self._boost(
             lambda _: booster.update(),
             (lambda: booster.eval_valid()[0][2]) if valid else None,
-            lambda rate: booster.reset_parameter({"learning_rate": rate}),
+            # It grows no trees if every column is constant, and then refuses a change of rate.
+            lambda rate: (
+                booster.current_iteration() > 1 and booster.reset_parameter({"learning_rate": rate})
+            ),
             limits,
         )
         self.booster_ = booster.free_dataset()

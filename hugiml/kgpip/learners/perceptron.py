@@ -53,7 +53,7 @@ class Perceptron(Learner):
     def _train(
         self, matrix: np.ndarray, y: np.ndarray, limits: Limits
     ) -> Iterator[tuple[np.ndarray, float]]:
-        """AdamW. Yields a running average of the weights, and the epochs done, at even intervals."""
+        """AdamW. At even intervals, yields the weights' running average and the epochs done."""
         random = np.random.default_rng(self.seed)
         weights = self._initial(random, y)
         gradient, momentum, variance, update = np.zeros((4, len(weights)), np.float32)
