@@ -2,10 +2,10 @@
 
 import json
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Real
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -54,7 +54,7 @@ class KGpip(BaseEstimator):
         time_budget: float = 60.0,
         random_state: int | np.random.RandomState | None = 0,
         *,
-        knowledge: str | os.PathLike[str] | None = None,
+        knowledge: str | Path | None = None,
         strategy: str = "generator",
         withhold: bool = True,
         pipeline: dict[str, Any] | None = None,
@@ -82,7 +82,7 @@ class KGpip(BaseEstimator):
         self._check_parameters()
         table, target = _as_table(X), Target(y, self.task)
         _check_training_data(table, target)
-        vars(self).pop("pipeline_", None)  # a fit that fails leaves the estimator unfitted
+        self.__dict__.pop("pipeline_", None)  # a fit that fails leaves the estimator unfitted
         self.neighbours_: list[str] = []
         self.withheld_: list[str] = []
         self.trials_: list[dict[str, Any]] = []
@@ -150,9 +150,14 @@ class KGpip(BaseEstimator):
         folds = Folds(rows[explored], y[explored], target.classes, seed)
         search = Search(folds, limits, len(y) / len(folds.train[0]))
         if limits.left > _ADVICE_SECONDS:
-            options = {"knowledge": self.knowledge, "strategy": self.strategy}
             advice = advise(
-                table, target.column, target.task, seed=seed, withhold=self.withhold, **options
+                table,
+                target.column,
+                target.task,
+                seed=seed,
+                knowledge=self.knowledge,
+                strategy=self.strategy,
+                withhold=self.withhold,
             )
             self.neighbours_, self.withheld_ = advice.neighbours, advice.withheld
             search.explore(advice.suggestions)
@@ -186,7 +191,7 @@ class KGpip(BaseEstimator):
     def _remember(self, table: pd.DataFrame, target: Target) -> None:
         self.task_, self.n_features_in_ = target.task, table.shape[1]
         for stale in ("classes_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         if all(isinstance(name, str) for name in table.columns):
             self.feature_names_in_ = table.columns.to_numpy(object)
         if target.classes:

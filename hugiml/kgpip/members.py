@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
 from hugiml.kgpip.limits import UNLIMITED, Limits, now
-from hugiml.kgpip.pipelines import FIT_ERRORS, MODELS, Recipe
+from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, Recipe
 from hugiml.kgpip.search import SAMPLED, Search
 from hugiml.kgpip.table import Rows
 
@@ -101,7 +101,7 @@ class Finish:
         outgrown = larger > SAMPLED or (trial.hungry and growth > 2.5)
         if outgrown or not learner.noisy:
             member.fold_fits.clear()
-        if learner.noisy and not outgrown:
+        if learner.noisy and not outgrown and recipe.learner not in FORESTS:
             self._repeatable[trial] = now() - started, size
 
     def _fitted(self, trial: Trial, recipe: Recipe, size: int, seconds: float) -> Pipeline:

@@ -71,9 +71,9 @@ class CrossFitted(Step):
         return self._joined(rows, np.vstack(pieces)[np.argsort(np.argsort(part, kind="stable"))])
 
     def _target(self, y: np.ndarray) -> np.ndarray:
-        commonest = np.argsort(-np.bincount(y, minlength=self.classes)) if self.classes else None
-        if commonest is None:
+        if not self.classes:
             return target_matrix(y, 0)
+        commonest = np.argsort(-np.bincount(y, minlength=self.classes))
         return (y[:, None] == commonest[: self._most_classes()]).astype(np.float32)
 
     def _most_classes(self) -> int:

@@ -77,9 +77,8 @@ class Search:
 
     def _affordable_depth(self) -> int:
         rows = self.folds.rows
-        typical = 0.04 + 5e-5 * len(rows) * math.sqrt(
-            (1 + rows.width / 20) * (1 + self.folds.classes / 4)
-        )
+        breadth = math.sqrt((1 + rows.width / 20) * (1 + self.folds.classes / 4))
+        typical = 0.04 + 5e-5 * len(rows) * breadth  # seconds for a fit
         return int(np.clip(self.seconds / 2 / _WANTED_TRIALS / typical, 1, self.folds.count))
 
     def _tuners(self, suggestions: "list[Suggestion]") -> list[Tuner]:
@@ -123,7 +122,7 @@ class Search:
 
     def _race(self, trial: Trial) -> float:
         """Fit fold after fold, unless the trial is hopeless. Returns its loss, or an estimate."""
-        leader = min(self.trials, key=lambda kept: self.folds.loss(kept, self.depth))
+        leader = self._ranked()[0]
         for done in range(1, self.depth + 1):
             if not self._extended(trial):
                 return math.inf
@@ -167,9 +166,15 @@ class Search:
         self._record(trial)
         self.trials.append(trial)
         self._select()
-        if len(self.trials) > _MOST_KEPT:
-            spare = [kept for kept in self.trials if kept not in self._shortlist()]
-            self.trials.remove(max(spare, key=lambda kept: self.folds.loss(kept, self.depth)))
+        shortlist = self._shortlist()
+        # Forests take too much memory to be kept on the chance that they are wanted later.
+        spare = [
+            t for t in self._ranked() if t not in shortlist and t.recipe.learner not in FORESTS
+        ]
+        self.trials = [*shortlist, *spare][:_MOST_KEPT]
+
+    def _ranked(self) -> list[Trial]:
+        return sorted(self.trials, key=lambda trial: self.folds.loss(trial, self.depth))
 
     def _select(self) -> None:
         self.members = ensemble.select(self.trials, self.folds, self.depth, self.limits.row_seconds)
@@ -177,7 +182,7 @@ class Search:
     def _shortlist(self) -> list[Trial]:
         """The members, and the best trials of the best few learners in case a fold misled."""
         leaders: dict[str, Trial] = {}
-        for trial in sorted(self.trials, key=lambda kept: self.folds.loss(kept, self.depth)):
+        for trial in self._ranked():
             leaders.setdefault(trial.recipe.learner, trial)
         return list(dict.fromkeys([*self.members, *list(leaders.values())[:4]]))
 

@@ -1,5 +1,7 @@
 """From a user's table to arrays of numbers, category codes and word counts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -126,7 +128,8 @@ def text_positions(table: pd.DataFrame) -> list[int]:
     few = [len(getattr(dtype, "categories", range(20))) < 20 for dtype in table.dtypes]
     others = np.flatnonzero(~is_numeric(table) & ~np.array(few))[:_MOST_TEXT_CANDIDATES]
     sample = table.iloc[:: len(table) // 3000 + 1, others].set_axis(others, axis=1)
-    return [int(position) for position in np.array(text_columns(sample), int)]
+    with _refusing("a column holds neither numbers nor text"):
+        return np.array(text_columns(sample), int).tolist()
 
 
 def as_text(column: pd.Series) -> pd.Series:
@@ -149,26 +152,26 @@ def association(numbers: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
     return np.square(target.T @ centred / (np.linalg.norm(centred, axis=0) + 1e-20)).sum(0)
 
 
+@contextmanager
+def _refusing(cause: str) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{cause}: {error}") from None
+
+
 def _factorise(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Codes and their levels. A missing value is the first level."""
-    try:
+    with _refusing("a column holds neither numbers nor text"):
         codes, levels = column.array.factorize()
-    except TypeError as error:
-        raise InputError(
-            f"column {column.name!r} holds neither numbers nor text: {error}"
-        ) from None
     return codes + 1, pd.Index(np.append(_MISSING, np.asarray(levels, object)), dtype=object)
 
 
 def _floats(table: pd.DataFrame) -> np.ndarray:
     if any(dtype.kind in "mM" for dtype in set(table.dtypes)):
         table = table.apply(_seconds)
-    try:
+    with _refusing("a column that held numbers in training no longer does"):
         values = table.to_numpy(np.float64, na_value=np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"a column that held numbers in training no longer does: {error}"
-        ) from None
     return np.where(np.isinf(values), np.nan, values)
 
 

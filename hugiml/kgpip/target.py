@@ -29,12 +29,14 @@ class Target:
 
     def _measure(self, column: pd.Series) -> None:
         values = pd.to_numeric(column.to_numpy(), errors="coerce").astype(float)
-        if not np.isfinite(values).all():
-            raise InputError("for regression, y must hold finite numbers")
+        if not (np.abs(values) < 1e150).all():  # their squares must be finite too
+            raise InputError("for regression, y must hold finite numbers below 1e150")
         self.centre, self.scale = float(values.mean()), float(values.std())
         self.y = ((values - self.centre) / (self.scale or 1)).astype(np.float32)
 
     def _enumerate(self, column: pd.Series) -> None:
+        if column.dtype.kind == "f" and (column % 1 != 0).any():
+            raise InputError("y holds continuous values, not classes. Is the task regression?")
         codes, found = pd.factorize(column)
         if len(found) > _MOST_CLASSES:
             raise InputError(

@@ -127,6 +127,8 @@ def test_a_faulty_pipeline_is_refused_with_its_cause(change, message):
         ({"strategy": "best"}, X, X[:, 0], "unknown strategy"),
         ({"task": "binary"}, X, np.arange(60) % 3, "3 classes"),
         ({"task": "regression"}, X, ["a"] * 60, "finite numbers"),
+        ({"task": "multiclass"}, X, X[:, 0], "continuous"),
+        ({}, pd.DataFrame({"a": [[1]] * 60}), X[:, 0], "neither numbers nor text"),
         ({}, X, ["a"] * 60, "only one class"),
         ({}, X, [None, 1] * 30, "missing"),
         ({}, X, X[1:, 0], "60 rows, but y has 59"),

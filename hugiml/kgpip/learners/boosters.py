@@ -126,7 +126,7 @@ class XGBoost(Booster):
         rounds = self._boost(
             lambda index: booster.update(train, index),
             (lambda: float(booster.eval(held[0]).rpartition(":")[2])) if valid else None,
-            lambda rate: booster.set_param("learning_rate", rate),
+            lambda rate: booster.set_param({"learning_rate": rate}),
             limits,
         )
         self.booster_ = booster[:rounds]

@@ -13,6 +13,7 @@ from hugiml.kgpip.limits import Limits
 from hugiml.kgpip.table import Rows
 
 _FOREST_BYTES = 4e8
+_FOLD_FOREST_BYTES = 1.5e8  # a search holds several of these at once
 
 
 class Wrapper(Learner):
@@ -56,10 +57,11 @@ class Forest(Wrapper):
         )
         tree_seconds = 1.5e-7 + 4e-9 * self.classes
         most = int(max(1, min(self.settings["trees"], limits.row_seconds / tree_seconds)))
-        for size in limits.batches(most):
+        most_bytes = _FOLD_FOREST_BYTES if valid else _FOREST_BYTES
+        for size in limits.batches(most, growth=2):
             self.model_.n_estimators += size
             self.model_.fit(matrix, y)
-            if sum(tree.tree_.node_count for tree in self.model_) * node_bytes > _FOREST_BYTES:
+            if sum(tree.tree_.node_count for tree in self.model_) * node_bytes > most_bytes:
                 break
         self.settings_["trees"] = self.model_.n_estimators
         self.cut_short_ |= self.model_.n_estimators < self.settings["trees"]

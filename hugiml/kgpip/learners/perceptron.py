@@ -24,7 +24,10 @@ class Perceptron(Learner):
 
     @staticmethod
     def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
-        return settings | ({"epochs": settings["epochs"] * factor, "stop": 1.0} if hungry else {})
+        if not hungry:
+            return settings
+        units, epochs = settings["units"] * factor**0.2, settings["epochs"] * factor**0.75
+        return settings | {"units": units, "epochs": epochs, "stop": 1.0}
 
     def row_cost(self, width: int) -> float:
         return 2e-6 + 2e-8 * (width + self.classes)
