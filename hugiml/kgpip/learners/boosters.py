@@ -22,15 +22,22 @@ class Booster(Learner):
 
     @staticmethod
     def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
-        rate = settings["learning_rate"] / (factor**0.4 if hungry else 1)
-        return settings | {"rounds": settings["rounds"] * factor, "learning_rate": rate}
+        rounds, rate = settings["rounds"] * factor, settings["learning_rate"]
+        if hungry:
+            rounds = max(rounds, _PATH / _FASTEST_RATE)
+            rate = max(rate / factor**0.4, _PATH / rounds)
+        return settings | {"rounds": rounds, "learning_rate": rate}
 
     @property
     def _trees(self) -> int:
         return self.classes if self.classes > 2 else 1
 
+    def _column_share(self, width: int) -> float:
+        """Each tree sees part of a wide table, as the time for a split grows with the columns."""
+        return min(1.0, (100 / max(width, 1)) ** 0.7)
+
     def row_cost(self, width: int) -> float:
-        return 8e-8 * width + 30 * self._trees * (3e-8 + 1e-9 * width)
+        return 8e-8 * width + 30 * self._trees * (3e-8 + 1e-9 * width * self._column_share(width))
 
     def _boost(
         self,
@@ -42,16 +49,17 @@ class Booster(Learner):
         """Returns the number of rounds to keep."""
         rate, wanted = self.settings["learning_rate"], self.settings["rounds"]
         most = int(max(1, min(wanted, limits.row_seconds / (_TREE_SECONDS * self._trees))))
-        best, kept, done, started = math.inf, 0, 0, now()
+        best, kept, done, started, timed = math.inf, 0, 0, now(), False
         for done, _ in enumerate(limits.batches(most, growth=1), 1):
             grow(done - 1)
             if done == 1:
                 started = now()
-            elif done == _TIMED_ROUNDS:
+            elif not timed and (done == _TIMED_ROUNDS or now() - started > limits.left / 30):
                 # Few large steps beat many small ones that time will cut off.
                 affordable = min(most, done + limits.left * (done - 1) / (now() - started + 1e-9))
                 rate = max(rate, min(_FASTEST_RATE, min(_PATH, rate * wanted) / affordable))
                 set_rate(rate)
+                timed = True
             if loss is None:
                 kept = done
             elif done < 10 or done % 4 == 0:
@@ -78,6 +86,7 @@ class LightGBM(Booster):
             "max_delta_step": 4.0 if self.classes else 0.0,  # rare classes diverge without it
             "max_bin": 255 if rows.width * self._trees < 100 else 63,
             "bin_construct_sample_cnt": max(2000, 500_000 // max(rows.width, 1)),
+            "feature_fraction": self._column_share(rows.numbers.shape[1]),
             "bagging_freq": 1,
             "min_data_per_group": 20,
             "min_sum_hessian_in_leaf": 1e-4,
@@ -118,7 +127,8 @@ class XGBoost(Booster):
         objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.classes)
         bins = 256 if rows.width * self._trees < 100 else 64
         parameters = settings | {"max_bin": bins, "nthread": 1, "seed": self.seed, "verbosity": 0}
-        parameters |= {"objective": objective or "multi:softprob"}
+        parameters["colsample_bytree"] = self._column_share(rows.numbers.shape[1])
+        parameters["objective"] = objective or "multi:softprob"
         parameters |= {} if objective else {"num_class": self.classes}
         train = xgboost.DMatrix(rows.matrix(), y, nthread=1)
         held = [xgboost.DMatrix(valid[0].matrix(), valid[1], nthread=1)] if valid else []
