@@ -13,7 +13,7 @@ from hugiml.kgpip.neighbourhood import Neighbourhood
 
 _GROUPS = 6
 _STEPS = 500
-_NOISE = 1.0
+_NOISE = 1.5
 _UNSCORED_SHARE = 0.25  # of the tables' weight, since what people write need not score well
 
 

@@ -26,7 +26,7 @@ STEPS = (*PREPROCESSORS, *LEARNERS)
 GRAMMAR = Grammar(STEPS, most_nodes=len(PREPROCESSORS) + 3)
 CONDITIONS = len(STEPS) + len(FEATURES)
 
-TOLERATED_REGRET = 0.04  # a pipeline this far behind the best counts 1/e as much
+TOLERATED_REGRET = 0.05  # a pipeline this far behind the best counts 1/e as much
 
 _MOST_BYTES = 10**9
 _PLAIN_FIELDS = ("name", "source", "task", "family")

@@ -13,7 +13,7 @@ from hugiml.kgpip.knowledge import CONDITIONS, KnownTable, merit
 from hugiml.kgpip.steps import Skeleton
 
 _MOST_STARTS = 4
-_REACH = 8  # a neighbour's weight falls by 1/e over this many places
+_REACH = 12  # a neighbour's weight falls by 1/e over this many places
 _LEAST_SPREAD = 0.1
 _MOST_DEVIATIONS = 2.5
 _VOTE_SCALE = 20  # brings the neighbours' votes to the scale of the features
