@@ -21,7 +21,10 @@ FIRST = (1, 2, 3, 5)
 
 def regret(table: KnownTable, skeleton: Skeleton) -> float:
     tried = [outcome for outcome in table.outcomes if outcome.skeleton.learner == skeleton.learner]
-    return min(((steps_apart(o.skeleton, skeleton), o.regret) for o in tried), default=(0, 1.0))[1]
+    found = (
+        (steps_apart(o.skeleton.preprocessors, skeleton.preprocessors), o.regret) for o in tried
+    )
+    return min(found, default=(0, 1.0))[1]
 
 
 def voted(tables: list[KnownTable], weights: np.ndarray) -> list[Skeleton]:

@@ -114,8 +114,9 @@ def authors_corpus(path: Path, steps: int) -> None:
     for name, values in losses.items():
         beaten = np.mean(np.less(losses["network"], values))
         print(
-            f"{name:18} {np.mean(values):6.2f} nats a graph; the network is better on {beaten:.0%};"
-            f" {valid_share(sampled[name]):.1%} of its samples are valid"
+            f"{name:18} {np.mean(values):6.2f} nats a graph;",
+            f"{valid_share(sampled[name]):.1%} of its samples are valid",
+            "" if name == "network" else f"(the network is better on {beaten:.0%} of the graphs)",
         )
 
 

@@ -69,8 +69,11 @@ class KnownTable:
     @cached_property
     def step_merits(self) -> np.ndarray:
         """For each of STEPS, the merit of the skeletons that have it."""
-        has = [[step in (*s.preprocessors, s.learner) for step in STEPS] for s in self.merits]
-        return np.array(list(self.merits.values())) @ np.array(has)
+        totals = dict.fromkeys(STEPS, 0.0)
+        for skeleton, value in self.merits.items():
+            for step in (*skeleton.preprocessors, skeleton.learner):
+                totals[step] += value
+        return np.array(list(totals.values()))
 
 
 @dataclass(frozen=True, eq=False)

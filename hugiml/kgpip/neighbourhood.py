@@ -1,8 +1,8 @@
 """The known tables that are nearest to a new one, and what they have to say about it."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from heapq import nlargest
 from typing import Any
 
@@ -22,8 +22,8 @@ _UNLIKE = 0.1  # what is left of a vote from another kind of task, or from other
 _SET_BY_THE_TABLE = {"tfidf", "one-hot", "target-encode", "standardise"}
 
 
-def steps_apart(first: Skeleton, second: Skeleton) -> int:
-    return len(({*first.preprocessors} ^ {*second.preprocessors}) - _SET_BY_THE_TABLE)
+def steps_apart(first: Sequence[str], second: Sequence[str]) -> int:
+    return len((set(first) ^ set(second)) - _SET_BY_THE_TABLE)
 
 
 class Neighbourhood:
@@ -49,14 +49,14 @@ class Neighbourhood:
 
     def starts(self, skeleton: Skeleton, task: str) -> list[dict[str, Any]]:
         """The neighbours' best hyperparameters, first those that several near ones agree on."""
-        votes: dict[str, float] = defaultdict(float)
-        for table, weight in zip(self.tables, self.weights + _FAR_WEIGHT, strict=True):
+        votes: dict[tuple[Any, ...], float] = defaultdict(float)
+        likeness = cache(lambda steps: _UNLIKE ** steps_apart(steps, skeleton.preprocessors))
+        for table, weight in zip(self.tables, (self.weights + _FAR_WEIGHT).tolist(), strict=True):
             tried = [o for o in table.outcomes if o.skeleton.learner == skeleton.learner]
             least = min((outcome.regret for outcome in tried), default=0)
             if (table.task == "regression") != (task == "regression"):
                 weight *= _UNLIKE
             for outcome in (outcome for outcome in tried if outcome.hyperparameters):
-                likeness = _UNLIKE ** steps_apart(outcome.skeleton, skeleton)
-                key = json.dumps(outcome.hyperparameters)
-                votes[key] += weight * likeness * merit(outcome.regret - least)
-        return [json.loads(key) for key in nlargest(_MOST_STARTS, votes, votes.__getitem__)]
+                worth = likeness(outcome.skeleton.preprocessors) * merit(outcome.regret - least)
+                votes[tuple(outcome.hyperparameters.items())] += weight * worth
+        return [dict(items) for items in nlargest(_MOST_STARTS, votes, votes.__getitem__)]
