@@ -227,7 +227,7 @@ def train(tables: list[str], target: str | None, seed: int, output: Path, **path
 
 def _require(*modules: str) -> None:
     if missing := [module for module in modules if not find_spec(module)]:
-        raise InputError(f"this needs {', '.join(missing)}: pip install 'hugiml-bench[automl]'")
+        raise InputError(f"this needs {', '.join(missing)}, from the `automl` extra")
 
 
 def _say(line: str) -> None:
@@ -250,9 +250,10 @@ def _load(folders: list[Path]) -> dict[str, "Run"]:
 def _set_control(run: "Run", control: str | None) -> None:
     if control is None:
         return
-    models = dict.fromkeys(case.model for case in run.cases)
-    if control not in models:
-        raise unknown_name("model", control, models)
+    from hugiml.results.summary import control_names
+
+    if control not in (names := control_names(run)):
+        raise unknown_name("model", control, names)
     run.settings["control"] = control
 
 

@@ -1,17 +1,18 @@
 """KGpip: AutoML that starts from the pipelines that did well on similar tables."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from hugiml.kgpip.estimator import KGpip
 
 __all__ = ["KGpip"]
 
-_EXTRA = {"flaml", "jax", "lightgbm", "optax", "xgboost"}
+_EXTRA = {"flaml", "lightgbm", "xgboost"}
 
 
 def __getattr__(name: str) -> Any:
-    """The estimator loads on first use, since the rest of the package works without its extra."""
+    """The estimator loads on first use. Without its extra it can be imported, but not called."""
     if name != "KGpip":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     try:
@@ -19,6 +20,11 @@ def __getattr__(name: str) -> Any:
     except ModuleNotFoundError as error:
         if (missing := str(error.name).partition(".")[0]) not in _EXTRA:
             raise
-        message = f"KGpip needs {missing}: pip install 'hugiml-bench[automl]'"
-        raise ModuleNotFoundError(message, name=missing) from None
+        refuse = staticmethod(partial(_refuse, missing))
+        return type(name, (), {"__init__": refuse, "from_json": refuse})
     return KGpip
+
+
+def _refuse(missing: str, *args: Any, **kwargs: Any) -> NoReturn:
+    message = f"KGpip needs {missing}, which comes with hugiml-bench's `automl` extra"
+    raise ModuleNotFoundError(message, name=missing)

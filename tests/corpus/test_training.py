@@ -161,4 +161,4 @@ def test_bad_input_is_named_and_harms_nothing(hugiml, line, cause):
 
 def test_a_missing_extra_is_named(hugiml, monkeypatch):
     monkeypatch.setattr(cli, "find_spec", lambda name: name != "jax")
-    assert "needs jax: pip install 'hugiml-bench[automl]'" in hugiml("train --scripts .")[1]
+    assert "needs jax, from the `automl` extra" in hugiml("train --scripts .")[1]

@@ -1,5 +1,6 @@
 import json
 import pickle
+import subprocess
 import sys
 
 import numpy as np
@@ -11,7 +12,6 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import hugiml.kgpip
 from hugiml.corpus.evaluation import evaluate
 from hugiml.errors import InputError
 from hugiml.kgpip import KGpip, estimator
@@ -157,16 +157,14 @@ def test_prediction_needs_a_fit_and_the_columns_of_training():
             model.predict(wrong)
 
 
-def test_a_missing_extra_is_named(monkeypatch):
-    monkeypatch.delitem(sys.modules, "hugiml.kgpip.estimator")
-    monkeypatch.delitem(sys.modules, "hugiml.kgpip.pipelines")
-    monkeypatch.setitem(sys.modules, "lightgbm.basic", None)
-    with pytest.raises(ImportError, match=r"needs lightgbm.*\[automl\]"):
-        hugiml.kgpip.KGpip  # noqa: B018
-
-
 def test_an_evaluation_covers_every_learner_and_finds_the_right_one():
     results = evaluate(pd.DataFrame(X), X @ [1, 2, 3], "regression", 0, seed=0)
     assert sorted(result["learner"] for result in results) == sorted(LEARNERS)
     assert min(results, key=lambda result: result["loss"])["learner"] == "linear"
     assert json.loads(json.dumps(results)) == results
+
+
+def test_without_the_extra_it_imports_and_names_the_extra_when_called():
+    script = "import sys; sys.modules['lightgbm'] = None; from hugiml import *; KGpip('binary')"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "KGpip needs lightgbm, which comes with hugiml-bench's `automl` extra" in done.stderr

@@ -52,9 +52,3 @@ class Learner(BaseEstimator):
 
     def predict(self, rows: Rows) -> np.ndarray:
         raise NotImplementedError
-
-    def _spread(self, probabilities: np.ndarray, seen: np.ndarray) -> np.ndarray:
-        """Give the classes that the training rows lacked their columns of zeros."""
-        spread = np.zeros((len(probabilities), self.classes), np.float32)
-        spread[:, seen] = probabilities
-        return spread

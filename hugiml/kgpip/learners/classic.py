@@ -1,12 +1,13 @@
 """scikit-learn's forests, linear models and nearest neighbours, fitted in timed batches."""
 
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import Limits
@@ -24,7 +25,9 @@ class Wrapper(Learner):
 
     def predict(self, rows: Rows) -> np.ndarray:
         if self.classes:
-            return self._spread(self.model_.predict_proba(self._matrix(rows)), self.model_.classes_)
+            spread = np.zeros((len(rows), self.classes), np.float32)  # it may not have seen all
+            spread[:, self.model_.classes_] = self.model_.predict_proba(self._matrix(rows))
+            return spread
         return self.model_.predict(self._matrix(rows))[:, None].astype(np.float32)
 
 
@@ -102,7 +105,7 @@ class Linear(Wrapper):
                 break
 
 
-class Neighbours(Learner):
+class Neighbours(Wrapper):
     def row_cost(self, width: int) -> float:
         return 3000 * self._pair_seconds(width)  # its time goes into predicting
 
@@ -112,19 +115,12 @@ class Neighbours(Learner):
     def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
         row_seconds = min(limits.row_seconds, limits.left / len(valid[1]) if valid else np.inf)
         kept = int(np.clip(row_seconds / self._pair_seconds(rows.width), 50, 1e9))
-        self.y_ = y[:kept]
-        self.index_ = NearestNeighbors(
-            n_neighbors=min(self.settings["neighbours"], len(self.y_)),
+        self.model_ = (KNeighborsClassifier if self.classes else KNeighborsRegressor)(
+            min(self.settings["neighbours"], kept, len(y)),
+            weights=partial(_closeness, self.settings["power"]),
             algorithm="kd_tree" if rows.width < 7 else "brute",
-        ).fit(rows.matrix()[:kept])
+        ).fit(rows.matrix()[:kept], y[:kept])
 
-    def predict(self, rows: Rows) -> np.ndarray:
-        distances, nearest = self.index_.kneighbors(rows.matrix())
-        relative = (distances[:, :1] + 1e-3) / (distances + 1e-3)
-        weights = relative ** self.settings["power"]
-        weights /= weights.sum(1, keepdims=True)
-        if not self.classes:
-            return (weights * self.y_[nearest]).sum(1, keepdims=True).astype(np.float32)
-        cells = np.arange(len(rows))[:, None] * self.classes + self.y_[nearest]
-        votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * self.classes)
-        return votes.reshape(len(rows), -1).astype(np.float32)
+
+def _closeness(power: float, distances: np.ndarray) -> np.ndarray:
+    return ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** power

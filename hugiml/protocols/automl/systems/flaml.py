@@ -1,4 +1,4 @@
-"""FLAML with its own defaults, told the metric and the time that is left."""
+"""FLAML, told the metric and the time that is left."""
 
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ class Flaml:
             task="regression" if task == "regression" else "classification",
             metric=metric_for(task),
             time_budget=budget_seconds,
+            retrain_full="budget",  # by default its last fit comes after the budget
             seed=seed,
             n_jobs=1,
             verbose=0,
