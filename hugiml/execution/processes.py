@@ -26,6 +26,13 @@ def descendants(pid: int) -> list[psutil.Process]:
     return []
 
 
+def private_bytes(process: psutil.Process) -> int:
+    """A fork shares the rest of its memory with its parent."""
+    with suppress(psutil.Error):
+        return process.memory_full_info().uss
+    return 0
+
+
 def kill_descendants(pid: int, spared: Collection[psutil.Process] = ()) -> None:
     """Again and again, since one may start another meanwhile."""
     deadline = monotonic() + _DYING_SECONDS

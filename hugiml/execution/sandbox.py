@@ -153,12 +153,11 @@ class Sandbox:
 
     def _used_bytes(self, root: int, working: int) -> int:
         used = 0
-        with suppress(psutil.Error):  # one of them has just ended
+        with suppress(psutil.Error):  # it has just ended
             used = psutil.Process(working).memory_info().rss
-            if monotonic() > self._next_census:
-                started = thread_time()
-                # A fork shares the rest of its memory with its parent.
-                others = (p for p in processes.descendants(root) if p.pid != working)
-                used += sum(process.memory_full_info().uss for process in others)
-                self._next_census = monotonic() + (thread_time() - started) / _CENSUS_SHARE
+        if monotonic() > self._next_census:
+            started = thread_time()
+            others = (p for p in processes.descendants(root) if p.pid != working)
+            used += sum(map(processes.private_bytes, others))
+            self._next_census = monotonic() + (thread_time() - started) / _CENSUS_SHARE
         return used
