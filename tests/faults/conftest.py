@@ -1,6 +1,5 @@
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -14,6 +13,12 @@ from hugiml.results.store import load_run
 
 PATIENCE = 180  # only turns a hang into a failure
 TEST = "def test_nested_cv(dataset, model, nested_cv):\n    nested_cv(dataset, model)\n"
+# A shell's background jobs would hand down an ignored SIGINT.
+PYTEST = """
+import runpy, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)
+runpy.run_module("pytest", run_name="__main__")
+"""
 
 
 class Session:
@@ -25,14 +30,12 @@ class Session:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "pytest", *arguments],
+                [sys.executable, "-c", PYTEST, *arguments],
                 cwd=project.root,
                 env=inherited | self._mark | {"PROBE_SIGNALS": str(project.signals)},
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                # A shell's background jobs would hand down an ignored SIGINT.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     @property

@@ -25,7 +25,7 @@ def test_the_full_panel_is_collected_without_data_or_a_cluster(project, plugins)
     done = project.pytest(f"benchmarks {plugins} -n dask --bench-panel full --collect-only -q")
     assert done.returncode == 0
     assert "test_nested_cv[SpectorGrade-lightgbm]" in done.text
-    assert "500 tests collected" in done.text
+    assert (done.text.count("::test_nested_cv["), done.text.count("::test_automl[")) == (500, 484)
     assert "imported: ['numpy', 'pandas']" in done.text
     assert not (project.folder / ".bench").exists()
 

@@ -56,7 +56,7 @@ MODELS = ["broken", "ridge", "unseeded", "logistic-regression", "unwanted"]
 
 def selection(datasets, models):
     names = f"--bench-datasets {','.join(datasets)} --bench-models {','.join(models)}"
-    return f"benchmarks {names} -k 'not unwanted'"
+    return f"benchmarks/test_nested_cv.py {names} -k 'not unwanted'"
 
 
 @pytest.fixture(scope="module")
