@@ -92,7 +92,8 @@ def tables(project):
 def test_a_folder_of_tables_with_every_kind_of_task(project):
     done = project.pytest(
         "benchmarks/test_nested_cv.py --bench-data . --bench-models linear,logistic-regression "
-        "--bench-dir run --bench-outer-folds 3 --bench-inner-folds 2 --bench-repeats 2 --bench-seed 0"
+        "--bench-dir run --bench-outer-folds 3 --bench-inner-folds 2 --bench-repeats 2 "
+        "--bench-seed 0"
     )
     assert "2 failed, 5 passed, 1 skipped" in done.text
     assert "linear is a classifier, and this is a regression task" in done.text
