@@ -24,7 +24,10 @@ def diff_lines(runs: dict[str, Run]) -> list[str]:
     noun = wording.noun(next(iter(runs.values())))
     header = ["dataset", noun, *(f"({i + 1})" for i in range(len(runs))), "range"]
     table = table_lines(Table(header, rows, names=2))
-    return [*lines, "", *table, "", f"{len(rows):,} of {wording.count(len(keys), 'case')} moved."]
+    present = ([cases[key] for cases in indexed if key in cases] for key in keys)
+    moved = sum(bool(_moved([*cases])) for cases in present)
+    rest = f"; {len(rows) - moved:,} did not, but not every run has them" * (moved < len(rows))
+    return [*lines, "", *table, "", f"{moved:,} of {wording.count(len(keys), 'case')} moved{rest}."]
 
 
 def _named_alike(runs: list[Run]) -> list[Run]:

@@ -126,7 +126,7 @@ def test_a_run_in_which_everything_failed_is_reported(automl_run, fail, texts):
 def test_diff_matches_systems_by_budget(automl_run):
     short, long, both = automl_run("30m"), automl_run("1h"), automl_run("30m", "1h")
     assert prose(diff_lines({"x": short, "y": long})).count("other budget") == 27
-    assert "27 of 54 cases moved" in prose(diff_lines({"x": short, "y": both}))
+    assert "0 of 54 cases moved; 27 did not" in prose(diff_lines({"x": short, "y": both}))
 
 
 @pytest.mark.parametrize(("waited", "warned"), [(None, False), (9.0, False), (11.0, True)])
