@@ -68,12 +68,12 @@ def serve(channel: Connection, scratch: Path) -> None:
 def _in_fork(perform: Callable[..., bytes], channel: Connection, scratch: Path) -> None:
     """A fork has our imports, and leaves the next step no state, threads, children or files."""
     earlier = processes.descendants(os.getpid())
-    scratch.mkdir(mode=0o700)
-    if (pid := os.fork()) == 0:
-        _be_fork(perform, channel, scratch)
-    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-    processes.kill_descendants(os.getpid(), earlier if status == _REPLIED else ())
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(mode=0o700, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+        if (pid := os.fork()) == 0:
+            _be_fork(perform, channel, folder)
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        processes.kill_descendants(os.getpid(), earlier if status == _REPLIED else ())
     if status != _REPLIED:
         _die_likewise(status)
     with suppress(ChildProcessError):  # the orphans that we adopted
@@ -81,13 +81,13 @@ def _in_fork(perform: Callable[..., bytes], channel: Connection, scratch: Path) 
             pass
 
 
-def _be_fork(perform: Callable[..., bytes], channel: Connection, scratch: Path) -> NoReturn:
+def _be_fork(perform: Callable[..., bytes], channel: Connection, folder: str) -> NoReturn:
     def limit(seconds: float, complaint: str, so_far: Any) -> None:
         channel.send(Limit(os.getpid(), monotonic(), seconds, complaint, pickle.dumps(so_far)))
 
     status = 1
     try:
-        os.environ["TMPDIR"] = tempfile.tempdir = str(scratch)
+        os.environ["TMPDIR"] = tempfile.tempdir = folder
         processes.take_one_core()
         channel.send(measure(partial(perform, limit)))
         status = _REPLIED

@@ -35,4 +35,6 @@ class Flaml:
 
 def _numbered(X: pd.DataFrame) -> pd.DataFrame:
     """LightGBM and XGBoost refuse punctuation in a column's name."""
-    return X.set_axis([f"x{position}" for position in range(X.shape[1])], axis="columns")
+    names = [f"x{position}" for position in range(X.shape[1])]
+    # scikit-learn 1.6 cannot select columns by an index of pandas 3's strings.
+    return X.set_axis(pd.Index(names, dtype=object), axis="columns")
