@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from hugiml.data import Dataset, check_name, files, load_dataset
-from hugiml.data.sources import MANIFEST, file_sources
+from hugiml.data.sources import MANIFEST, file_sources, manifest_at
 from hugiml.errors import InputError
 
 
@@ -27,12 +27,12 @@ class Shelf:
             except InputError as error:
                 raise InputError(f"there is no file or folder {entry}; {error}") from None
             return {entry: partial(load_dataset, entry)}
-        if path.is_file() and path.name != MANIFEST:
+        if path.is_file() and path.name.lower() != MANIFEST:
             if target is None:
                 raise InputError(f"say which column of {path.name} to predict, with --target")
             return file_sources(path, target)
         loaders = file_sources(path)
-        listed, _, _ = files.read_separated(path / MANIFEST if path.is_dir() else path, "file")
+        listed, _, _ = files.read_separated(manifest_at(path), "file")
         if "source" in (listed := listed.rename(columns=str.lower)):
             self.sources |= dict(zip(loaders, listed["source"], strict=True))
         return loaders

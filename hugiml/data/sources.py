@@ -117,7 +117,7 @@ def file_sources(
     options = {"target": target, "task": task, "group": group, "time": time}
     given: dict[str, Any] = {role: value for role, value in options.items() if value is not None}
     if path.is_dir() or (path.name.lower() == MANIFEST and target is None):
-        manifest = _manifest_in(path) if path.is_dir() else path
+        manifest = manifest_at(path)
         files.split_name(manifest)  # its errors name the file already
         with files.explained(manifest):
             return {
@@ -130,7 +130,10 @@ def file_sources(
     return {name: partial(Dataset.from_file, path, drop=drop, keep=keep, **given)}
 
 
-def _manifest_in(folder: Path) -> Path:
+def manifest_at(folder: Path) -> Path:
+    """A folder's manifest, in any letter case. A file is taken to be the manifest itself."""
+    if not folder.is_dir():
+        return folder
     name = text.find(MANIFEST, [file.name for file in folder.iterdir() if file.is_file()])
     if name is None:
         raise InputError(f"the folder {folder} needs a {MANIFEST}, with columns file and target")
