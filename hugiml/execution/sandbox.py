@@ -21,9 +21,9 @@ import psutil
 from hugiml.execution import processes
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Call, Limit
+from hugiml.threads import ONE_THREAD
 
 _POLL_SECONDS = 0.1
-_THREAD_LIMITS = ("OMP", "OPENBLAS", "MKL", "BLIS")
 _TIME_IS_UP = "it was stopped at the time limit"
 _OUTPUT_BYTES = 16_000
 _CENSUS_SHARE = 0.002  # of a core: finding a process's children reads every process there is
@@ -54,7 +54,7 @@ class Sandbox:
         if process := self._living():
             return process
         self.stop()
-        environment = os.environ | {f"{name}_NUM_THREADS": "1" for name in _THREAD_LIMITS}
+        environment = os.environ | ONE_THREAD
         environment.pop("MALLOC_TRIM_THRESHOLD_", None)  # Dask's; it slows every allocation
         if self._setup.import_path:
             environment["PYTHONPATH"] = os.pathsep.join(self._setup.import_path)

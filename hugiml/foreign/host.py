@@ -11,8 +11,7 @@ from typing import Any
 
 from hugiml.errors import InputError
 from hugiml.foreign import guest
-
-_ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "BLIS")}
+from hugiml.threads import ONE_THREAD
 
 
 class ForeignError(RuntimeError):
@@ -97,7 +96,7 @@ class _Process:
                 [foreign.python, "-I", guest.__file__, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=os.environ | _ONE_THREAD,
+                env=os.environ | ONE_THREAD,
             )
         self.ask("load", foreign.place, foreign.name, foreign.source)
 

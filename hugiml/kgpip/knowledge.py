@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
+from hugiml.atomic import replacing
 from hugiml.errors import InputError
 from hugiml.kgpip.embedding import FEATURES
 from hugiml.kgpip.generator import Generator, Grammar
@@ -100,13 +100,8 @@ def save(knowledge: Knowledge, path: Path) -> None:
         arrays[part.name] = np.concatenate(values)
     for n, (_, generator) in enumerate(knowledge.generators):
         arrays |= {f"{n}.{name}": values for name, values in generator.weights.items()}
-    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
-    try:
-        with draft.open("wb") as file:
-            np.savez_compressed(file, **arrays)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez_compressed(file, **arrays)
 
 
 def load(path: str | Path | None = None) -> Knowledge:

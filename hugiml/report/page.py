@@ -13,7 +13,7 @@ from hugiml.report.drawing import svg
 from hugiml.report.figures import figures
 from hugiml.report.methods import assignments, methods
 from hugiml.report.tables import Strong, Table
-from hugiml.results.cases import cost_of, failure_of, score_of
+from hugiml.results.cases import failure_of, score_of
 from hugiml.results.merge import rerun_options
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.summary import Summary, scope_of
@@ -81,7 +81,7 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
 
 def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> dict[str, Any]:
     score = score_of(case)
-    costs = [cost_of(case, cost) for cost in tables.COSTS[run.protocol].values()]
+    costs = [getattr(case, cost) for cost in tables.COSTS[run.protocol].values()]
     entry: dict[str, Any] = {
         "dataset": case.dataset,
         "model": case.model,

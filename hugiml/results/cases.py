@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from math import isfinite
-from statistics import fmean
 
 from hugiml.results.records import CaseRecord, Run
 
@@ -25,14 +24,6 @@ def score_of(case: CaseRecord) -> float | None:
     """The case's score, or None if it failed in any way."""
     score = case.score
     return score if score is not None and isfinite(score) else None
-
-
-def cost_of(case: CaseRecord, cost: str) -> float | None:
-    """A time or size of the case, by the name of its field."""
-    if cost != "load_seconds":
-        return getattr(case, cost)
-    seconds = [fold.load_seconds for fold in case.folds if fold.load_seconds is not None]
-    return fmean(seconds) if case.status == "ok" and 0 < len(seconds) == len(case.folds) else None
 
 
 def failure_of(case: CaseRecord) -> Failure:

@@ -8,7 +8,7 @@ from statistics import fmean
 import numpy as np
 
 from hugiml.results import significance
-from hugiml.results.cases import cost_of, score_of
+from hugiml.results.cases import score_of
 from hugiml.results.records import CaseRecord
 from hugiml.results.significance import ALPHA, DECIMALS
 
@@ -193,7 +193,7 @@ def _leaderboard(
 def _mean_cost(rows: list[dict[str, CaseRecord]], model: str, cost: str) -> float | None:
     values = []
     for row in rows:
-        if (value := cost_of(row[model], cost)) is None:
+        if (value := getattr(row[model], cost)) is None:
             return None
         values.append(value)
     return _number(fmean(values)) if values else None

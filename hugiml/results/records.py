@@ -61,6 +61,10 @@ class CaseRecord:
         return self._mean("score")
 
     @property
+    def load_seconds(self) -> float | None:
+        return self._mean("load_seconds")
+
+    @property
     def tune_seconds(self) -> float | None:
         return self._mean("tune_seconds")
 

@@ -4,15 +4,14 @@ import csv
 import io
 import json
 import math
-import os
 from collections import defaultdict
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
 
+from hugiml.atomic import replacing
 from hugiml.errors import InputError
 from hugiml.results.records import (
     FORMAT_VERSION,
@@ -41,16 +40,8 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """Leave either the old file or the whole new one, whatever happens meanwhile."""
-    draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
-    try:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        file.write(text.encode("utf-8", "backslashreplace"))
 
 
 def save_run(run: Run, folder: Path) -> None:

@@ -14,7 +14,8 @@ from hugiml.protocols.automl.scoring import metric_for
 from hugiml.protocols.automl.system import System
 from hugiml.protocols.estimators import in_words
 from hugiml.protocols.identity import identity_of
-from hugiml.results.records import ModelRecord
+from hugiml.results.labels import parse
+from hugiml.results.records import ModelRecord, Run
 from hugiml.running.options import Options
 from hugiml.running.rules import Entry
 
@@ -66,10 +67,8 @@ class AutoMLRules:
         return ModelRecord(in_words(recipe.system.factory), [], form)
 
     def cost(self, dataset: Dataset, name: str) -> float:
-        system, _, label = name.partition("@")
-        return self._budgets.get(label, max(self._budgets.values())) * catalogue.budget_share(
-            system
-        )
+        system, budget = parse(Run(settings=self.settings), name)
+        return (budget or max(self._budgets.values())) * catalogue.budget_share(system)
 
     def work(self, plan: Plan, recipe: Recipe, folds: list[int], workers: int) -> dict[str, Any]:
         return {
