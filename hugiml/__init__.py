@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hugiml.automl.system import System
     from hugiml.classifier import HUGIMLClassifier
     from hugiml.data import Dataset, load_dataset
     from hugiml.kgpip import KGpip
-    from hugiml.protocols.automl.system import System
-    from hugiml.protocols.model import Model
+    from hugiml.nested_cv.model import Model
 
 __all__ = ["Dataset", "HUGIMLClassifier", "KGpip", "Model", "System", "load_dataset"]
 
@@ -17,8 +17,8 @@ _HOMES = {
     "Dataset": "hugiml.data",
     "HUGIMLClassifier": "hugiml.classifier",
     "KGpip": "hugiml.kgpip",
-    "Model": "hugiml.protocols.model",
-    "System": "hugiml.protocols.automl.system",
+    "Model": "hugiml.nested_cv.model",
+    "System": "hugiml.automl.system",
     "load_dataset": "hugiml.data",
 }
 

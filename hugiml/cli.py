@@ -151,8 +151,8 @@ def report(
 
 def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
     """Gate a run against a baseline. Exits with 1 unless it passes."""
+    from hugiml.gate import verdict as gate
     from hugiml.report.gate import gate_lines, gate_markdown
-    from hugiml.results import gate
     from hugiml.results.store import load_run
 
     verdict = gate.compare(load_run(baseline), load_run(run), gate.load_thresholds(Path.cwd()))
@@ -203,8 +203,8 @@ def stats(
 def evaluate(tables: list[str], target: str | None, seconds: float, seed: int, output: Path) -> int:
     """Score pipelines on tables, adding to what the output holds. Exits with 1 if a table fails."""
     _require("lightgbm", "xgboost")
-    from hugiml.corpus.journal import evaluate_tables
-    from hugiml.corpus.shelf import Shelf
+    from hugiml.kgpip_training.journal import evaluate_tables
+    from hugiml.kgpip_training.shelf import Shelf
 
     return 0 if evaluate_tables(Shelf(tables, target), output, seconds, seed, _say) else 1
 
@@ -212,10 +212,10 @@ def evaluate(tables: list[str], target: str | None, seconds: float, seed: int, o
 def train(tables: list[str], target: str | None, seed: int, output: Path, **paths: Any) -> int:
     """Train KGpip on evaluations, AutoML runs, scripts and graphs, in any mix."""
     _require("jax", "optax", "lightgbm", "xgboost")
-    from hugiml.corpus.gathering import gather
-    from hugiml.corpus.shelf import Shelf
-    from hugiml.corpus.training import learn
     from hugiml.kgpip.knowledge import save
+    from hugiml.kgpip_training.gathering import gather
+    from hugiml.kgpip_training.shelf import Shelf
+    from hugiml.kgpip_training.training import learn
 
     if output.suffix != ".npz" or output.is_dir() or not output.parent.is_dir():
         raise InputError(f"--output must name an .npz file in a folder that exists, not {output}")

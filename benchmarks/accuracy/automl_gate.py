@@ -14,7 +14,7 @@ import numpy as np
 from sklearn import datasets, metrics
 from sklearn.model_selection import train_test_split
 
-from hugiml.results.gate import Thresholds, compare
+from hugiml.gate.verdict import Thresholds, compare
 from hugiml.results.records import CaseRecord, FoldRecord, Run
 
 RUNS, REPEATS, BUDGET = 3, 5, 1.0

@@ -22,10 +22,10 @@ from hugiml import Dataset, HUGIMLClassifier, Model, load_dataset
 from hugiml.classifier import grids
 from hugiml.data.panel import PANELS
 from hugiml.data.sources import file_sources
-from hugiml.protocols import nested_cv
-from hugiml.protocols.catalogue import catalogue_model
-from hugiml.protocols.preprocessing import default_preprocessing
-from hugiml.protocols.splits import Folds
+from hugiml.data.splits import Folds
+from hugiml.nested_cv import steps
+from hugiml.nested_cv.catalogue import catalogue_model
+from hugiml.nested_cv.preprocessing import default_preprocessing
 
 PENALTIES = grids.FULL[1]
 # Constructor arguments, a grid, and constants of hugiml.classifier to override.
@@ -78,15 +78,15 @@ def score(name: str, datasets: list[Dataset], folds: Folds) -> Iterator[dict[str
         model = Model(name, HUGIMLClassifier(**settings), grid, native=True)
     else:
         model = catalogue_model(name, "binary")
-    recipe = nested_cv.Recipe(model, default_preprocessing(), folds.seed)
+    recipe = steps.Recipe(model, default_preprocessing(), folds.seed)
     with ExitStack() as stack:
         for constant, value in constants.items():
             stack.enter_context(patch(f"hugiml.classifier.{constant}", value))
         for dataset in datasets:
-            plan = nested_cv.plan(dataset, folds)
-            nested_cv.warm_up(plan, recipe)
+            plan = steps.plan(dataset, folds)
+            steps.warm_up(plan, recipe)
             started = process_time()
-            records = [nested_cv.run_fold(plan, recipe, fold) for fold in range(len(plan.folds))]
+            records = [steps.run_fold(plan, recipe, fold) for fold in range(len(plan.folds))]
             yield {
                 "model": name,
                 "dataset": dataset.name,

@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from hugiml.corpus.graph_file import read_graphs
-from hugiml.corpus.likelihood import Example, fit_generator
-from hugiml.corpus.names import in_steps
 from hugiml.kgpip import knowledge
 from hugiml.kgpip.generator import Generator, Grammar
 from hugiml.kgpip.graphs import ROOT, Graph, skeletons
 from hugiml.kgpip.neighbourhood import Neighbourhood
 from hugiml.kgpip.network import States, action_log_probabilities
+from hugiml.kgpip_training.graph_file import read_graphs
+from hugiml.kgpip_training.likelihood import Example, fit_generator
+from hugiml.kgpip_training.names import in_steps
 
 MOST_NODES = 15  # as in the paper
 FOLDS = 3

@@ -23,26 +23,26 @@ import psutil
 from sklearn.model_selection import ParameterGrid
 
 from hugiml.data import Dataset
-from hugiml.protocols import nested_cv
-from hugiml.protocols.catalogue import MODEL_IDS, catalogue_model
-from hugiml.protocols.fold_data import FoldData
-from hugiml.protocols.preprocessing import default_preprocessing
-from hugiml.protocols.splits import Folds
+from hugiml.data.splits import Folds
+from hugiml.nested_cv import steps
+from hugiml.nested_cv.catalogue import MODEL_IDS, catalogue_model
+from hugiml.nested_cv.fold_data import FoldData
+from hugiml.nested_cv.preprocessing import default_preprocessing
 
 COLUMNS = 20
 
 
-def recipe_for(model: str) -> nested_cv.Recipe:
-    return nested_cv.Recipe(catalogue_model(model, "binary"), default_preprocessing(), seed=42)
+def recipe_for(model: str) -> steps.Recipe:
+    return steps.Recipe(catalogue_model(model, "binary"), default_preprocessing(), seed=42)
 
 
-def make_plan(rows: int) -> nested_cv.Plan:
+def make_plan(rows: int) -> steps.Plan:
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, COLUMNS))
     label = X[:, 0] * X[:, 1] + X[:, 2] + random.normal(size=rows) > 0
     X[random.random(rows) < 0.05, 3] = np.nan
     frame = pd.DataFrame(X).add_prefix("x").assign(label=label.astype(int))
-    return nested_cv.plan(Dataset.from_frame(frame, "label", name="large"), Folds())
+    return steps.plan(Dataset.from_frame(frame, "label", name="large"), Folds())
 
 
 def write_inputs(folder: Path, model: str, rows: int) -> None:
@@ -56,13 +56,13 @@ def write_inputs(folder: Path, model: str, rows: int) -> None:
 def measure(path: Path, model: str) -> tuple[float, int]:
     """CPU seconds and peak bytes."""
     recipe = recipe_for(model)
-    nested_cv.warm_up(make_plan(100), recipe)
+    steps.warm_up(make_plan(100), recipe)
     idle = psutil.Process().memory_info().rss
     with path.open("rb") as file:
         given = pickle.load(file)
     started = time.process_time()
-    if isinstance(given, nested_cv.Plan):
-        nested_cv.run_fold(given, recipe, 0)
+    if isinstance(given, steps.Plan):
+        steps.run_fold(given, recipe, 0)
     else:
         recipe.estimator().set_params(**ParameterGrid(recipe.grid())[0]).fit(*given)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

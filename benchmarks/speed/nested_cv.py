@@ -23,10 +23,10 @@ from threadpoolctl import threadpool_limits
 
 from hugiml.data import load_dataset
 from hugiml.data.panel import PANELS
-from hugiml.protocols.catalogue import catalogue_model
-from hugiml.protocols.estimators import plain
-from hugiml.protocols.preprocessing import default_preprocessing
-from hugiml.protocols.recipe import Recipe
+from hugiml.estimators import plain
+from hugiml.nested_cv.catalogue import catalogue_model
+from hugiml.nested_cv.preprocessing import default_preprocessing
+from hugiml.nested_cv.recipe import Recipe
 
 SEED = 42
 Results = dict[tuple[str, str, int], tuple[float, dict]]  # (dataset, model, fold): score, winner

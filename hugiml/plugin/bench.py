@@ -19,14 +19,14 @@ from hugiml.plugin.gate import Gate
 from hugiml.plugin.lookahead import Lookahead
 from hugiml.results.checkpoints import recall
 from hugiml.results.records import Run
-from hugiml.running.folder import choose_folder
-from hugiml.running.lineups import Contestant
-from hugiml.running.options import Options
-from hugiml.running.selection import Selection
-from hugiml.running.session import RunSession
+from hugiml.run.folder import choose_folder
+from hugiml.run.lineups import Contestant
+from hugiml.run.options import Options
+from hugiml.run.selection import Selection
+from hugiml.run.session import RunSession
 
 if TYPE_CHECKING:
-    from hugiml.running.runner import Runner
+    from hugiml.run.runner import Runner
 
 _WHY_SKIPPED = {
     "automl": "AutoML cases run only when --bench-budget is given, such as --bench-budget 30s",

@@ -109,7 +109,7 @@ def system(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_system: "B
 @pytest.fixture
 def preprocessing() -> Any:
     """An unfitted transformer, which is cloned and fitted inside every fold."""
-    from hugiml.protocols.preprocessing import default_preprocessing
+    from hugiml.nested_cv.preprocessing import default_preprocessing
 
     return default_preprocessing()
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import pytest
 
+from hugiml.gate.thresholds import load_thresholds
 from hugiml.results.records import Run
 from hugiml.results.store import load_run, write_atomically
-from hugiml.results.thresholds import load_thresholds
 
 
 class Gate:
@@ -35,8 +35,8 @@ class Gate:
 
     def _judge(self, run: Run) -> tuple[bool, list[str], str]:
         # These bring in scipy, which collecting tests can do without.
+        from hugiml.gate.verdict import compare
         from hugiml.report.gate import gate_lines, gate_markdown
-        from hugiml.results.gate import compare
 
         verdict = compare(self._baseline, run, self._thresholds)
         return verdict.passed, gate_lines(verdict), gate_markdown(verdict)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from hugiml.plugin import items
-from hugiml.running.selection import Selection
+from hugiml.run.selection import Selection
 
 if TYPE_CHECKING:
-    from hugiml.running.cases import Case
-    from hugiml.running.runner import Runner
+    from hugiml.run.cases import Case
+    from hugiml.run.runner import Runner
 
 
 class Lookahead:

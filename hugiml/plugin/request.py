@@ -9,7 +9,7 @@ from hugiml.data import Dataset
 from hugiml.execution.jobs import EngineError
 from hugiml.plugin import items, timings
 from hugiml.results.records import CaseRecord
-from hugiml.running.lineups import Contestant
+from hugiml.run.lineups import Contestant
 
 if TYPE_CHECKING:
     from hugiml.plugin.bench import Bench

@@ -6,7 +6,7 @@ from hugiml.report.terminal import table_lines, wrap
 from hugiml.results.cases import by_key, mismatch, score_of
 from hugiml.results.labels import all_budgets, budgets_of, relabelled
 from hugiml.results.records import CaseRecord, Run
-from hugiml.results.significance import DECIMALS
+from hugiml.stats.significance import DECIMALS
 
 
 def diff_lines(runs: dict[str, Run]) -> list[str]:

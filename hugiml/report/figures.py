@@ -19,9 +19,9 @@ from hugiml.report.drawing import (
     Text,
     text_width,
 )
-from hugiml.results.comparison import Comparison, Standing
 from hugiml.results.labels import budgets_of, parse
 from hugiml.results.records import Run
+from hugiml.stats.comparison import Comparison, Standing
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 

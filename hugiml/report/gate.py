@@ -3,12 +3,12 @@
 from collections import defaultdict
 from itertools import groupby
 
+from hugiml.gate.verdict import Finding, Verdict
 from hugiml.report import wording
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
 from hugiml.report.terminal import wrap
-from hugiml.results.gate import Finding, Verdict
-from hugiml.results.significance import NEGLIGIBLE
+from hugiml.stats.significance import NEGLIGIBLE
 
 # With these, a comment stays within the 65,536 characters that GitHub accepts.
 _MOST_OF_A_KIND = 25

@@ -11,8 +11,8 @@ from hugiml.results.cases import values_of
 from hugiml.results.labels import budgets_of, system_of
 from hugiml.results.merge import RERUN_OPTIONS
 from hugiml.results.records import ModelRecord, Run
-from hugiml.results.significance import ALPHA, DECIMALS, RESAMPLES
 from hugiml.results.summary import Summary
+from hugiml.stats.significance import ALPHA, DECIMALS, RESAMPLES
 
 _NESTED_CV = (
     "Each model was evaluated by nested cross-validation. In each outer fold, the candidate "

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from hugiml.report import wording
 from hugiml.results.cases import score_of
-from hugiml.results.comparison import Comparison, Pair
 from hugiml.results.labels import parse
 from hugiml.results.outcomes import outcomes
 from hugiml.results.records import CaseRecord, Run
-from hugiml.results.significance import DECIMALS
 from hugiml.results.summary import BudgetStep
+from hugiml.stats.comparison import Comparison, Pair
+from hugiml.stats.significance import DECIMALS
 
 COSTS = {
     "nested_cv": {

@@ -4,10 +4,10 @@ import textwrap
 
 from hugiml.report import tables, wording
 from hugiml.report.tables import Strong, Table
-from hugiml.results.comparison import Comparison
 from hugiml.results.records import Run
-from hugiml.results.significance import ALPHA
 from hugiml.results.summary import Summary
+from hugiml.stats.comparison import Comparison
+from hugiml.stats.significance import ALPHA
 
 WIDTH = 100
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from typing import Protocol
 
 from hugiml.results.cases import Failure, values_of
-from hugiml.results.comparison import Comparison, Interval, Pair
 from hugiml.results.labels import budgets_of, system_of
 from hugiml.results.records import Run
-from hugiml.results.significance import ALPHA
 from hugiml.results.summary import Summary
+from hugiml.stats.comparison import Comparison, Interval, Pair
+from hugiml.stats.significance import ALPHA
 
 UNKNOWN = "-"
 INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."

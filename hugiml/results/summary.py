@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import Any
 
 from hugiml.results.cases import Failure, failure_of, score_of
-from hugiml.results.comparison import Cases, Comparison, Interval, compare_models
 from hugiml.results.labels import budgets_of, parse, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
 from hugiml.results.records import DatasetRecord, Run
+from hugiml.stats.comparison import Cases, Comparison, Interval, compare_models
 
 SCOPES = ("real", "synthetic", "binary", "multiclass")
 

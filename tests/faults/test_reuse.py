@@ -13,14 +13,14 @@ from hugiml import Dataset, Model
 from hugiml.errors import InputError
 from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.sandbox import Setup
-from hugiml.protocols import identity
 from hugiml.results.checkpoints import FOLDER, Checkpoints
 from hugiml.results.records import CaseRecord, DatasetRecord, ModelRecord, Run
-from hugiml.running.folder import claim_folder
-from hugiml.running.history import with_earlier_cases
-from hugiml.running.nested_cv import NestedCVRules
-from hugiml.running.options import Options
-from hugiml.running.runner import Runner
+from hugiml.run import identity
+from hugiml.run.folder import claim_folder
+from hugiml.run.history import with_earlier_cases
+from hugiml.run.nested_cv import NestedCVRules
+from hugiml.run.options import Options
+from hugiml.run.runner import Runner
 
 SOURCE = """
 from sklearn.naive_bayes import GaussianNB

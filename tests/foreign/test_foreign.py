@@ -10,11 +10,11 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.tree import DecisionTreeClassifier
 
 from hugiml import Dataset, Model, System
+from hugiml.data.splits import Folds
 from hugiml.errors import InputError
 from hugiml.foreign.host import ForeignError
-from hugiml.protocols import nested_cv
-from hugiml.protocols.identity import recipe_identity
-from hugiml.protocols.splits import Folds
+from hugiml.nested_cv import steps
+from hugiml.run.identity import recipe_identity
 
 ECHO = """
 import os, sys
@@ -85,12 +85,12 @@ def test_what_cannot_be_loaded_is_named(target, python, message):
 
 def test_a_model_there_scores_as_it_does_here():
     frame = load_breast_cancer(as_frame=True).frame
-    plan = nested_cv.plan(Dataset.from_frame(frame, "target"), Folds())
+    plan = steps.plan(Dataset.from_frame(frame, "target"), Folds())
     grid = {"max_depth": [1, 3], "max_features": [3]}
     here = Model("tree", DecisionTreeClassifier(), grid, native=True)
     there = Model("tree", "sklearn.tree:DecisionTreeClassifier", grid, True, python=sys.prefix)
-    recipes = [nested_cv.Recipe(model, None, 42) for model in (here, there)]
-    ours, theirs = (nested_cv.run_fold(plan, recipe, 1) for recipe in recipes)
+    recipes = [steps.Recipe(model, None, 42) for model in (here, there)]
+    ours, theirs = (steps.run_fold(plan, recipe, 1) for recipe in recipes)
     assert (theirs.score, theirs.parameters) == (ours.score, ours.parameters)
     assert theirs.other_scores == ours.other_scores
     assert "classifier" in there.skip_reason("regression")

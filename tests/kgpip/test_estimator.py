@@ -12,12 +12,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from hugiml.corpus.evaluation import evaluate
 from hugiml.errors import InputError
 from hugiml.kgpip import KGpip, estimator
 from hugiml.kgpip.advice import Advice, Suggestion
 from hugiml.kgpip.learners.boosters import LightGBM
 from hugiml.kgpip.steps import LEARNERS, Skeleton
+from hugiml.kgpip_training.evaluation import evaluate
 
 pytestmark = pytest.mark.usefixtures("ticking")
 

@@ -1,4 +1,4 @@
-"""The gate's wiring. Its rules are tested with hugiml.results.gate."""
+"""The gate's wiring. Its rules are tested with hugiml.gate.verdict."""
 
 from xml.etree import ElementTree
 

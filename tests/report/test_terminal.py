@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
+from hugiml.gate.verdict import Thresholds, compare
 from hugiml.report.gate import gate_lines, gate_markdown
 from hugiml.report.terminal import summary_lines
-from hugiml.results.gate import Thresholds, compare
 from hugiml.results.records import FoldRecord
 from hugiml.results.summary import summarise
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hugiml.results.gate import Thresholds, compare
+from hugiml.gate.verdict import Thresholds, compare
 
 SCORES = np.linspace(0.7, 0.9, 12)[:, np.newaxis] + [0, 0.01, -0.01]
 

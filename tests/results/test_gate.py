@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hugiml.errors import InputError
-from hugiml.results.gate import Thresholds, compare, load_thresholds
+from hugiml.gate.verdict import Thresholds, compare, load_thresholds
 
 SCORES = np.linspace(0.7, 0.95, 12)
 QUIET = {"case_seconds": 2.0, "cpu_seconds": 1.8, "waiting_seconds": 0.0, "workers": 1}

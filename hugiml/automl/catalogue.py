@@ -1,0 +1,53 @@
+"""The built-in systems."""
+
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple
+
+from hugiml.automl.system import System
+from hugiml.data.target import TASKS
+
+
+class _Entry(NamedTuple):
+    module: str
+    factory: str
+    libraries: tuple[str, ...] = ()
+    reads_text: bool = False
+    tasks: tuple[str, ...] = TASKS
+    budget_share: float = 1.0  # roughly
+
+
+SEARCH_LIBRARIES = ("flaml", "lightgbm", "xgboost")
+_CATALOGUE = {
+    "kgpip": _Entry("kgpip", "kgpip", SEARCH_LIBRARIES, reads_text=True),
+    "flaml": _Entry("flaml", "Flaml", SEARCH_LIBRARIES),
+    "random-forest": _Entry("floors", "Forest", budget_share=0.05),
+    "constant": _Entry("floors", "constant", reads_text=True, budget_share=0.001),
+    "hugiml": _Entry("hugiml", "hugiml", tasks=("binary", "multiclass"), budget_share=0.05),
+}
+
+SYSTEM_IDS = tuple(_CATALOGUE)
+DEFAULT_SYSTEM_IDS = ("kgpip", "flaml", "random-forest", "constant")
+
+
+def catalogue_system(name: str) -> System:
+    entry = _CATALOGUE[name]
+    factory = getattr(import_module(f"{__package__}.systems.{entry.module}"), entry.factory)
+    return System(name, factory, reads_text=entry.reads_text, tasks=entry.tasks)
+
+
+def autogluon(python: str) -> System:
+    adapter = Path(__file__).parent / "systems" / "autogluon.py"
+    return System("autogluon", f"{adapter}:AutoGluon", reads_text=True, python=python)
+
+
+def missing_library(name: str) -> str | None:
+    """A library that the system needs and that is not installed."""
+    libraries = _CATALOGUE[name].libraries if name in _CATALOGUE else ()
+    return next((library for library in libraries if find_spec(library) is None), None)
+
+
+def budget_share(name: str) -> float:
+    """How much of its budget the system will use, by which the longest cases start first."""
+    return _CATALOGUE[name].budget_share if name in _CATALOGUE else 1.0

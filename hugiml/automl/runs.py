@@ -1,0 +1,94 @@
+"""One run of a system: load, fit, predict and score, each under its limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import Pipeline
+
+from hugiml import data
+from hugiml.automl.features import Features
+from hugiml.automl.planning import Parcel, split
+from hugiml.automl.scoring import score
+from hugiml.automl.system import System
+from hugiml.estimators import final_step, is_estimator, plain, seed_globals
+from hugiml.nested_cv.planning import target_values
+from hugiml.results.budgets import grace_seconds, prediction_seconds
+from hugiml.results.records import FoldRecord
+
+_UNCHARGED_SECONDS = 60  # the limit on a factory's imports, and on our own scoring
+_LEAST_SECONDS = 0.1  # to some libraries no time at all means no limit
+
+Limit = Callable[[float, str, FoldRecord], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    system: System
+    budget: float
+    seed: int
+
+
+def warm_up(parcel: Parcel, recipe: Recipe) -> None:
+    """Pay for our imports, which no budget covers. The system's came with its recipe."""
+    data.warm_up()
+
+
+def run(parcel: Parcel, recipe: Recipe, number: int, limit: Limit) -> FoldRecord:
+    """`limit(seconds, complaint, record so far)` has this process killed if it then overruns."""
+    budget, seed, record = recipe.budget, recipe.seed + number, FoldRecord(number)
+    grace = grace_seconds(budget)
+    overrun = f"overran the budget of {budget:g} s and its grace of {grace:g} s"
+    load, features = parcel.unpack(), Features(recipe.system.reads_text)
+    seed_globals(seed)
+
+    limit(budget + grace, f"loading the table {overrun}", record)
+    started = perf_counter()
+    dataset = load()
+    y, (train, test) = target_values(dataset), split(dataset, seed)
+    X_train = features.training_part(dataset.X.take(train))
+    y_train = pd.Series(y[train], name=dataset.y.name, dtype=y.dtype)
+    loading = perf_counter() - started
+    note = f"Free text: {', '.join(map(str, features.text))}." if features.text else ""
+    record = replace(record, load_seconds=loading, note=note)
+
+    # The clock stands still for the factory, which has not seen the table and may import things.
+    limit(_UNCHARGED_SECONDS, f"the factory did not return in {_UNCHARGED_SECONDS} s", record)
+    system = recipe.system.factory(parcel.task, max(budget - loading, _LEAST_SECONDS), seed)
+
+    limit(budget + grace - loading, f"fit {overrun}", record)
+    started = perf_counter()
+    system.fit(X_train, y_train)
+    record = replace(record, fit_seconds=perf_counter() - started)
+
+    allowed = prediction_seconds(budget)
+    complaint = f"predict overran its limit of {allowed:g} s and the grace of {grace:g} s"
+    limit(allowed + grace, complaint, record)
+    started = perf_counter()
+    predicted = system.predict(features.test_part(dataset.X.take(test)))
+    record = replace(record, predict_seconds=perf_counter() - started)
+
+    limit(_UNCHARGED_SECONDS, "its predictions or its pipeline could not be read in time", record)
+    if dataset.fingerprint != parcel.fingerprint:
+        raise ValueError(f"the file of {dataset.name} has changed since the run began")
+    value = score(parcel.task, y[train], y[test], predicted)
+    return replace(record, score=value, pipeline=plain(pipeline_of(system)))
+
+
+def pipeline_of(system: Any) -> dict[str, Any]:
+    """Its `pipeline_`, or else itself, if that is a dictionary or a scikit-learn estimator."""
+    told = getattr(system, "pipeline_", None)
+    if isinstance(told, dict):
+        return told
+    estimator = next(filter(is_estimator, (told, system)), None)
+    if estimator is None:
+        return {}
+    steps = estimator.steps[:-1] if isinstance(estimator, Pipeline) else []
+    learner = final_step(estimator)
+    return {
+        "steps": [step if isinstance(step, str) else type(step).__name__ for _, step in steps],
+        "learner": type(learner).__name__,
+        "hyperparameters": learner.get_params(deep=False) if is_estimator(learner) else {},
+    }

@@ -1,0 +1,1 @@
+"""The regression gate: whether a run is worse than its baseline."""

@@ -1,0 +1,1 @@
+"""Nested cross-validation: its models, their search, and the scoring of each outer fold."""

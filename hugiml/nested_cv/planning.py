@@ -1,0 +1,113 @@
+"""What is settled once for a dataset, so that every model gets the same folds."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hugiml.data import Dataset
+from hugiml.data.splits import Folds, OuterFold, Splitter
+from hugiml.errors import InputError
+from hugiml.nested_cv.metrics import metric_for
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    dataset: Dataset
+    folds: tuple[OuterFold, ...] = field(repr=False)
+    description: str
+    notes: tuple[str, ...]
+
+    @property
+    def n_folds(self) -> int:
+        return len(self.folds)
+
+    @property
+    def n_inner(self) -> int:
+        return max(len(fold.inner) for fold in self.folds)
+
+    @property
+    def metric(self) -> str:
+        return metric_for(self.dataset.task).name
+
+    @cached_property
+    def folds_hash(self) -> str:
+        digest = hashlib.sha256()
+        for fold in self.folds:
+            digest.update(f"{len(fold.inner)} inner".encode())
+            digest.update(np.array([fold.outer, *fold.inner]).tobytes())
+        return digest.hexdigest()
+
+    @cached_property
+    def classes(self) -> np.ndarray | None:
+        """The sorted labels, or None for regression."""
+        return None if self.dataset.task == "regression" else np.sort(pd.unique(self.y))
+
+    @cached_property
+    def y(self) -> np.ndarray:
+        return target_values(self.dataset)
+
+
+def target_values(dataset: Dataset) -> np.ndarray:
+    """The user's own labels, unless scikit-learn would not take them for classes."""
+    if dataset.task == "regression":
+        return dataset.y.to_numpy(np.float64)
+    codes, labels = pd.factorize(dataset.y.to_numpy(), sort=True)
+    labels = pd.Series(labels).infer_objects().to_numpy()
+    return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
+
+
+def plan(dataset: Dataset, folds: Folds) -> Plan:
+    """Split the dataset. A split counts only if the target varies in both of its parts."""
+    classify = dataset.task != "regression"
+    splitter = Splitter(dataset.y, classify, dataset.groups, dataset.times)
+    usable = tuple(splitter.nested(folds))
+    kinds = "classes" if classify else "target values"
+    rule = f"a training part and a test part need two {kinds} each"
+    if len(usable) < 2:
+        raise InputError(
+            f"{dataset.name} cannot be split into {splitter.in_words(folds)}: {rule}, "
+            f"and it has {_supply(dataset)}"
+        )
+    notes = _rare_classes(dataset, folds) if classify else []
+    wanted = folds.outer * splitter.repeats(folds)
+    inner = sum(len(fold.inner) for fold in usable)
+    if inner < wanted * folds.inner:
+        notes.append(
+            f"Every model uses {len(usable)} of {wanted} outer folds and {inner} of their "
+            f"{len(usable) * folds.inner} inner folds, because {rule}."
+        )
+    if splitter.repeats(folds) < folds.repeats:
+        notes.append("Folds in time order are the same every time, so they are not repeated.")
+    return Plan(dataset, usable, splitter.in_words(folds), tuple(notes))
+
+
+def _class_sizes(dataset: Dataset) -> pd.Series:
+    """Smallest first."""
+    return pd.Series(dataset.y.to_numpy()).value_counts().sort_index().sort_values(kind="stable")
+
+
+def _supply(dataset: Dataset) -> str:
+    counts = [f"{len(dataset.y):,} rows"]
+    if dataset.task != "regression":
+        label, size = next(iter(_class_sizes(dataset).items()))
+        counts.append(f"{size:,} of class {label!r}")
+    for column, unit in ((dataset.groups, "groups"), (dataset.times, "distinct times")):
+        if column is not None:
+            counts.append(f"{column.nunique():,} {unit}")
+    return ", ".join(counts)
+
+
+def _rare_classes(dataset: Dataset, folds: Folds) -> list[str]:
+    rare = _class_sizes(dataset).loc[lambda sizes: sizes < folds.outer]
+    if rare.empty:
+        return []
+    listed = ", ".join(f"{label!r} ({size})" for label, size in rare.head(10).items())
+    more = f" and {len(rare) - 10} more" if len(rare) > 10 else ""
+    return [
+        f"Classes with fewer rows than the {folds.outer} folds: {listed}{more}. "
+        "A fold's score covers the classes in its test part, and one that its training part "
+        "lacks scores 0.5 for every model."
+    ]

@@ -1,0 +1,94 @@
+"""XGBoost without its scikit-learn wrapper, on a matrix that is binned once."""
+
+import json
+from typing import Any, ClassVar
+
+import numpy as np
+import xgboost
+
+from hugiml.nested_cv.shortcuts import private
+from hugiml.nested_cv.shortcuts.base import is_number, one_of, passed_on, whole
+from hugiml.nested_cv.shortcuts.boosters import Booster, Leeway, size_leeway
+
+
+class XGBoost(Booster):
+    name = "shared-xgboost"
+    limits = ("max_depth", "min_child_weight")
+    allowed: ClassVar = {
+        "n_estimators": whole(1),
+        "max_depth": whole(0),
+        "tree_method": one_of("hist", "auto"),
+        "eval_metric": one_of("logloss", "mlogloss", "auc", "error", "rmse", "mae"),
+        "device": one_of("cpu"),
+        "booster": one_of("gbtree"),
+        **passed_on(
+            "base_score colsample_bylevel colsample_bynode colsample_bytree gamma grow_policy "
+            "importance_type learning_rate max_bin max_delta_step max_leaves "
+            "min_child_weight n_jobs random_state reg_alpha reg_lambda scale_pos_weight "
+            "subsample verbosity"
+        ),
+    }
+    check_grid: ClassVar = {
+        "n_estimators": [2, 4],
+        "max_depth": [20, 30],
+        "min_child_weight": [1, 1.1],
+        "subsample": [0.8],
+        "random_state": [1],
+        "n_jobs": [1],
+    }
+
+    def suits(self, candidate: Any) -> bool:
+        # XGBClassifier refuses any other labels.
+        is_numbered = self.classes is None or list(self.classes) == list(range(len(self.classes)))
+        return is_numbered and super().suits(candidate)
+
+    def boost(self, candidate: Any, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
+        parameters = candidate.get_xgb_params()
+        if self.classes is not None and len(self.classes) > 2:
+            parameters |= {"objective": "multi:softprob", "num_class": len(self.classes)}
+        with xgboost.config_context(verbosity=candidate.verbosity):
+            matrix = self._matrix(candidate)
+            booster = xgboost.Booster(parameters, [matrix])
+            private.boost_xgboost(booster, matrix, sizes[-1])
+            outputs = {
+                size: booster.inplace_predict(self.split.X_valid, iteration_range=(0, size))
+                for size in sizes
+            }
+        return outputs, _leeway(booster, candidate)
+
+    def _matrix(self, candidate: Any) -> xgboost.QuantileDMatrix:
+        key = "matrix", candidate.max_bin, candidate.n_jobs
+        if key not in self.memo:
+            self.memo[key] = xgboost.QuantileDMatrix(
+                self.split.X_train, self.target, max_bin=candidate.max_bin, nthread=candidate.n_jobs
+            )
+        return self.memo[key]
+
+
+def _leeway(booster: xgboost.Booster, candidate: Any) -> Leeway:
+    # Columns are drawn for each node that might split, so there a limit shifts later draws.
+    draws_per_node = (candidate.colsample_bylevel, candidate.colsample_bynode) != (None, None)
+    max_depth, min_weight = candidate.max_depth, candidate.min_child_weight
+    if draws_per_node or not max_depth:
+        return {}
+    # Reading every tree costs up to a tenth of the run, so the first few must show some promise.
+    depth, weight = _extremes(booster[: min(4, booster.num_boosted_rounds())])
+    if depth == max_depth and not (is_number(min_weight) and weight >= 2 * min_weight):
+        return {}
+    depth, weight = _extremes(booster)
+    leeway = {"max_depth": size_leeway(max(depth, 1), max_depth)}
+    if is_number(min_weight):
+        leeway["min_child_weight"] = min_weight, weight * 0.9999  # the stored weights are rounded
+    return leeway
+
+
+def _extremes(booster: xgboost.Booster) -> tuple[int, float]:
+    """The greatest depth and the least weight of any node."""
+    trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+    deepest = 0
+    for tree in trees:
+        depths = [0]
+        for parent in tree["parents"][1:]:
+            depths.append(depths[parent] + 1)
+        deepest = max(deepest, *depths)
+    return deepest, min(min(tree["sum_hessian"]) for tree in trees)

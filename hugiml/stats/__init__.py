@@ -1,0 +1,1 @@
+"""The statistics that compare models, on plain scores."""

@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hugiml.data import Dataset
+from hugiml.data.splits import Folds
+from hugiml.nested_cv import steps
+from hugiml.nested_cv.preprocessing import default_preprocessing
+
+
+@pytest.fixture
+def table():
+    """Builds a dataset with numbers, a category and missing cells, from a task or from labels."""
+
+    def build(task="binary", rows=90, labels=None, **fields):
+        random = np.random.default_rng(0)
+        if labels is None:
+            kinds = {"binary": ["no", "yes"], "multiclass": ["c", "a", "b"]}.get(task)
+            labels = random.choice(kinds, rows) if kinds else random.normal(size=rows)
+        y = pd.Series(labels)
+        rows, ranks = len(y), pd.factorize(y, sort=True)[0]
+        X = pd.DataFrame(
+            {
+                "colour": pd.Categorical(random.choice(["red", "green", "blue", None], rows)),
+                "signal": ranks / ranks.std() + random.normal(size=rows) * 0.7,
+                "noise": np.where(random.random(rows) < 0.1, np.nan, random.normal(size=rows)),
+            }
+        )
+        return Dataset("table", X, y, task, **{k: pd.Series(v) for k, v in fields.items()})
+
+    return build
+
+
+@pytest.fixture
+def run():
+    """Runs a model on a dataset's first `n` outer folds, or on all."""
+
+    def run(dataset, model, folds=None, n=None, preprocessing=None):
+        plan = steps.plan(dataset, folds or Folds())
+        recipe = steps.Recipe(model, preprocessing or default_preprocessing(), 42)
+        return [steps.run_fold(plan, recipe, fold) for fold in range(n or plan.n_folds)]
+
+    return run
