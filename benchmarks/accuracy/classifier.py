@@ -22,7 +22,7 @@ from hugiml import Dataset, HUGIMLClassifier, Model, load_dataset
 from hugiml.classifier import grids
 from hugiml.data.panel import PANELS
 from hugiml.data.sources import file_sources
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.catalogue import catalogue_model
 from hugiml.nested_cv.preprocessing import default_preprocessing
@@ -72,13 +72,13 @@ def tables(source: str, seed: int) -> list[Dataset]:
     return [load() for load, task in loaders if task == "binary"]
 
 
-def score(name: str, datasets: list[Dataset], folds: Folds) -> Iterator[dict[str, Any]]:
+def score(name: str, datasets: list[Dataset], folds: FoldSettings) -> Iterator[dict[str, Any]]:
     settings, grid, constants = VARIANTS.get(name, ({}, {}, {}))
     if name in VARIANTS:
         model = Model(name, HUGIMLClassifier(**settings), grid, native=True)
     else:
         model = catalogue_model(name, "binary")
-    recipe = steps.Recipe(model, default_preprocessing(), folds.seed)
+    recipe = steps.ModelRecipe(model, default_preprocessing(), folds.seed)
     with ExitStack() as stack:
         for constant, value in constants.items():
             stack.enter_context(patch(f"hugiml.classifier.{constant}", value))
@@ -108,7 +108,7 @@ def main() -> None:
     datasets = [
         d for d in tables(arguments.tables, arguments.seed) if len(d.y) <= arguments.max_rows
     ]
-    folds = Folds(seed=arguments.seed)
+    folds = FoldSettings(seed=arguments.seed)
     rows = pd.DataFrame([row for name in arguments.models for row in score(name, datasets, folds)])
     if arguments.csv:
         rows.to_csv(arguments.csv, index=False)

@@ -23,7 +23,7 @@ import psutil
 from sklearn.model_selection import ParameterGrid
 
 from hugiml.data import Dataset
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.catalogue import MODEL_IDS, catalogue_model
 from hugiml.nested_cv.fold_data import FoldData
@@ -32,17 +32,17 @@ from hugiml.nested_cv.preprocessing import default_preprocessing
 COLUMNS = 20
 
 
-def recipe_for(model: str) -> steps.Recipe:
-    return steps.Recipe(catalogue_model(model, "binary"), default_preprocessing(), seed=42)
+def recipe_for(model: str) -> steps.ModelRecipe:
+    return steps.ModelRecipe(catalogue_model(model, "binary"), default_preprocessing(), seed=42)
 
 
-def make_plan(rows: int) -> steps.Plan:
+def make_plan(rows: int) -> steps.FoldPlan:
     random = np.random.default_rng(0)
     X = random.normal(size=(rows, COLUMNS))
     label = X[:, 0] * X[:, 1] + X[:, 2] + random.normal(size=rows) > 0
     X[random.random(rows) < 0.05, 3] = np.nan
     frame = pd.DataFrame(X).add_prefix("x").assign(label=label.astype(int))
-    return steps.plan(Dataset.from_frame(frame, "label", name="large"), Folds())
+    return steps.plan(Dataset.from_frame(frame, "label", name="large"), FoldSettings())
 
 
 def write_inputs(folder: Path, model: str, rows: int) -> None:
@@ -61,7 +61,7 @@ def measure(path: Path, model: str) -> tuple[float, int]:
     with path.open("rb") as file:
         given = pickle.load(file)
     started = time.process_time()
-    if isinstance(given, steps.Plan):
+    if isinstance(given, steps.FoldPlan):
         steps.run_fold(given, recipe, 0)
     else:
         recipe.estimator().set_params(**ParameterGrid(recipe.grid())[0]).fit(*given)

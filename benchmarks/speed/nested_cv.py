@@ -26,7 +26,7 @@ from hugiml.data.panel import PANELS
 from hugiml.estimators import plain
 from hugiml.nested_cv.catalogue import catalogue_model
 from hugiml.nested_cv.preprocessing import default_preprocessing
-from hugiml.nested_cv.recipe import Recipe
+from hugiml.nested_cv.recipe import ModelRecipe
 
 SEED = 42
 Results = dict[tuple[str, str, int], tuple[float, dict]]  # (dataset, model, fold): score, winner
@@ -53,7 +53,7 @@ def run_suite(datasets: list[str], models: list[str], workers: int) -> tuple[flo
 
 
 def run_plain(datasets: list[str], model: str, workers: int) -> tuple[float, Results]:
-    recipe = Recipe(catalogue_model(model, "binary"), default_preprocessing(), SEED)
+    recipe = ModelRecipe(catalogue_model(model, "binary"), default_preprocessing(), SEED)
     started = perf_counter()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         results = {
@@ -64,7 +64,9 @@ def run_plain(datasets: list[str], model: str, workers: int) -> tuple[float, Res
     return perf_counter() - started, results
 
 
-def nested_grid_search(name: str, recipe: Recipe, workers: int) -> Iterator[tuple[float, dict]]:
+def nested_grid_search(
+    name: str, recipe: ModelRecipe, workers: int
+) -> Iterator[tuple[float, dict]]:
     dataset = load_dataset(name)
     X, y = dataset.X, dataset.y.to_numpy()
     grid = [{f"model__{key}": values for key, values in g.items()} for g in recipe.grid()]

@@ -18,7 +18,7 @@ from hugiml.errors import InputError
 TEST_SHARE = 0.25
 
 
-class Parcel:
+class ShippedDataset:
     """A dataset on its way to a run: as its file, if it has one, since reading that is timed."""
 
     def __init__(self, dataset: Dataset) -> None:
@@ -41,15 +41,15 @@ class Parcel:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
-    parcel: Parcel
+class RunPlan:
+    shipped: ShippedDataset
     n_folds: int  # runs
     folds_hash: str
     description: str
     notes: tuple[str, ...]
 
 
-def plan(dataset: Dataset, runs: int, seed: int) -> Plan:
+def plan(dataset: Dataset, runs: int, seed: int) -> RunPlan:
     digest, notes = hashlib.sha256(f"seed {seed}".encode()), []
     y = pd.factorize(dataset.y)[0]
     for run in range(runs):
@@ -67,7 +67,7 @@ def plan(dataset: Dataset, runs: int, seed: int) -> Plan:
                 "are in the test part or are predicted."
             ]
     words = f"{runs} run{'s' * (runs > 1)}, {_split_in_words(dataset, seed)}"
-    return Plan(Parcel(dataset), runs, digest.hexdigest(), words, tuple(notes))
+    return RunPlan(ShippedDataset(dataset), runs, digest.hexdigest(), words, tuple(notes))
 
 
 def split(dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from hugiml import data
 from hugiml.automl.features import Features
-from hugiml.automl.planning import Parcel, split
+from hugiml.automl.planning import ShippedDataset, split
 from hugiml.automl.scoring import score
 from hugiml.automl.system import System
 from hugiml.estimators import final_step, is_estimator, plain, seed_globals
@@ -25,23 +25,23 @@ Limit = Callable[[float, str, FoldRecord], None]
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class SystemRecipe:
     system: System
     budget: float
     seed: int
 
 
-def warm_up(parcel: Parcel, recipe: Recipe) -> None:
+def warm_up(shipped: ShippedDataset, recipe: SystemRecipe) -> None:
     """Pay for our imports, which no budget covers. The system's came with its recipe."""
     data.warm_up()
 
 
-def run(parcel: Parcel, recipe: Recipe, number: int, limit: Limit) -> FoldRecord:
+def run(shipped: ShippedDataset, recipe: SystemRecipe, number: int, limit: Limit) -> FoldRecord:
     """`limit(seconds, complaint, record so far)` has this process killed if it then overruns."""
     budget, seed, record = recipe.budget, recipe.seed + number, FoldRecord(number)
     grace = grace_seconds(budget)
     overrun = f"overran the budget of {budget:g} s and its grace of {grace:g} s"
-    load, features = parcel.unpack(), Features(recipe.system.reads_text)
+    load, features = shipped.unpack(), Features(recipe.system.reads_text)
     seed_globals(seed)
 
     limit(budget + grace, f"loading the table {overrun}", record)
@@ -56,7 +56,7 @@ def run(parcel: Parcel, recipe: Recipe, number: int, limit: Limit) -> FoldRecord
 
     # The clock stands still for the factory, which has not seen the table and may import things.
     limit(_UNCHARGED_SECONDS, f"the factory did not return in {_UNCHARGED_SECONDS} s", record)
-    system = recipe.system.factory(parcel.task, max(budget - loading, _LEAST_SECONDS), seed)
+    system = recipe.system.factory(shipped.task, max(budget - loading, _LEAST_SECONDS), seed)
 
     limit(budget + grace - loading, f"fit {overrun}", record)
     started = perf_counter()
@@ -71,9 +71,9 @@ def run(parcel: Parcel, recipe: Recipe, number: int, limit: Limit) -> FoldRecord
     record = replace(record, predict_seconds=perf_counter() - started)
 
     limit(_UNCHARGED_SECONDS, "its predictions or its pipeline could not be read in time", record)
-    if dataset.fingerprint != parcel.fingerprint:
+    if dataset.fingerprint != shipped.fingerprint:
         raise ValueError(f"the file of {dataset.name} has changed since the run began")
-    value = score(parcel.task, y[train], y[test], predicted)
+    value = score(shipped.task, y[train], y[test], predicted)
     return replace(record, score=value, pipeline=plain(pipeline_of(system)))
 
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hugiml.data import columns, files
-from hugiml.data.table import Table, as_names, dataset_fields
+from hugiml.data.table import RawTable, as_names, dataset_fields
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Dataset:
         the audit must let through. Rows that share a value of the column `group` stay on one side
         of every split; with a column `time`, models are tested on later rows than they saw.
         """
-        return cls(name, **dataset_fields(Table(frame), target, task, drop, keep, group, time))
+        return cls(name, **dataset_fields(RawTable(frame), target, task, drop, keep, group, time))
 
     @classmethod
     def from_file(
@@ -100,13 +100,13 @@ class Dataset:
         return digest.hexdigest()
 
 
-def from_table(path: Path, table: Table, name: str, roles: dict[str, Any]) -> Dataset:
+def from_table(path: Path, table: RawTable, name: str, roles: dict[str, Any]) -> Dataset:
     """The dataset in a table that was read from `path`, with its source."""
     dataset = _assemble(path, table, name, roles)
     return replace(dataset, source=Source(path.absolute(), dataset.fingerprint, name, roles))
 
 
-def _assemble(path: Path, table: Table, name: str, roles: dict[str, Any]) -> Dataset:
+def _assemble(path: Path, table: RawTable, name: str, roles: dict[str, Any]) -> Dataset:
     with files.explained(path):
         return Dataset(name, **dataset_fields(table, **roles))
 

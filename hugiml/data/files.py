@@ -18,7 +18,7 @@ from zipfile import BadZipFile, ZipFile
 import pandas as pd
 
 from hugiml.data import grid, limits, separated, text
-from hugiml.data.table import Table
+from hugiml.data.table import RawTable
 from hugiml.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
@@ -48,7 +48,7 @@ def split_name(path: Path) -> tuple[str, str]:
     )
 
 
-def read(path: Path, target: str) -> Table:
+def read(path: Path, target: str) -> RawTable:
     """The table in a file. The target's name shows which row is the header."""
     _, suffix = split_name(path)
     with explained(path):
@@ -119,22 +119,22 @@ def _separator(head: list[str], column: str, usual: str) -> str:
     return (dialect and dialect.delimiter) or usual
 
 
-def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> Table:
+def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> RawTable:
     step = 1 + frame.size // _SAMPLED_CELLS
     decimal = text.decimal_mark(frame.iloc[::step].to_numpy(), usual_decimal)
     if decimal == ",":
         notes.append("Numbers are read with a decimal comma.")
-    return Table(frame, tuple(notes), partial(text.from_file, decimal=decimal))
+    return RawTable(frame, tuple(notes), partial(text.from_file, decimal=decimal))
 
 
-def _arff(path: Path) -> Table:
+def _arff(path: Path) -> RawTable:
     from hugiml.data import arff
 
     with _open(path) as file:
-        return Table(arff.read(file))
+        return RawTable(arff.read(file))
 
 
-def _workbook(path: Path, target: str) -> Table:
+def _workbook(path: Path, target: str) -> RawTable:
     import openpyxl
 
     def names_target(sheet: Any) -> bool:
@@ -168,7 +168,7 @@ def _cell_text(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def _parquet(path: Path) -> Table:
+def _parquet(path: Path) -> RawTable:
     import pyarrow.parquet
 
     try:
@@ -180,4 +180,4 @@ def _parquet(path: Path) -> Table:
     except (pyarrow.ArrowException, JSONDecodeError, KeyError) as error:
         raise OSError(error) from None
     named = [name for name in frame.index.names if name is not None and name not in frame]
-    return Table(frame.reset_index(named) if named else frame)
+    return RawTable(frame.reset_index(named) if named else frame)

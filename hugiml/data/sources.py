@@ -13,7 +13,7 @@ import pandas as pd
 from hugiml.data import automl, columns, files, panel, remote, text
 from hugiml.data.automl.catalogue import ENTRIES, Entry
 from hugiml.data.dataset import Dataset, from_table
-from hugiml.data.table import Table, as_names
+from hugiml.data.table import RawTable, as_names
 from hugiml.data.target import check_task
 from hugiml.errors import InputError, unknown_name
 
@@ -81,7 +81,7 @@ def _public_task(site: str, key: str, labels: pd.Series | None) -> str | None:
     return "regression" if numeric else None
 
 
-def _check_shape(entry: Entry, path: Path, table: Table, unused: int, dataset: Dataset) -> None:
+def _check_shape(entry: Entry, path: Path, table: RawTable, unused: int, dataset: Dataset) -> None:
     """The file is what counts, before any row or column is left out."""
     rows, features = len(table.frame), table.frame.shape[1] - 1
     if entry.site == "openml":
@@ -171,7 +171,7 @@ def _load_listed(file: Path, name: str, roles: dict[str, Any], **wishes: Iterabl
 
 
 def _where_present(
-    path: Path, table: Table, name: str, roles: dict[str, Any], **wishes: Iterable[str]
+    path: Path, table: RawTable, name: str, roles: dict[str, Any], **wishes: Iterable[str]
 ) -> Dataset:
     """Options that serve several tables apply to those that have the column."""
     notes = []

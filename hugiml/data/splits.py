@@ -25,7 +25,7 @@ Pairs = Iterator[tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
-class Folds:
+class FoldSettings:
     """The defaults are the published protocol."""
 
     outer: int = 5
@@ -77,7 +77,7 @@ class Splitter:
         self.groups = None if groups is None else _ranks(groups)
         self.times = None if times is None else _ranks(times)
 
-    def nested(self, folds: Folds) -> Iterator[OuterFold]:
+    def nested(self, folds: FoldSettings) -> Iterator[OuterFold]:
         """The outer folds that can be tuned and scored, each with its usable inner folds."""
         rows = np.arange(len(self.y))
         # One generator serves all repeats, as in RepeatedStratifiedKFold.
@@ -88,11 +88,11 @@ class Splitter:
                 if partitions := tuple(self._pack(*pair) for pair in inner):
                     yield OuterFold(self._pack(train, test), partitions)
 
-    def repeats(self, folds: Folds) -> int:
+    def repeats(self, folds: FoldSettings) -> int:
         """Splits in time have no randomness, so a repeat would only count them twice."""
         return folds.repeats if self.times is None else 1
 
-    def in_words(self, folds: Folds) -> str:
+    def in_words(self, folds: FoldSettings) -> str:
         counts = f"{folds.outer} outer and {folds.inner} inner folds"
         if self.times is not None:
             apart = "" if self.groups is None else " of other groups"

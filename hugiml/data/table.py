@@ -16,7 +16,7 @@ _MANY_LEVELS = 20
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """A table as it was read. Its text is typed later, so that a dropped column cannot fail."""
 
     frame: pd.DataFrame
@@ -25,7 +25,7 @@ class Table:
 
 
 def dataset_fields(
-    table: Table,
+    table: RawTable,
     target: Hashable,
     task: str | None = None,
     drop: Iterable[Hashable] = (),

@@ -125,7 +125,7 @@ DEFAULT_MODEL_IDS = ("hugiml", "xgboost", "lightgbm", "random-forest", "logistic
 def catalogue_model(name: str, task: str) -> Model:
     """The model for this kind of task; where it has none, its `skip_reason` says so.
 
-    Like a user's model, it is seeded and put on one thread by its `Recipe`.
+    Like a user's model, it is seeded and put on one thread by its `ModelRecipe`.
     """
     if name not in _CATALOGUE:
         raise unknown_name("model", name, MODEL_IDS)

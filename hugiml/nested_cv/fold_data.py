@@ -7,12 +7,12 @@ import pandas as pd
 
 from hugiml.data.splits import Partition
 from hugiml.estimators import is_a
-from hugiml.nested_cv.planning import Plan
+from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
-from hugiml.nested_cv.recipe import Recipe
+from hugiml.nested_cv.recipe import ModelRecipe
 
 
-def classes_for(plan: Plan, recipe: Recipe) -> np.ndarray | None:
+def classes_for(plan: FoldPlan, recipe: ModelRecipe) -> np.ndarray | None:
     """The labels that `FoldData` uses, sorted."""
     if plan.classes is not None and _needs_codes(recipe):
         return np.arange(len(plan.classes))
@@ -22,7 +22,7 @@ def classes_for(plan: Plan, recipe: Recipe) -> np.ndarray | None:
 class FoldData:
     """Call `training_part`, which fits the preprocessing, and then `test_part`."""
 
-    def __init__(self, plan: Plan, recipe: Recipe, partition: Partition) -> None:
+    def __init__(self, plan: FoldPlan, recipe: ModelRecipe, partition: Partition) -> None:
         self._table = plan.dataset.X
         self._train, self._test = partition.train, partition.test
         self._transformer = recipe.transformer()
@@ -59,5 +59,5 @@ class FoldData:
         return X if self._transformer is None else self._transformer.transform(X)
 
 
-def _needs_codes(recipe: Recipe) -> bool:
+def _needs_codes(recipe: ModelRecipe) -> bool:
     return any(is_a(part, "xgboost.XGBClassifier") for part in recipe.parts())

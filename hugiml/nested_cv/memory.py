@@ -5,21 +5,21 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from hugiml.errors import InputError
-from hugiml.nested_cv.planning import Plan
+from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
-from hugiml.nested_cv.recipe import Recipe
+from hugiml.nested_cv.recipe import ModelRecipe
 
 _LIBRARY_BYTES = 300 * 2**20
 _MATRIX_COPIES = 2  # ours and the learner's working copy
 
 
-def peak_bytes(plan: Plan) -> int:
+def peak_bytes(plan: FoldPlan) -> int:
     """What one worker needs: the table, its training part, and the encoded matrix."""
     table = int(plan.dataset.X.memory_usage().sum())
     return _LIBRARY_BYTES + 2 * table + _matrix_bytes(plan, sum(_widths(plan).values()))
 
 
-def check(plan: Plan, recipe: Recipe, memory_bytes: int) -> None:
+def check(plan: FoldPlan, recipe: ModelRecipe, memory_bytes: int) -> None:
     """Refuse a dense one-hot matrix that a worker with `memory_bytes` cannot hold."""
     if recipe.model.native or not _encodes(recipe.preprocessing):
         return
@@ -42,12 +42,12 @@ def _encodes(transformer: Any) -> bool:
     return isinstance(transformer, ImputeAndEncode)
 
 
-def _widths(plan: Plan) -> dict[str, int]:
+def _widths(plan: FoldPlan) -> dict[str, int]:
     return {
         name: len(dtype.categories) if dtype == "category" else 1
         for name, dtype in plan.dataset.X.dtypes.items()
     }
 
 
-def _matrix_bytes(plan: Plan, width: int) -> int:
+def _matrix_bytes(plan: FoldPlan, width: int) -> int:
     return _MATRIX_COPIES * len(plan.dataset.X) * width * 4

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hugiml.data import Dataset
-from hugiml.data.splits import Folds, OuterFold, Splitter
+from hugiml.data.splits import FoldSettings, OuterFold, Splitter
 from hugiml.errors import InputError
 from hugiml.nested_cv.metrics import metric_for
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class FoldPlan:
     dataset: Dataset
     folds: tuple[OuterFold, ...] = field(repr=False)
     description: str
@@ -59,7 +59,7 @@ def target_values(dataset: Dataset) -> np.ndarray:
     return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
 
 
-def plan(dataset: Dataset, folds: Folds) -> Plan:
+def plan(dataset: Dataset, folds: FoldSettings) -> FoldPlan:
     """Split the dataset. A split counts only if the target varies in both of its parts."""
     classify = dataset.task != "regression"
     splitter = Splitter(dataset.y, classify, dataset.groups, dataset.times)
@@ -81,7 +81,7 @@ def plan(dataset: Dataset, folds: Folds) -> Plan:
         )
     if splitter.repeats(folds) < folds.repeats:
         notes.append("Folds in time order are the same every time, so they are not repeated.")
-    return Plan(dataset, usable, splitter.in_words(folds), tuple(notes))
+    return FoldPlan(dataset, usable, splitter.in_words(folds), tuple(notes))
 
 
 def _class_sizes(dataset: Dataset) -> pd.Series:
@@ -100,7 +100,7 @@ def _supply(dataset: Dataset) -> str:
     return ", ".join(counts)
 
 
-def _rare_classes(dataset: Dataset, folds: Folds) -> list[str]:
+def _rare_classes(dataset: Dataset, folds: FoldSettings) -> list[str]:
     rare = _class_sizes(dataset).loc[lambda sizes: sizes < folds.outer]
     if rare.empty:
         return []

@@ -13,7 +13,7 @@ from hugiml.nested_cv.model import Model
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class ModelRecipe:
     """`estimator()`, `grid()` and `transformer()` give fresh copies, seeded and on one thread."""
 
     model: Model

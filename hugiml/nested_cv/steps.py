@@ -21,15 +21,15 @@ from hugiml.nested_cv.fold_data import FoldData, classes_for
 from hugiml.nested_cv.memory import check, peak_bytes
 from hugiml.nested_cv.metrics import metric_for
 from hugiml.nested_cv.other_scores import other_scores
-from hugiml.nested_cv.planning import Plan, plan
+from hugiml.nested_cv.planning import FoldPlan, plan
 from hugiml.nested_cv.preprocessing import default_preprocessing
-from hugiml.nested_cv.recipe import Recipe
+from hugiml.nested_cv.recipe import ModelRecipe
 from hugiml.nested_cv.units import inspection_units
 from hugiml.results.records import FoldRecord
 
 __all__ = [
-    "Plan",
-    "Recipe",
+    "FoldPlan",
+    "ModelRecipe",
     "SearchPart",
     "check",
     "finish_fold",
@@ -50,7 +50,7 @@ class SearchPart(NamedTuple):
     seconds: float
 
 
-def warm_up(plan: Plan, recipe: Recipe) -> None:
+def warm_up(plan: FoldPlan, recipe: ModelRecipe) -> None:
     """Pay for imports and compilation before a case's clock starts."""
     _ = plan.classes  # decodes the labels, once for each worker
     default_preprocessing().fit_transform(plan.dataset.X.iloc[:2, :2])
@@ -60,20 +60,24 @@ def warm_up(plan: Plan, recipe: Recipe) -> None:
         recipe.foreign.process()
 
 
-def run_fold(plan: Plan, recipe: Recipe, fold: int) -> FoldRecord:
+def run_fold(plan: FoldPlan, recipe: ModelRecipe, fold: int) -> FoldRecord:
     """Search the grid, refit the winner and score it, on one outer fold."""
     if not recipe.searches:
         return finish_fold(plan, recipe, fold)
     return finish_fold(plan, recipe, fold, _search(plan, recipe, fold, plan.folds[fold].inner))
 
 
-def search_inner_fold(plan: Plan, recipe: Recipe, fold: int, inner: int) -> SearchPart | None:
+def search_inner_fold(
+    plan: FoldPlan, recipe: ModelRecipe, fold: int, inner: int
+) -> SearchPart | None:
     """One inner fold's share of the search, or None where there is nothing to do."""
     partitions = plan.folds[fold].inner[inner : inner + 1]
     return _search(plan, recipe, fold, partitions) if partitions and recipe.searches else None
 
 
-def finish_fold(plan: Plan, recipe: Recipe, fold: int, *parts: SearchPart | None) -> FoldRecord:
+def finish_fold(
+    plan: FoldPlan, recipe: ModelRecipe, fold: int, *parts: SearchPart | None
+) -> FoldRecord:
     """Choose from the parts, which come in the order of their inner folds; refit and score."""
     estimator, rule = _estimator_for(plan, recipe, fold)
     done = [part for part in parts if part is not None]
@@ -97,7 +101,9 @@ def finish_fold(plan: Plan, recipe: Recipe, fold: int, *parts: SearchPart | None
     )
 
 
-def _search(plan: Plan, recipe: Recipe, fold: int, partitions: Sequence[Partition]) -> SearchPart:
+def _search(
+    plan: FoldPlan, recipe: ModelRecipe, fold: int, partitions: Sequence[Partition]
+) -> SearchPart:
     def build(partition: Partition) -> search.Split:
         seed_globals(recipe.seed)
         data = FoldData(plan, recipe, partition)
@@ -117,7 +123,7 @@ def _search(plan: Plan, recipe: Recipe, fold: int, partitions: Sequence[Partitio
         return SearchPart(scores, perf_counter() - started)
 
 
-def _refit_and_score(plan: Plan, recipe: Recipe, fold: int, estimator: Any) -> FoldRecord:
+def _refit_and_score(plan: FoldPlan, recipe: ModelRecipe, fold: int, estimator: Any) -> FoldRecord:
     metric, classes = metric_for(plan.dataset.task), classes_for(plan, recipe)
     data = FoldData(plan, recipe, plan.folds[fold].outer)
     started = perf_counter()
@@ -146,7 +152,7 @@ def _terms(fitted: Any) -> list[dict[str, Any]]:
     return plain(fitted.term_table().replace(np.inf, None).to_dict("records"))
 
 
-def _estimator_for(plan: Plan, recipe: Recipe, fold: int) -> tuple[Any, str]:
+def _estimator_for(plan: FoldPlan, recipe: ModelRecipe, fold: int) -> tuple[Any, str]:
     """The estimator, and a note where RuleFit has too few rows for its own cross-validation."""
     estimator = recipe.estimator()
     rulefits = [p for p in estimators_in(estimator) if is_a(p, "imodels.RuleFit") and p.cv]
@@ -166,7 +172,7 @@ def _estimator_for(plan: Plan, recipe: Recipe, fold: int) -> tuple[Any, str]:
 
 
 @contextmanager
-def _isolated(recipe: Recipe) -> Iterator[None]:
+def _isolated(recipe: ModelRecipe) -> Iterator[None]:
     """Seed the global generators, for models that draw from them, and restore them afterwards."""
     numpy_state, python_state = np.random.get_state(), random.getstate()
     seed_globals(recipe.seed)

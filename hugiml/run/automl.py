@@ -4,8 +4,8 @@ from math import gcd
 from typing import Any
 
 from hugiml.automl import catalogue, features, planning, runs
-from hugiml.automl.planning import Plan
-from hugiml.automl.runs import Recipe
+from hugiml.automl.planning import RunPlan
+from hugiml.automl.runs import SystemRecipe
 from hugiml.automl.scoring import metric_for
 from hugiml.automl.system import System
 from hugiml.data import Dataset
@@ -40,10 +40,10 @@ class AutoMLRules:
     def metric(self, task: str) -> str:
         return metric_for(task)
 
-    def plan(self, dataset: Dataset) -> Plan:
+    def plan(self, dataset: Dataset) -> RunPlan:
         return planning.plan(dataset, self._runs, self._seed)
 
-    def allocation(self, plan: Plan) -> int:
+    def allocation(self, plan: RunPlan) -> int:
         """Runs go side by side as far as that leaves no worker idle."""
         return gcd(self._runs, self._capacity.workers)
 
@@ -57,9 +57,11 @@ class AutoMLRules:
         values = {"system": (system.factory, system.reads_text), "budget": budget}
         identity = identity_of(values, _OWN_PARTS, catalogue.SEARCH_LIBRARIES)
         foreign = system.factory if isinstance(system.factory, Foreign) else None
-        return Entry(system.name, Recipe(system, budget, self._seed), identity, foreign, budget)
+        return Entry(
+            system.name, SystemRecipe(system, budget, self._seed), identity, foreign, budget
+        )
 
-    def describe(self, recipe: Recipe) -> ModelRecord:
+    def describe(self, recipe: SystemRecipe) -> ModelRecord:
         text = f"as TF-IDF weights of up to {features.WORDS} words"
         form = (
             f"numbers, categories, and free text {'as it is' if recipe.system.reads_text else text}"
@@ -70,9 +72,11 @@ class AutoMLRules:
         system, budget = parse(Run(settings=self.settings), name)
         return (budget or max(self._budgets.values())) * catalogue.budget_share(system)
 
-    def work(self, plan: Plan, recipe: Recipe, folds: list[int], workers: int) -> dict[str, Any]:
+    def work(
+        self, plan: RunPlan, recipe: SystemRecipe, folds: list[int], workers: int
+    ) -> dict[str, Any]:
         return {
-            "table": plan.parcel,
+            "table": plan.shipped,
             "warm_up": runs.warm_up,
             "steps": [Step((number,), runs.run, (number,)) for number in folds],
             "isolated_bytes": self._capacity.memory_bytes,

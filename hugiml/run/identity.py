@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 from hugiml.estimators import in_words, plain
-from hugiml.nested_cv.recipe import Recipe
+from hugiml.nested_cv.recipe import ModelRecipe
 from hugiml.own_source import own_source
 from hugiml.results.records import ModelRecord
 from hugiml.run.digests import Digester
@@ -14,7 +14,7 @@ from hugiml.run.origins import library_versions
 from hugiml.run.user_code import digest
 
 
-def recipe_identity(recipe: Recipe) -> dict[str, str]:
+def recipe_identity(recipe: ModelRecipe) -> dict[str, str]:
     values = {
         "estimator": (recipe.estimator(), recipe.model.native, recipe.seed),
         "grid": [sorted(grid.items()) for grid in recipe.grid()],
@@ -59,7 +59,7 @@ def libraries_behind(value: Any) -> set[str]:
     return digester.libraries
 
 
-def describe(recipe: Recipe) -> ModelRecord:
+def describe(recipe: ModelRecipe) -> ModelRecord:
     transformer = recipe.transformer()
     return ModelRecord(
         estimator=in_words(recipe.estimator()),

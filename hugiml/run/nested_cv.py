@@ -3,12 +3,12 @@
 from typing import Any
 
 from hugiml.data import Dataset
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.execution.jobs import Capacity, Step
 from hugiml.nested_cv import catalogue, steps
 from hugiml.nested_cv.metrics import metric_for
 from hugiml.nested_cv.model import Model
-from hugiml.nested_cv.steps import Plan, Recipe
+from hugiml.nested_cv.steps import FoldPlan, ModelRecipe
 from hugiml.results.records import ModelRecord
 from hugiml.run.identity import describe, recipe_identity
 from hugiml.run.options import Options
@@ -22,7 +22,7 @@ _LINEAR_CELLS = 100_000
 
 class NestedCVRules:
     def __init__(self, options: Options, capacity: Capacity) -> None:
-        self._folds = folds = Folds(**options.folds)
+        self._folds = folds = FoldSettings(**options.folds)
         self._timeout, self._capacity = options.timeout_seconds, capacity
         self.settings = {
             "outer_folds": folds.outer,
@@ -36,10 +36,10 @@ class NestedCVRules:
     def metric(self, task: str) -> str:
         return metric_for(task).name
 
-    def plan(self, dataset: Dataset) -> Plan:
+    def plan(self, dataset: Dataset) -> FoldPlan:
         return steps.plan(dataset, self._folds)
 
-    def allocation(self, plan: Plan) -> int:
+    def allocation(self, plan: FoldPlan) -> int:
         """One worker for a small table; for a large one, as many inner folds as memory holds."""
         table, capacity = plan.dataset.X, self._capacity
         if len(table) < _LARGE_ROWS and table.size < _LARGE_CELLS:
@@ -48,17 +48,19 @@ class NestedCVRules:
         return max(min(plan.n_inner, capacity.workers, affordable), 1)
 
     def entry(self, model: Model, preprocessing: Any) -> Entry:
-        recipe = Recipe(model, preprocessing, self._folds.seed)
+        recipe = ModelRecipe(model, preprocessing, self._folds.seed)
         return Entry(model.name, recipe, recipe_identity(recipe), recipe.foreign)
 
-    def describe(self, recipe: Recipe) -> ModelRecord:
+    def describe(self, recipe: ModelRecipe) -> ModelRecord:
         return describe(recipe)
 
     def cost(self, dataset: Dataset, name: str) -> float:
         size = dataset.X.size / _LINEAR_CELLS
         return catalogue.cost(name) * (size**0.4 + size)  # fixed costs weigh on small tables
 
-    def work(self, plan: Plan, recipe: Recipe, folds: list[int], workers: int) -> dict[str, Any]:
+    def work(
+        self, plan: FoldPlan, recipe: ModelRecipe, folds: list[int], workers: int
+    ) -> dict[str, Any]:
         steps.check(plan, recipe, self._capacity.memory_bytes)
         work = []
         for fold in folds:

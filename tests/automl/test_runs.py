@@ -13,7 +13,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from hugiml import Dataset, System, load_dataset
 from hugiml.automl import catalogue, runs
-from hugiml.automl.planning import Parcel, plan, split
+from hugiml.automl.planning import ShippedDataset, plan, split
 from hugiml.automl.scoring import score
 from hugiml.automl.systems.floors import Forest
 from hugiml.errors import InputError
@@ -21,10 +21,10 @@ from hugiml.free_text import text_columns
 
 
 def run(dataset, system, number=0, budget=30, limits=None):
-    parcel = pickle.loads(pickle.dumps(Parcel(dataset)))
+    shipped = pickle.loads(pickle.dumps(ShippedDataset(dataset)))
     limits = [] if limits is None else limits
-    recipe = runs.Recipe(system, budget, 123)
-    return runs.run(parcel, recipe, number, lambda seconds, *_: limits.append(seconds))
+    recipe = runs.SystemRecipe(system, budget, 123)
+    return runs.run(shipped, recipe, number, lambda seconds, *_: limits.append(seconds))
 
 
 def tree(task, budget_seconds, seed):

@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.tree import DecisionTreeClassifier
 
 from hugiml import Dataset, Model, System
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.foreign.host import ForeignError
 from hugiml.nested_cv import steps
@@ -85,11 +85,11 @@ def test_what_cannot_be_loaded_is_named(target, python, message):
 
 def test_a_model_there_scores_as_it_does_here():
     frame = load_breast_cancer(as_frame=True).frame
-    plan = steps.plan(Dataset.from_frame(frame, "target"), Folds())
+    plan = steps.plan(Dataset.from_frame(frame, "target"), FoldSettings())
     grid = {"max_depth": [1, 3], "max_features": [3]}
     here = Model("tree", DecisionTreeClassifier(), grid, native=True)
     there = Model("tree", "sklearn.tree:DecisionTreeClassifier", grid, True, python=sys.prefix)
-    recipes = [steps.Recipe(model, None, 42) for model in (here, there)]
+    recipes = [steps.ModelRecipe(model, None, 42) for model in (here, there)]
     ours, theirs = (steps.run_fold(plan, recipe, 1) for recipe in recipes)
     assert (theirs.score, theirs.parameters) == (ours.score, ours.parameters)
     assert theirs.other_scores == ours.other_scores

@@ -9,7 +9,7 @@ from hugiml.kgpip.learners.kernel import KernelMachine
 from hugiml.kgpip.learners.perceptron import Perceptron
 from hugiml.kgpip.limits import Limits
 from hugiml.kgpip.members import fitted
-from hugiml.kgpip.pipelines import Recipe, lean, steps_for
+from hugiml.kgpip.pipelines import ModelRecipe, lean, steps_for
 from hugiml.kgpip.preprocessors import TargetEncode
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip.table import Reader, Reading, Rows
@@ -25,7 +25,7 @@ def _lean():
 
 def recipe(learner, steps, rows):
     settings = spaces.completed(learner, QUICK)
-    return Recipe(steps_for(Skeleton(steps, learner), rows), learner, settings)
+    return ModelRecipe(steps_for(Skeleton(steps, learner), rows), learner, settings)
 
 
 def numeric(numbers):

@@ -8,7 +8,7 @@ from sklearn.metrics import f1_score
 from hugiml.kgpip import ensemble, spaces
 from hugiml.kgpip.folds import Fit, Folds, Trial
 from hugiml.kgpip.limits import Limits
-from hugiml.kgpip.pipelines import Recipe
+from hugiml.kgpip.pipelines import ModelRecipe
 from hugiml.kgpip.table import Rows
 from hugiml.kgpip.thresholds import class_factors
 from hugiml.kgpip.tuning import Tuner
@@ -20,7 +20,7 @@ def folds_of(y, classes=0):
 
 def noisy_trials(folds, spreads, row_seconds):
     random, truth = np.random.default_rng(0), folds.truth(1)[:, None]
-    recipe = Recipe((), "linear", {})
+    recipe = ModelRecipe((), "linear", {})
     return [
         Trial(recipe, [Fit(None, truth + random.normal(0, spread, truth.shape), 0, 0, cost)])
         for spread, cost in zip(spreads, row_seconds, strict=True)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from hugiml.data import Dataset
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.preprocessing import default_preprocessing
 
@@ -36,8 +36,8 @@ def run():
     """Runs a model on a dataset's first `n` outer folds, or on all."""
 
     def run(dataset, model, folds=None, n=None, preprocessing=None):
-        plan = steps.plan(dataset, folds or Folds())
-        recipe = steps.Recipe(model, preprocessing or default_preprocessing(), 42)
+        plan = steps.plan(dataset, folds or FoldSettings())
+        recipe = steps.ModelRecipe(model, preprocessing or default_preprocessing(), 42)
         return [steps.run_fold(plan, recipe, fold) for fold in range(n or plan.n_folds)]
 
     return run

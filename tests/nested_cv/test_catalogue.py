@@ -5,7 +5,7 @@ import pytest
 from sklearn.model_selection import ParameterGrid
 
 from hugiml.data import load_dataset
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.nested_cv import catalogue
 from hugiml.nested_cv.catalogue import MODEL_IDS, catalogue_model, missing_library
@@ -61,7 +61,7 @@ def test_rulefit_scores_the_smallest_task_by_its_rule(run):
 
 
 def test_hugiml_lists_its_terms_on_the_first_fold(table, run):
-    first, second = run(table(), catalogue_model("hugiml", "binary"), Folds(2, 2))
+    first, second = run(table(), catalogue_model("hugiml", "binary"), FoldSettings(2, 2))
     assert any("signal" in term["term"] for term in first.terms)
     assert {"term", "weight", "odds_ratio", "support"} <= first.terms[0].keys()
     assert second.terms == []

@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 
 from hugiml.errors import InputError
 from hugiml.nested_cv.model import Model
-from hugiml.nested_cv.steps import Recipe
+from hugiml.nested_cv.steps import ModelRecipe
 from hugiml.run.identity import describe
 
 
@@ -63,7 +63,7 @@ def test_a_model_skips_the_tasks_of_the_other_kind():
 def test_open_seeds_are_set_at_any_depth_and_explicit_ones_kept():
     members = [("open", RandomForestClassifier()), ("set", RandomForestClassifier(random_state=1))]
     model = Model("m", VotingClassifier(members), {"open": [SVC(), SVC(random_state=2)]})
-    recipe = Recipe(model, make_pipeline(RandomForestClassifier(), StandardScaler()), 9)
+    recipe = ModelRecipe(model, make_pipeline(RandomForestClassifier(), StandardScaler()), 9)
     assert [member.random_state for _, member in recipe.estimator().estimators] == [9, 1]
     assert [svm.random_state for svm in recipe.grid()[0]["open"]] == [9, 2]
     assert recipe.transformer()[0].random_state == 9
@@ -75,23 +75,26 @@ def test_unset_threads_mean_one():
     ebm = pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier
     subclass = type("Subclass", (LogisticRegression,), {"fit": lambda self, X, y: self})
     estimators = [booster(), ebm(), booster(n_jobs=3), subclass()]
-    prepared = [Recipe(Model("m", e), None, 0).estimator() for e in estimators]
+    prepared = [ModelRecipe(Model("m", e), None, 0).estimator() for e in estimators]
     assert [estimator.n_jobs for estimator in prepared] == [1, 1, 3, None]
-    assert Recipe(Model("m", booster(seed=5)), None, 0).estimator().random_state is None
+    assert ModelRecipe(Model("m", booster(seed=5)), None, 0).estimator().random_state is None
 
 
 def test_preprocessing_must_be_a_transformer():
     with pytest.raises(InputError, match="transformer or None"):
-        Recipe(Model("m", SVC()), StandardScaler, 0)
+        ModelRecipe(Model("m", SVC()), StandardScaler, 0)
 
 
 def test_a_description_is_plain_and_has_no_addresses():
     grid = {"kernel": [lambda a, b: a @ b.T], "C": np.array([1.0, np.inf]), "coef0": [object()]}
-    record = describe(Recipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3))
+    record = describe(ModelRecipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3))
     assert record.estimator == "SVC(degree=2, random_state=3)"
     assert record.grid == [{"kernel": ["<lambda>"], "C": [1, "inf"], "coef0": ["<object object>"]}]
     assert record.preprocessing == "StandardScaler()"
-    assert describe(Recipe(Model("m", SVC(), native=True), StandardScaler(), 3)).preprocessing == ""
+    assert (
+        describe(ModelRecipe(Model("m", SVC(), native=True), StandardScaler(), 3)).preprocessing
+        == ""
+    )
 
 
 def test_listing_the_catalogue_loads_no_library():

@@ -19,7 +19,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.model import Model
 from hugiml.nested_cv.preprocessing import default_preprocessing
@@ -79,7 +79,7 @@ def test_equals_nested_grid_search(table, run, task, estimator, grid):
         search, dataset.X, dataset.y, scoring=SCORERS[task], cv=outer, return_estimator=True
     )
 
-    for fold, record in enumerate(run(dataset, model, Folds(outer=3))):
+    for fold, record in enumerate(run(dataset, model, FoldSettings(outer=3))):
         searched = expected["estimator"][fold]
         assert {f"m__{k}": v for k, v in record.parameters.items()} == searched.best_params_
         assert record.inner_score == searched.best_score_
@@ -179,7 +179,7 @@ def test_a_perfect_model_scores_one(table, run, oracle, labels, dtype):
     task = "binary" if len(labels) == 2 else "multiclass"
     dataset = table(task, labels=pd.Series(labels * 15, dtype=dtype))
     dataset = replace(dataset, X=dataset.X.assign(key=pd.factorize(dataset.y)[0]))
-    [record] = run(dataset, Model("m", oracle(), native=True), Folds(2, 2), n=1)
+    [record] = run(dataset, Model("m", oracle(), native=True), FoldSettings(2, 2), n=1)
     perfect = {"average_precision": 1, "balanced_accuracy": 1, "f1": 1}
     assert record.score == 1
     assert record.other_scores == perfect | ({} if oracle is MarginOracle else {"brier": 0})
@@ -254,8 +254,8 @@ class Gambler(ClassifierMixin, BaseEstimator):
     ids=lambda model: model.name,
 )
 def test_records_depend_on_neither_order_nor_division_of_the_work(table, model, labels):
-    plan = steps.plan(table(labels=labels), Folds())
-    recipe = steps.Recipe(model, default_preprocessing(), 42)
+    plan = steps.plan(table(labels=labels), FoldSettings())
+    recipe = steps.ModelRecipe(model, default_preprocessing(), 42)
     before = np.random.get_state()[1].copy()
     whole = [untimed(steps.run_fold(plan, recipe, fold)) for fold in range(plan.n_folds)]
     assert (np.random.get_state()[1] == before).all()
@@ -298,6 +298,6 @@ def test_a_model_without_a_score_raises(table, run, model, message):
 
 def test_warming_up_fits_nothing_of_the_users(table):
     Spy.fits.clear()
-    recipe = steps.Recipe(Model("m", make_pipeline(Spy(), GaussianNB())), Spy(), 0)
-    steps.warm_up(steps.plan(table(), Folds()), recipe)
+    recipe = steps.ModelRecipe(Model("m", make_pipeline(Spy(), GaussianNB())), Spy(), 0)
+    steps.warm_up(steps.plan(table(), FoldSettings()), recipe)
     assert Spy.fits == []

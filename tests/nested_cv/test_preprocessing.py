@@ -10,7 +10,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.nested_cv import preprocessing, steps
 from hugiml.nested_cv.model import Model
@@ -77,11 +77,11 @@ def test_needs_little_memory_beyond_its_result(monkeypatch):
 def test_a_one_hot_matrix_that_cannot_fit_is_refused_by_its_column(table):
     dataset = table(rows=2000)
     X = dataset.X.assign(customer=pd.Categorical(map(str, range(2000))))
-    plan = steps.plan(replace(dataset, X=X), Folds())
+    plan = steps.plan(replace(dataset, X=X), FoldSettings())
 
     def check(transformer, memory, native=False):
         model = Model("dummy", DummyClassifier(), native=native)
-        steps.check(plan, steps.Recipe(model, transformer, 0), memory)
+        steps.check(plan, steps.ModelRecipe(model, transformer, 0), memory)
 
     ours = default_preprocessing()
     for transformer in (ours, make_pipeline(ours, StandardScaler())):
@@ -90,5 +90,5 @@ def test_a_one_hot_matrix_that_cannot_fit_is_refused_by_its_column(table):
     check(ours, 10**8)
     check(ours, 10**7, native=True)
     check(OrdinalEncoder(), 10**7)
-    narrow = steps.plan(dataset, Folds())
+    narrow = steps.plan(dataset, FoldSettings())
     assert steps.peak_bytes(plan) - steps.peak_bytes(narrow) > 2000 * 2000 * 4

@@ -11,7 +11,7 @@ from sklearn.model_selection import (
 )
 
 from hugiml.data import load_dataset
-from hugiml.data.splits import Folds
+from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.nested_cv.steps import plan
 
@@ -34,7 +34,7 @@ def partitions(planned):
 @pytest.mark.parametrize("name", ["LongleyHighEmployment", "StacklossHigh", "IrisSetosa"])
 def test_the_defaults_are_the_published_splits(name):
     dataset = load_dataset(name)
-    planned = plan(dataset, Folds())
+    planned = plan(dataset, FoldSettings())
     outer, inner = (StratifiedKFold(k, shuffle=True, random_state=42) for k in (5, 3))
     assert_splits(planned, dataset.y.to_numpy(), outer, inner)
     assert (planned.n_folds, planned.n_inner, planned.notes) == (5, 3, ())
@@ -44,18 +44,18 @@ def test_repeats_and_seeds_are_scikit_learns(table):
     dataset = table("multiclass")
     outer = RepeatedStratifiedKFold(n_splits=4, n_repeats=3, random_state=7)
     inner = StratifiedKFold(2, shuffle=True, random_state=7)
-    assert_splits(plan(dataset, Folds(4, 2, 3, 7)), dataset.y.to_numpy(), outer, inner)
+    assert_splits(plan(dataset, FoldSettings(4, 2, 3, 7)), dataset.y.to_numpy(), outer, inner)
 
 
 def test_regression_is_not_stratified(table):
     dataset = table("regression")
     outer, inner = (KFold(k, shuffle=True, random_state=42) for k in (5, 3))
-    assert_splits(plan(dataset, Folds()), dataset.y.to_numpy(), outer, inner)
+    assert_splits(plan(dataset, FoldSettings()), dataset.y.to_numpy(), outer, inner)
 
 
 def test_distinct_times_give_time_series_splits_once(table):
     dataset = table("regression", times=range(90))
-    planned = plan(dataset, Folds(repeats=3))
+    planned = plan(dataset, FoldSettings(repeats=3))
     assert_splits(planned, dataset.y.to_numpy(), TimeSeriesSplit(5), TimeSeriesSplit(3))
     assert "not repeated" in planned.notes[0]
 
@@ -63,7 +63,7 @@ def test_distinct_times_give_time_series_splits_once(table):
 @pytest.mark.parametrize("distinct", [6, 9, 40])
 def test_training_rows_are_strictly_earlier(table, distinct):
     times = np.random.default_rng(distinct).integers(0, distinct, 300)
-    for part in partitions(plan(table(rows=300, times=times), Folds())):
+    for part in partitions(plan(table(rows=300, times=times), FoldSettings())):
         assert times[part.train].max() < times[part.test].min()
 
 
@@ -71,7 +71,7 @@ def test_training_rows_are_strictly_earlier(table, distinct):
 @pytest.mark.parametrize("count", [5, 30, 1500])
 def test_groups_stay_whole_and_each_row_is_tested_once(table, task, count):
     groups = np.random.default_rng(1).integers(0, count, 4000)
-    planned = plan(table(task, 4000, groups=groups.astype(str)), Folds())
+    planned = plan(table(task, 4000, groups=groups.astype(str)), FoldSettings())
     for part in partitions(planned):
         assert not set(groups[part.train]) & set(groups[part.test])
     assert sorted(np.concatenate([fold.outer.test for fold in planned.folds])) == list(range(4000))
@@ -81,20 +81,22 @@ def test_groups_stay_whole_and_each_row_is_tested_once(table, task, count):
 @pytest.mark.parametrize("count", [50, 1500])
 def test_groups_of_a_rare_class_are_spread_over_the_folds(table, count):
     groups = np.arange(count).repeat(2)
-    planned = plan(table(labels=groups < 5, groups=groups), Folds())
+    planned = plan(table(labels=groups < 5, groups=groups), FoldSettings())
     assert [(groups[fold.outer.test] < 5).sum() for fold in planned.folds] == [2] * 5
 
 
 def test_groups_and_times_both_hold(table):
     times = np.arange(200)
     groups = times // 7
-    for part in partitions(plan(table(rows=200, groups=groups, times=times), Folds())):
+    for part in partitions(plan(table(rows=200, groups=groups, times=times), FoldSettings())):
         assert groups[part.train].max() < groups[part.test].min()
 
 
 @pytest.mark.parametrize("rare", [1, 2])
 def test_a_rare_third_class_is_noted_and_costs_no_fold(table, rare):
-    planned = plan(table("multiclass", labels=["a"] * 50 + ["b"] * 50 + ["c"] * rare), Folds())
+    planned = plan(
+        table("multiclass", labels=["a"] * 50 + ["b"] * 50 + ["c"] * rare), FoldSettings()
+    )
     assert [len(fold.inner) for fold in planned.folds] == [3] * 5
     assert f"'c' ({rare})" in planned.notes[0]
 
@@ -108,7 +110,7 @@ def test_a_rare_third_class_is_noted_and_costs_no_fold(table, rare):
     ],
 )
 def test_a_split_with_one_class_is_left_out_and_noted(table, fields, kept):
-    planned = plan(table(**fields), Folds())
+    planned = plan(table(**fields), FoldSettings())
     assert kept in planned.notes[-1]
     for part in partitions(planned):
         assert set(planned.y[part.train]) == set(planned.y[part.test]) == {0, 1}
@@ -126,7 +128,7 @@ def test_a_split_with_one_class_is_left_out_and_noted(table, fields, kept):
 )
 def test_a_table_that_cannot_be_split_is_refused_with_the_cause(table, fields, cause):
     with pytest.raises(InputError, match=f"table cannot be split.*{cause}"):
-        plan(table(**fields), Folds())
+        plan(table(**fields), FoldSettings())
 
 
 @pytest.mark.parametrize(
@@ -135,13 +137,22 @@ def test_a_table_that_cannot_be_split_is_refused_with_the_cause(table, fields, c
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
-        Folds(**settings)
+        FoldSettings(**settings)
 
 
 def test_the_hash_follows_the_row_assignments_alone(table):
     dataset = table()
-    original = plan(dataset, Folds())
+    original = plan(dataset, FoldSettings())
     assert pickle.loads(pickle.dumps(original)).folds_hash == original.folds_hash
-    assert plan(replace(dataset, X=dataset.X[["noise"]]), Folds()).folds_hash == original.folds_hash
-    others = [Folds(), Folds(inner=4), Folds(outer=4), Folds(seed=1), Folds(repeats=2)]
+    assert (
+        plan(replace(dataset, X=dataset.X[["noise"]]), FoldSettings()).folds_hash
+        == original.folds_hash
+    )
+    others = [
+        FoldSettings(),
+        FoldSettings(inner=4),
+        FoldSettings(outer=4),
+        FoldSettings(seed=1),
+        FoldSettings(repeats=2),
+    ]
     assert len({plan(dataset, folds).folds_hash for folds in others}) == len(others)

@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hugiml.nested_cv.model import Model
-from hugiml.nested_cv.steps import Recipe
+from hugiml.nested_cv.steps import ModelRecipe
 from hugiml.run import origins
 from hugiml.run.identity import recipe_identity
 
@@ -23,7 +23,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from hugiml.nested_cv.model import Model
-from hugiml.nested_cv.steps import Recipe
+from hugiml.nested_cv.steps import ModelRecipe
 from numpy.random import normal
 import user_helpers
 
@@ -97,7 +97,7 @@ def unrelated():
 
 user_helpers.configure(24)
 pipeline = make_pipeline(Step(), FunctionTransformer(scaler(25)), Mine())
-RECIPE = Recipe(Model("mine", pipeline), None, 0)
+RECIPE = ModelRecipe(Model("mine", pipeline), None, 0)
 """,
     "user_helpers.py": """
 from user_deep import deep
@@ -183,7 +183,7 @@ def test_nothing_changes_when_the_code_is_pickled_by_value():
         def fit(self, X, y):
             type(self).fits += 1
 
-    recipe = Recipe(Model("m", Counting()), None, 0)
+    recipe = ModelRecipe(Model("m", Counting()), None, 0)
     before = recipe_identity(recipe)
     cloudpickle.loads(cloudpickle.dumps(recipe)).estimator().fit([], [])
     assert Counting.fits == 1
@@ -216,7 +216,7 @@ def test_another_process_gets_the_same_identity(load, tmp_path):
 
 def identity(estimator=None, grid=None, preprocessing=None, seed=0, name="m"):
     model = Model(name, estimator or SVC(), grid or {"C": [1, 2], "degree": [3]})
-    return recipe_identity(Recipe(model, preprocessing, seed))
+    return recipe_identity(ModelRecipe(model, preprocessing, seed))
 
 
 @pytest.mark.parametrize(

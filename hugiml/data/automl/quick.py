@@ -53,7 +53,7 @@ def _churn(rows: int = 2000) -> pd.DataFrame:
 _TOPICS = {
     "account": "password login email locked profile reset username verify",
     "billing": "invoice charge refund card price receipt payment discount",
-    "delivery": "parcel courier late address tracking depot missing arrived",
+    "delivery": "shipped courier late address tracking depot missing arrived",
     "product": "broken battery screen manual size colour warranty noise",
 }
 _FILLER = "hello please help my the order again today still thanks why when cannot need about new"
