@@ -12,7 +12,7 @@ def parse(
     separator: str,
     quote: str = '"',
     missing: tuple[str, ...] = (),
-) -> pa.RawTable | None:
+) -> pa.Table | None:
     """The lines as columns of these kinds, or None if they do not fit."""
     data, names = "".join(lines).encode(), [str(j) for j in range(len(kinds))]
     try:

@@ -29,7 +29,7 @@ def read(
     rows: Iterable[Row],
     target: str,
     ragged: bool = False,
-    in_blocks: Callable[[int], Iterable[pa.RawTable]] = lambda width: (),
+    in_blocks: Callable[[int], Iterable[pa.Table]] = lambda width: (),
 ) -> tuple[pd.DataFrame, list[str]]:
     """The cells as text under their names, and notes. If `ragged`, rows may end early.
 

@@ -33,7 +33,7 @@ class Rows:
                 f"line {self._done + 1} has a stray quote or too long a cell ({error})"
             ) from None
 
-    def regular_blocks(self, width: int) -> Iterator[pa.RawTable]:
+    def regular_blocks(self, width: int) -> Iterator[pa.Table]:
         kinds, count = [pa.large_string()] * width, 0
         while lines := list(islice(self._lines, blocks.CELLS // width)):
             table = blocks.parse(lines, kinds, self._separator) if self._regular(lines) else None
