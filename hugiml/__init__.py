@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from hugiml.classifier import HUGIMLClassifier
     from hugiml.data import Dataset, load_dataset
     from hugiml.kgpip import KGpip
+    from hugiml.metrics import Metric
     from hugiml.nested_cv.model import Model
 
-__all__ = ["Dataset", "HUGIMLClassifier", "KGpip", "Model", "System", "load_dataset"]
+__all__ = ["Dataset", "HUGIMLClassifier", "KGpip", "Metric", "Model", "System", "load_dataset"]
 
 # Every pytest run in the user's environment imports this file, so names load on first use.
 _HOMES = {
     "Dataset": "hugiml.data",
     "HUGIMLClassifier": "hugiml.classifier",
     "KGpip": "hugiml.kgpip",
+    "Metric": "hugiml.metrics",
     "Model": "hugiml.nested_cv.model",
     "System": "hugiml.automl.system",
     "load_dataset": "hugiml.data",
