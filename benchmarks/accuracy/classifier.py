@@ -20,8 +20,9 @@ import pandas as pd
 
 from hugiml import Dataset, HUGIMLClassifier, Model, load_dataset
 from hugiml.classifier import grids
+from hugiml.data.manifest import file_sources
 from hugiml.data.panel import PANELS
-from hugiml.data.sources import file_sources
+from hugiml.data.roles import Roles
 from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.catalogue import catalogue_model
@@ -68,7 +69,7 @@ def tables(source: str, seed: int) -> list[Dataset]:
     if source in PANELS:
         return [load_dataset(name) for name in PANELS[source]]
     listed = pd.read_csv(f"{source}/manifest.csv")
-    loaders = zip(file_sources(source, drop=["ID"]).values(), listed.task, strict=True)
+    loaders = zip(file_sources(source, Roles(drop=("ID",))).values(), listed.task, strict=True)
     return [load() for load, task in loaders if task == "binary"]
 
 

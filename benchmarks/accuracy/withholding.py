@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hugiml.data import Dataset
-from hugiml.data.sources import file_sources
+from hugiml.data.manifest import file_sources
 from hugiml.kgpip.embedding import excerpt
 from hugiml.kgpip.provenance import Signature, recognise, sign
 

@@ -19,7 +19,7 @@ import pandas as pd
 
 from hugiml.data import Dataset, warm_up
 from hugiml.data.audit import audit, twins
-from hugiml.data.sources import file_sources
+from hugiml.data.manifest import file_sources
 from hugiml.errors import InputError
 
 SHAPES = [(10_000, 20), (100_000, 20), (2_000, 100), (2_000, 1_000)]

@@ -53,7 +53,7 @@ def plan(dataset: Dataset, runs: int, seed: int) -> RunPlan:
     digest, notes = hashlib.sha256(f"seed {seed}".encode()), []
     y = pd.factorize(dataset.y)[0]
     for run in range(runs):
-        train, test = split(dataset, seed + run)
+        train, test = split(dataset, seed + run, run)
         scored = [train, test] if dataset.task == "regression" else [train]
         if not len(test) or not all(len(rows) and np.ptp(y[rows]) for rows in scored):
             raise InputError(
@@ -70,8 +70,11 @@ def plan(dataset: Dataset, runs: int, seed: int) -> RunPlan:
     return RunPlan(ShippedDataset(dataset), runs, digest.hexdigest(), words, tuple(notes))
 
 
-def split(dataset: Dataset, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The training rows and the test rows."""
+def split(dataset: Dataset, seed: int, run: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """The training rows and the test rows of a run, whose own seed is `seed`."""
+    if dataset.splits:
+        given = dataset.splits[run % len(dataset.splits)]
+        return given.train, given.test
     rows, groups = np.arange(len(dataset.y)), dataset.groups
     if dataset.times is not None:
         test = (dataset.times > dataset.times.quantile(1 - TEST_SHARE, "lower")).to_numpy()

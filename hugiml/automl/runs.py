@@ -14,7 +14,6 @@ from hugiml.automl.planning import ShippedDataset, split
 from hugiml.automl.scoring import score
 from hugiml.automl.system import System
 from hugiml.estimators import final_step, is_estimator, plain, seed_globals
-from hugiml.nested_cv.planning import target_values
 from hugiml.results.budgets import grace_seconds, prediction_seconds
 from hugiml.results.records import FoldRecord
 
@@ -47,7 +46,7 @@ def run(shipped: ShippedDataset, recipe: SystemRecipe, number: int, limit: Limit
     limit(budget + grace, f"loading the table {overrun}", record)
     started = perf_counter()
     dataset = load()
-    y, (train, test) = target_values(dataset), split(dataset, seed)
+    y, (train, test) = dataset.labels, split(dataset, seed, number)
     X_train = features.training_part(dataset.X.take(train))
     y_train = pd.Series(y[train], name=dataset.y.name, dtype=y.dtype)
     loading = perf_counter() - started

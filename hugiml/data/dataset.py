@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from hugiml.data import columns, files
-from hugiml.data.table import RawTable, as_names, dataset_fields
+from hugiml.data.given_splits import GivenSplits
+from hugiml.data.partition import Partition
+from hugiml.data.positive import positive_place
+from hugiml.data.roles import Roles
+from hugiml.data.table import RawTable, check_weights, dataset_fields
+from hugiml.errors import InputError
+
+_BY_ROW = ("groups", "times", "weights")
 
 
 @dataclass(frozen=True)
@@ -24,30 +32,62 @@ class Source:
     path: Path
     fingerprint: str  # of the dataset as it was read, whatever has been done to it since
     name: str
-    roles: dict[str, Any] = field(hash=False)
+    roles: Roles
+    splits: tuple[Partition, ...] | None = field(default=None, compare=False, repr=False)
 
     def load(self, path: str | os.PathLike[str]) -> "Dataset":
         """The same dataset from a copy of the file. This is timed, so it takes no fingerprint."""
         path = Path(path)
-        dataset = _assemble(path, files.read(path, self.roles["target"]), self.name, self.roles)
+        table = files.read(path, str(self.roles.target))
+        dataset = replace(_assemble(path, table, self.name, self.roles), splits=self.splits)
         pa.default_memory_pool().release_unused()  # or it counts against the run's memory limit
         return dataset
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Build one with `from_frame`, `from_file` or `load_dataset`, which check and convert."""
+    """A table to compare models on.
+
+    Build one with `from_frame`, `from_file` or `load_dataset`, which check and convert. Change its
+    columns with `dataclasses.replace`, and its rows with `take`.
+    """
 
     name: str
     X: pd.DataFrame = field(repr=False)  # numpy numbers with NaN, or categories of strings
     y: pd.Series = field(repr=False)
     task: str  # "binary", "multiclass" or "regression"
-    scope: str = ""  # "real" or "synthetic" for the tasks that are built, not read
+    scope: str = ""  # the part of a report that it counts in: "real", "synthetic" or none
     groups: pd.Series | None = field(default=None, repr=False)
     times: pd.Series | None = field(default=None, repr=False)
-    keep: tuple[str, ...] = ()  # columns that the audit lets through
+    keep: tuple[str, ...] = field(default=(), repr=False)  # columns that the audit lets through
     notes: tuple[str, ...] = ()
     source: Source | None = field(default=None, repr=False)
+    weights: pd.Series | None = field(default=None, repr=False)
+    positive: Hashable | None = None  # as given; see `positive_class`
+    splits: tuple[Partition, ...] | None = field(default=None, repr=False)  # of the rows of X
+    duplicates: str = "auto"  # whether copies of a row stay in one fold; see `Roles`
+    metric: str | None = None  # the one that its suite prescribes
+    task_id: int | None = None  # OpenML's
+    table_positions: pd.Series | None = field(default=None, repr=False)  # see `positions`
+    # For tables that are computed: the last bits of a sine or a product vary by machine.
+    rounded_fingerprint: bool = field(default=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if len(self.X) != len(self.y):
+            raise InputError(f"{self.name}: X has {len(self.X):,} rows, but y has {len(self.y):,}")
+        by_row = {name: getattr(self, name) for name in _BY_ROW}
+        if self.splits is not None:
+            if not isinstance(self.splits, tuple) or not isinstance(self.splits[0], Partition):
+                raise InputError(f"{self.name}: give splits to Dataset.from_frame or from_file")
+            by_row["splits"] = self.table_positions
+        for name, column in by_row.items():
+            if column is not None and not self._has_rows_of(column):
+                raise InputError(
+                    f"{self.name}: the rows of X and y are not those of its {name}; choose or"
+                    " reorder rows with dataset.take(rows)"
+                )
+        if self.weights is not None:
+            check_weights(self.weights)
 
     @classmethod
     def from_frame(
@@ -56,19 +96,24 @@ class Dataset:
         target: Hashable,
         name: str = "table",
         *,
-        task: str | None = None,
-        drop: Iterable[Hashable] = (),
-        keep: Iterable[Hashable] = (),
-        group: Hashable | None = None,
-        time: Hashable | None = None,
+        splits: GivenSplits | None = None,
+        **roles: Any,
     ) -> "Dataset":
         """A dataset from a DataFrame whose column `target` is to be predicted.
 
-        `task` is inferred unless given. `drop` names columns to leave out, and `keep` those that
-        the audit must let through. Rows that share a value of the column `group` stay on one side
-        of every split; with a column `time`, models are tested on later rows than they saw.
+        Parameters
+        ----------
+        splits : a scikit-learn splitter, or a list of (train, test) row positions in `frame`
+            The outer splits, instead of those that the run would draw.
+        **roles
+            The fields of `Roles`: `task`, `group`, `time`, `weight`, `split`, `positive`, `drop`,
+            `keep` and `duplicates`.
+
+        Examples
+        --------
+        >>> Dataset.from_frame(visits, "relapsed", group="patient", splits=GroupKFold(4))
         """
-        return cls(name, **dataset_fields(RawTable(frame), target, task, drop, keep, group, time))
+        return cls(name, **dataset_fields(RawTable(frame), Roles(str(target), **roles), splits))
 
     @classmethod
     def from_file(
@@ -77,38 +122,95 @@ class Dataset:
         target: str | int,
         *,
         name: str | None = None,
-        task: str | None = None,
-        drop: Iterable[Hashable] = (),
-        keep: Iterable[Hashable] = (),
-        group: Hashable | None = None,
-        time: Hashable | None = None,
+        splits: GivenSplits | None = None,
+        **roles: Any,
     ) -> "Dataset":
         """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it."""
-        path = Path(path).expanduser()
-        roles: dict[str, Any] = {"target": str(target), "task": task, "group": group, "time": time}
-        roles |= {"drop": as_names(drop), "keep": as_names(keep)}
+        path, said = Path(path).expanduser(), Roles(str(target), **roles)
         table = files.read(path, str(target))
-        return from_table(path, table, name or files.split_name(path)[0], roles)
+        return from_table(path, table, name or files.split_name(path)[0], said, splits)
+
+    def take(self, rows: ArrayLike) -> "Dataset":
+        """The dataset of some rows, given as positions in `X` or as a Boolean mask.
+
+        Groups, times, weights and given splits follow their rows.
+        """
+        chosen = np.arange(len(self.y))[np.asarray(rows)]
+        by_row = {name: getattr(self, name) for name in ("X", "y", *_BY_ROW)}
+        by_row["table_positions"] = pd.Series(self.positions)
+        changes = {
+            name: values.take(chosen).reset_index(drop=True)
+            for name, values in by_row.items()
+            if values is not None
+        }
+        if self.splits is not None:
+            changes["splits"] = tuple(split.among(chosen) for split in self.splits)
+        return replace(self, **changes)
+
+    @cached_property
+    def positions(self) -> np.ndarray:
+        """Each row's position in the table as it was given, with its rows without a target."""
+        given = self.table_positions
+        if given is None or not self._has_rows_of(given):  # then X is the table as given
+            return np.arange(len(self.y))
+        return given.to_numpy()
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What models are trained on: `y`, unless scikit-learn would not take it for classes."""
+        if self.task == "regression":
+            return self.y.to_numpy(np.float64)
+        codes, labels = pd.factorize(self.y.to_numpy(), sort=True)
+        labels = pd.Series(labels).infer_objects().to_numpy()
+        return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
+
+    @cached_property
+    def classes(self) -> np.ndarray | None:
+        """The distinct `labels` in sorted order, or None for regression."""
+        return None if self.task == "regression" else np.sort(pd.unique(self.labels))
+
+    @cached_property
+    def positive_class(self) -> str | float | None:
+        """The one of `classes` that a binary task's metrics are about; None for other tasks."""
+        if self.task != "binary" or self.classes is None:
+            return None
+        return self.classes.tolist()[positive_place(self.y, self.positive)]
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of the content, which tells whether two runs saw the same data."""
         digest = hashlib.sha256(json.dumps([self.task, list(self.X.columns)]).encode())
         for column in (*(c for _, c in self.X.items()), self.y, self.groups, self.times):
-            # The panel is computed, and the last bits of a sine or a product vary by machine.
-            digest.update(b"-" if column is None else _digest(column, bool(self.scope)))
+            digest.update(b"-" if column is None else _digest(column, self.rounded_fingerprint))
+        if self.weights is not None:
+            digest.update(b"weights" + _digest(self.weights))
+        for split in self.splits or ():
+            digest.update(b"split" + split.tobytes())
         return digest.hexdigest()
 
+    def _has_rows_of(self, column: pd.Series) -> bool:
+        """Rows match by position, unless the index shows that X and y have both been reordered."""
+        if len(column) != len(self.y):
+            return False
+        if column.index.equals(self.X.index) or column.index.equals(self.y.index):
+            return True
+        return not self.X.index.isin(column.index).all()
 
-def from_table(path: Path, table: RawTable, name: str, roles: dict[str, Any]) -> Dataset:
+
+def from_table(
+    path: Path, table: RawTable, name: str, roles: Roles, splits: GivenSplits | None = None
+) -> Dataset:
     """The dataset in a table that was read from `path`, with its source."""
-    dataset = _assemble(path, table, name, roles)
-    return replace(dataset, source=Source(path.absolute(), dataset.fingerprint, name, roles))
+    dataset = _assemble(path, table, name, roles, splits)
+    source = Source(path.absolute(), dataset.fingerprint, name, roles, dataset.splits)
+    return replace(dataset, source=source)
 
 
-def _assemble(path: Path, table: RawTable, name: str, roles: dict[str, Any]) -> Dataset:
+def _assemble(
+    path: Path, table: RawTable, name: str, roles: Roles, splits: GivenSplits | None = None
+) -> Dataset:
     with files.explained(path):
-        return Dataset(name, **dataset_fields(table, **roles))
+        return Dataset(name, **dataset_fields(table, roles, splits))
 
 
 def _digest(column: pd.Series, coarse: bool = False) -> bytes:

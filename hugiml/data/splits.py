@@ -15,9 +15,9 @@ from sklearn.model_selection import (
     TimeSeriesSplit,
 )
 
+from hugiml.data.partition import MAX_FOLDS, Partition
 from hugiml.errors import InputError
 
-MAX_FOLDS = 1000
 # StratifiedGroupKFold weighs one group at a time in Python; many groups even out by chance.
 _MOST_BALANCED_GROUPS = 1000
 
@@ -46,21 +46,6 @@ class FoldSettings:
                 )
         if self.outer * self.repeats > MAX_FOLDS:
             raise InputError(f"outer folds × repeats may be at most {MAX_FOLDS:,}")
-
-
-class Partition(NamedTuple):
-    """A training part and a test part, at one bit a row each."""
-
-    train_bits: np.ndarray
-    test_bits: np.ndarray
-
-    @property
-    def train(self) -> np.ndarray:
-        return np.flatnonzero(np.unpackbits(self.train_bits))
-
-    @property
-    def test(self) -> np.ndarray:
-        return np.flatnonzero(np.unpackbits(self.test_bits))
 
 
 class OuterFold(NamedTuple):
@@ -118,9 +103,7 @@ class Splitter:
         return _at_random(len(rows), y, count, generator)
 
     def _pack(self, train: np.ndarray, test: np.ndarray) -> Partition:
-        member = np.zeros((2, len(self.y)), dtype=np.bool)
-        member[0, train] = member[1, test] = True
-        return Partition(*np.packbits(member, axis=1))
+        return Partition.of(train, test, len(self.y))
 
 
 def _ranks(values: Any) -> np.ndarray:

@@ -1,13 +1,15 @@
-"""Split a table into features, target, groups and times, and refuse what cannot be used."""
+"""Split a table into features, target and the other roles, and refuse what cannot be used."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hugiml.data import columns, limits, text
+from hugiml.data import columns, given_splits, limits, text
+from hugiml.data.positive import positive_place
+from hugiml.data.roles import Roles
 from hugiml.data.target import labels_and_task
 from hugiml.errors import InputError, unknown_name
 from hugiml.free_text import text_columns
@@ -25,46 +27,81 @@ class RawTable:
 
 
 def dataset_fields(
-    table: RawTable,
-    target: Hashable,
-    task: str | None = None,
-    drop: Iterable[Hashable] = (),
-    keep: Iterable[Hashable] = (),
-    group: Hashable | None = None,
-    time: Hashable | None = None,
+    table: RawTable, roles: Roles, splits: given_splits.GivenSplits | None = None
 ) -> dict[str, Any]:
     """Everything that a `Dataset` holds but its name."""
     frame = _checked(table.frame)
-    [target], dropped, kept = (_find(frame, names) for names in ([target], drop, keep))
-    group, time = (None if name is None else _find(frame, [name])[0] for name in (group, time))
-    if target in (group, time):
-        raise InputError(f"the target {target!r} cannot also be the group or the time column")
+    [target] = _find(frame, [str(roles.target)])
+    dropped, kept = _find(frame, roles.drop), _find(frame, roles.keep)
+    group, time, weight, split = (
+        None if name is None else _find(frame, [name])[0]
+        for name in (roles.group, roles.time, roles.weight, roles.split)
+    )
+    for role, name in {"group": group, "time": time, "weight": weight, "split": split}.items():
+        if name == target:
+            raise InputError(f"the target {target!r} cannot also be the {role} column")
+    if split is not None and splits is not None:
+        raise InputError("give either a split column or splits, not both")
 
     labels = table.typed(frame[target], target in kept)
     known = labels.notna().to_numpy()
-    y, task, notes = labels_and_task(labels[known].reset_index(drop=True), task)
+    y, task, notes = labels_and_task(labels[known].reset_index(drop=True), roles.task)
     if not known.all():
         frame = frame[known].reset_index(drop=True)
         notes.append(f"Rows without a target are left out: {(~known).sum():,} of {len(known):,}.")
+    if roles.positive is not None and task == "binary":
+        positive_place(y, roles.positive)  # a wrong label is refused now, not after the fits
+    elif roles.positive is not None:
+        notes.append(f"The task is {task}, so it has no positive class.")
 
     def plain(name: str, lenient: bool) -> pd.Series:
         return columns.plain(table.typed(frame[name], lenient))
 
-    unused = {target, group, *dropped}
+    unused = {target, group, weight, split, *dropped}
     X = pd.DataFrame({name: plain(name, name in kept) for name in frame if name not in unused})
     if X.empty:
         raise InputError(f"the table has no feature beside the target {target!r}")
     if dropped:
         notes.append(f"Columns left out on request: {_listed(dropped)}.")
+    groups = None if group is None else _complete(plain(group, True), "group")
+    partitions = None
+    if split is not None:
+        marks = _complete(table.typed(frame[split], True), "split")
+        partitions, remarks = given_splits.from_column(marks)
+        notes += remarks
+    elif splits is not None:
+        partitions = given_splits.from_argument(splits, X, y, groups, known)
     return {
         "X": X,
         "y": y,
         "task": task,
-        "groups": None if group is None else _complete(plain(str(group), True), "group"),
-        "times": None if time is None else _times(plain(str(time), False)),
+        "groups": groups,
+        "times": None if time is None else _times(plain(time, False)),
+        "weights": None if weight is None else _weights(plain(weight, False)),
+        "positive": roles.positive,
+        "splits": partitions,
+        "duplicates": roles.duplicates or "auto",
+        "table_positions": pd.Series(np.flatnonzero(known)),
         "keep": tuple(kept),
         "notes": (*table.notes, *notes, *_remarks(X)),
     }
+
+
+def check_weights(weights: pd.Series) -> None:
+    """Refuse weights that are not finite numbers, are negative or are all 0."""
+    about = f"the weight column {weights.name!r}"
+    if not pd.api.types.is_numeric_dtype(weights):
+        raise InputError(f"{about} must hold numbers, not text")
+    values = _complete(weights, "weight").to_numpy(float)
+    if len(wrong := values[(values < 0) | np.isinf(values)]):
+        raise InputError(f"{about} holds {wrong[0]:g}; weights must be finite and not negative")
+    if not values.any():
+        raise InputError(f"{about} is 0 in every row")
+
+
+def _weights(column: pd.Series) -> pd.Series:
+    check_weights(column)
+    return column.astype("float64")
 
 
 def _checked(frame: pd.DataFrame) -> pd.DataFrame:
@@ -79,14 +116,9 @@ def _checked(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_axis(names, axis="columns").reset_index(drop=True)
 
 
-def as_names(names: Iterable[Hashable]) -> list[str]:
-    """One name or several, as strings."""
-    return [str(name) for name in ([names] if isinstance(names, str | int) else names)]
-
-
-def _find(frame: pd.DataFrame, names: Iterable[Hashable]) -> list[str]:
+def _find(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
     found = []
-    for name in as_names(names):
+    for name in names:
         if (column := text.find(name, frame.columns)) is None:
             raise unknown_name("column", name, frame.columns)
         found.append(column)

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from hugiml.data import Dataset, check_name, files, load_dataset
-from hugiml.data.sources import MANIFEST, file_sources, manifest_at
+from hugiml.data.manifest import MANIFEST, file_sources, manifest_at
+from hugiml.data.roles import Roles
 from hugiml.errors import InputError
 
 
@@ -30,7 +31,7 @@ class Shelf:
         if path.is_file() and path.name.lower() != MANIFEST:
             if target is None:
                 raise InputError(f"say which column of {path.name} to predict, with --target")
-            return file_sources(path, target)
+            return file_sources(path, Roles(target))
         loaders = file_sources(path)
         listed, _, _ = files.read_separated(manifest_at(path), "file")
         if "source" in (listed := listed.rename(columns=str.lower)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hugiml.data.splits import Partition
+from hugiml.data.partition import Partition
 from hugiml.estimators import is_a
 from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode

@@ -37,26 +37,17 @@ class FoldPlan:
         digest = hashlib.sha256()
         for fold in self.folds:
             digest.update(f"{len(fold.inner)} inner".encode())
-            digest.update(np.array([fold.outer, *fold.inner]).tobytes())
+            for partition in (fold.outer, *fold.inner):
+                digest.update(partition.tobytes())
         return digest.hexdigest()
 
-    @cached_property
+    @property
     def classes(self) -> np.ndarray | None:
-        """The sorted labels, or None for regression."""
-        return None if self.dataset.task == "regression" else np.sort(pd.unique(self.y))
+        return self.dataset.classes
 
-    @cached_property
+    @property
     def y(self) -> np.ndarray:
-        return target_values(self.dataset)
-
-
-def target_values(dataset: Dataset) -> np.ndarray:
-    """The user's own labels, unless scikit-learn would not take them for classes."""
-    if dataset.task == "regression":
-        return dataset.y.to_numpy(np.float64)
-    codes, labels = pd.factorize(dataset.y.to_numpy(), sort=True)
-    labels = pd.Series(labels).infer_objects().to_numpy()
-    return codes if labels.dtype.kind == "f" and (labels % 1).any() else labels[codes]
+        return self.dataset.labels
 
 
 def plan(dataset: Dataset, folds: FoldSettings) -> FoldPlan:

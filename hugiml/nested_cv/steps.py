@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from hugiml.data.splits import Partition
+from hugiml.data.partition import Partition
 from hugiml.estimators import estimators_in, final_step, is_a, plain, seed_globals
 from hugiml.nested_cv import search, shortcuts
 from hugiml.nested_cv.fold_data import FoldData, classes_for

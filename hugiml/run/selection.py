@@ -6,7 +6,9 @@ from functools import cache, partial
 from typing import Any
 
 from hugiml.data import Dataset, NotSupplied, check_name, load_dataset
-from hugiml.data.sources import file_sources, known_names
+from hugiml.data.manifest import file_sources
+from hugiml.data.roles import Roles
+from hugiml.data.sources import known_names
 from hugiml.errors import InputError, unknown_name
 from hugiml.results.records import budget_label
 from hugiml.run.lineups import LINEUPS, Contestant
@@ -32,7 +34,7 @@ class Selection:
         self._own_models = _by_name([*models, *foreign], self._lineup.kind, self._lineup.ids)
         self._files: dict[str, Callable[[], Dataset]] = {}
         if options.data:
-            self._files = file_sources(options.data, **options.table_roles, **self._columns)
+            self._files = file_sources(options.data, Roles(**options.table_roles, **self._columns))
         # Loaded or built once, for callers that do not change them.
         self.dataset = cache(lambda name: self._loader(name)())
         self.shared_model = cache(self.model)

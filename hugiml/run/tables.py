@@ -33,8 +33,7 @@ class Table:
 def prepare(dataset: Dataset, rules: Rules, workers: int | None) -> Table:
     """`workers` is the allocation that an earlier session recorded, if any."""
     try:
-        if not dataset.scope:
-            audit(dataset)
+        audit(dataset)
         plan = rules.plan(dataset)
     except InputError as error:
         return Table(dataset, None, str(error), 1)

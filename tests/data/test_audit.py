@@ -5,7 +5,7 @@ from sklearn.datasets import load_iris
 
 from hugiml.data import Dataset, load_dataset
 from hugiml.data.audit import audit, twins
-from hugiml.data.sources import file_sources
+from hugiml.data.manifest import file_sources
 from hugiml.errors import InputError
 
 ROWS = np.arange(300)

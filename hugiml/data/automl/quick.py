@@ -109,5 +109,6 @@ TASKS = {
 
 def build(name: str) -> Dataset:
     table, task = TASKS[name]
-    dataset = Dataset.from_frame(table(), "target", name, task=task)
-    return replace(dataset, scope="synthetic" if name.startswith("synthetic") else "real")
+    dataset = Dataset.from_frame(table(), "target", name, task=task, duplicates="ignore")
+    scope = "synthetic" if name.startswith("synthetic") else "real"
+    return replace(dataset, scope=scope, keep=tuple(dataset.X), rounded_fingerprint=True)

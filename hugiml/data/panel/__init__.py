@@ -36,4 +36,14 @@ def build(name: str) -> Dataset:
     table = features.reset_index(drop=True)
     X = pd.DataFrame({str(k): columns.plain(c) for k, c in table.items() if c.nunique() > 1})
     y = pd.Series(np.asarray(label, "int64"), name="target")
-    return Dataset(name, X, y, "binary", scope="real" if name in real.TASKS else "synthetic")
+    # The tasks are used as published: with every column, and with folds that ignore copies.
+    return Dataset(
+        name,
+        X,
+        y,
+        "binary",
+        scope="real" if name in real.TASKS else "synthetic",
+        keep=tuple(X),
+        duplicates="ignore",
+        rounded_fingerprint=True,
+    )

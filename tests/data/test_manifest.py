@@ -4,7 +4,8 @@ import shutil
 import pytest
 
 from hugiml.data import Dataset
-from hugiml.data.sources import file_sources
+from hugiml.data.manifest import file_sources
+from hugiml.data.roles import Roles
 
 
 @pytest.fixture
@@ -15,7 +16,7 @@ def folder(people, tmp_path):
 
 
 def test_one_file_is_read_only_when_its_loader_is_called(write, refused):
-    sources = file_sources(write("x,y\n", "later.csv"), "y", drop=["x"])
+    sources = file_sources(write("x,y\n", "later.csv"), Roles("y", drop=["x"]))
     assert list(sources) == ["later"]
     refused("no rows", sources["later"])
 
@@ -36,7 +37,7 @@ def test_a_manifest_gives_each_file_its_roles(folder, write):
 
 def test_options_apply_to_the_listed_tables_that_have_the_column(folder, write):
     write("file,target\nclub.csv,label\nguild.tsv,label\n", "manifest.csv")
-    club, guild = (load() for load in file_sources(folder, drop=["member"]).values())
+    club, guild = (load() for load in file_sources(folder, Roles(drop=["member"])).values())
     assert "member" not in club.X
     assert "There is no column 'member' to drop." in guild.notes
 
@@ -60,7 +61,7 @@ def test_a_bad_manifest_is_refused_at_once(folder, write, refused, manifest, wor
 def test_what_is_missing_is_named(folder, refused):
     refused("needs a manifest.csv", file_sources, folder)
     refused("--bench-target", file_sources, folder / "club.csv")
-    refused("there is no file", file_sources, folder / "gone.csv", "label")
+    refused("there is no file", file_sources, folder / "gone.csv", Roles("label"))
 
 
 def test_a_manifest_is_found_in_any_letter_case(folder, write):
@@ -70,7 +71,7 @@ def test_a_manifest_is_found_in_any_letter_case(folder, write):
 
 def test_a_source_reads_a_copy_with_the_same_roles(folder, write, tmp_path_factory):
     write("file,target,task,drop,group\nclub.csv,age,multiclass,city,label\n", "manifest.csv")
-    listed = file_sources(folder, drop=["member", "absent"], time="joined")["club"]()
+    listed = file_sources(folder, Roles(drop=["member", "absent"], time="joined"))["club"]()
     named = Dataset.from_file(folder / "club.csv", "label", name="own", drop=iter(["age"]))
     copy = shutil.move(folder / "club.csv", tmp_path_factory.mktemp("elsewhere"))
     for dataset in (listed, named):
