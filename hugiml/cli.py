@@ -203,10 +203,10 @@ def stats(
 def evaluate(tables: list[str], target: str | None, seconds: float, seed: int, output: Path) -> int:
     """Score pipelines on tables, adding to what the output holds. Exits with 1 if a table fails."""
     _require("lightgbm", "xgboost")
+    from hugiml.kgpip_training.given_tables import GivenTables
     from hugiml.kgpip_training.journal import evaluate_tables
-    from hugiml.kgpip_training.shelf import Shelf
 
-    return 0 if evaluate_tables(Shelf(tables, target), output, seconds, seed, _say) else 1
+    return 0 if evaluate_tables(GivenTables(tables, target), output, seconds, seed, _say) else 1
 
 
 def train(tables: list[str], target: str | None, seed: int, output: Path, **paths: Any) -> int:
@@ -214,12 +214,12 @@ def train(tables: list[str], target: str | None, seed: int, output: Path, **path
     _require("jax", "optax", "lightgbm", "xgboost")
     from hugiml.kgpip.knowledge import save
     from hugiml.kgpip_training.gathering import gather
-    from hugiml.kgpip_training.shelf import Shelf
+    from hugiml.kgpip_training.given_tables import GivenTables
     from hugiml.kgpip_training.training import learn
 
     if output.suffix != ".npz" or output.is_dir() or not output.parent.is_dir():
         raise InputError(f"--output must name an .npz file in a folder that exists, not {output}")
-    knowledge = learn(gather(Shelf(tables, target), **paths, say=_say), seed)
+    knowledge = learn(gather(GivenTables(tables, target), **paths, say=_say), seed)
     save(knowledge, output)
     print(*knowledge.sources, f"Use it with KGpip(knowledge={str(output)!r})", sep="\n")
     return 0

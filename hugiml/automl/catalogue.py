@@ -9,7 +9,7 @@ from hugiml.automl.system import System
 from hugiml.data.target import TASKS
 
 
-class _Entry(NamedTuple):
+class _BuiltInSystem(NamedTuple):
     module: str
     factory: str
     libraries: tuple[str, ...] = ()
@@ -20,11 +20,11 @@ class _Entry(NamedTuple):
 
 SEARCH_LIBRARIES = ("flaml", "lightgbm", "xgboost")
 _CATALOGUE = {
-    "kgpip": _Entry("kgpip", "kgpip", SEARCH_LIBRARIES, reads_text=True),
-    "flaml": _Entry("flaml", "Flaml", SEARCH_LIBRARIES),
-    "random-forest": _Entry("floors", "Forest", budget_share=0.05),
-    "constant": _Entry("floors", "constant", reads_text=True, budget_share=0.001),
-    "hugiml": _Entry("hugiml", "hugiml", tasks=("binary", "multiclass"), budget_share=0.05),
+    "kgpip": _BuiltInSystem("kgpip", "kgpip", SEARCH_LIBRARIES, reads_text=True),
+    "flaml": _BuiltInSystem("flaml", "Flaml", SEARCH_LIBRARIES),
+    "random-forest": _BuiltInSystem("floors", "DefaultForest", budget_share=0.05),
+    "constant": _BuiltInSystem("floors", "constant", reads_text=True, budget_share=0.001),
+    "hugiml": _BuiltInSystem("hugiml", "hugiml", tasks=("binary", "multiclass"), budget_share=0.05),
 }
 
 SYSTEM_IDS = tuple(_CATALOGUE)

@@ -6,9 +6,9 @@ from typing import Any
 
 from hugiml.errors import InputError, unknown_name
 from hugiml.kgpip import spaces
-from hugiml.kgpip.pipelines import Recipe
+from hugiml.kgpip.pipelines import PipelineSpec
 from hugiml.kgpip.preprocessors import STEPS
-from hugiml.kgpip.table import Reading
+from hugiml.kgpip.table import ReadingBounds
 from hugiml.kgpip.target import TASKS
 
 FORMAT = 1
@@ -17,11 +17,11 @@ _KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number",
 
 
 @dataclass(frozen=True)
-class Description:
+class EnsembleDescription:
     task: str
     seed: int
-    reading: Reading
-    members: list[tuple[Recipe, float]]  # heaviest first
+    reading: ReadingBounds
+    members: list[tuple[PipelineSpec, float]]  # heaviest first
     factors: dict[str, float]  # by class
 
     def data(self) -> dict[str, Any]:
@@ -29,7 +29,7 @@ class Description:
             "format": FORMAT,
             "task": self.task,
             **self.members[0][0].described(),
-            "members": [recipe.described() | {"weight": w} for recipe, w in self.members],
+            "members": [spec.described() | {"weight": w} for spec, w in self.members],
             "thresholds": dict(self.factors),
             "reading": asdict(self.reading),
             "seed": self.seed,
@@ -43,7 +43,7 @@ def decoded(source: str | bytes | dict[str, Any]) -> Any:
         raise InputError(f"the pipeline is not JSON: {error}") from None
 
 
-def parse(data: Any) -> Description:
+def parse(data: Any) -> EnsembleDescription:
     if (version := _field(data, "format", int)) != FORMAT:
         raise InputError(f"the pipeline has format {version}, and this version reads {FORMAT}")
     task, members = _field(data, "task", str), _field(data, "members", list)
@@ -52,20 +52,20 @@ def parse(data: Any) -> Description:
     if not 1 <= len(members) <= _MOST_MEMBERS:
         raise InputError(f"the pipeline needs 1 to {_MOST_MEMBERS} members, not {len(members)}")
     reading, factors = _field(data, "reading", dict), _field(data, "thresholds", dict)
-    return Description(
+    return EnsembleDescription(
         task,
         _field(data, "seed", int) % 2**30,
-        Reading(
+        ReadingBounds(
             _positive(_field(reading, "most_columns", int), "most_columns"),
             _positive(_field(reading, "most_characters", int), "most_characters"),
             _field(reading, "letter_grams", bool),
         ),
-        [(_recipe(member), _positive(member.get("weight"), "weight")) for member in members],
+        [(_spec(member), _positive(member.get("weight"), "weight")) for member in members],
         {label: _positive(factor, "threshold") for label, factor in factors.items()},
     )
 
 
-def _recipe(member: Any) -> Recipe:
+def _spec(member: Any) -> PipelineSpec:
     learner, steps = _field(member, "learner", str), _field(member, "steps", list)
     if learner not in spaces.SPACES:
         raise unknown_name("learner", learner, spaces.SPACES)
@@ -78,7 +78,7 @@ def _recipe(member: Any) -> Recipe:
             raise unknown_name(f"{learner} hyperparameter", str(name), space)
         if not space[name].allows(value):
             raise InputError(f"{learner}'s {name} must be {space[name]}, not {value!r}")
-    return Recipe(tuple(steps), learner, spaces.completed(learner, settings))
+    return PipelineSpec(tuple(steps), learner, spaces.completed(learner, settings))
 
 
 def _field(data: Any, name: str, kind: type) -> Any:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hugiml.kgpip.folds import Folds, Trial
+from hugiml.kgpip.folds import SearchFolds, Trial
 
 _BLOCKS = 24
 _BAGS = 16
@@ -12,7 +12,9 @@ _MOST_MEMBERS = 10
 _LEAST_WEIGHT = 0.035
 
 
-def select(trials: list[Trial], folds: Folds, depth: int, row_seconds: float) -> dict[Trial, float]:
+def select(
+    trials: list[Trial], folds: SearchFolds, depth: int, row_seconds: float
+) -> dict[Trial, float]:
     """Caruana's greedy selection, repeated on resampled rows so that a small table's noise does not
     decide it. The members come heaviest first, and together predict a row within `row_seconds`.
     """
@@ -22,7 +24,7 @@ def select(trials: list[Trial], folds: Folds, depth: int, row_seconds: float) ->
     resamples = np.random.default_rng(folds.seed).exponential(size=(_BAGS, _BLOCKS))
     grams = np.tensordot(resamples, products, 1)
     # Tuning and early stopping flatter each learner by an amount that falls with the rows.
-    learners = np.array([trial.recipe.learner for trial in trials])
+    learners = np.array([trial.spec.learner for trial in trials])
     least = np.diagonal(products.sum(0)).min()
     grams += (learners[:, None] == learners) * least * _FLATTERED_ROWS / errors.shape[1]
     costs = np.array([trial.row_seconds for trial in trials])

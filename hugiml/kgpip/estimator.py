@@ -20,16 +20,16 @@ from sklearn.utils.validation import check_is_fitted
 from hugiml.errors import InputError, unknown_name
 from hugiml.kgpip import description
 from hugiml.kgpip.advice import STRATEGIES, advise
-from hugiml.kgpip.description import Description
-from hugiml.kgpip.folds import Folds, bounded
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.members import Finish, Member, fitted
+from hugiml.kgpip.description import EnsembleDescription
+from hugiml.kgpip.folds import SearchFolds, bounded
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.members import Member, Refitting, fitted
 from hugiml.kgpip.pipelines import lean, steps_for
-from hugiml.kgpip.search import Search
+from hugiml.kgpip.search import PipelineSearch
 from hugiml.kgpip.sizing import sizes_for
 from hugiml.kgpip.steps import Skeleton
-from hugiml.kgpip.table import Reader, Reading, Rows
-from hugiml.kgpip.target import Target
+from hugiml.kgpip.table import EncodedRows, ReadingBounds, TableEncoder
+from hugiml.kgpip.target import EncodedTarget
 from hugiml.kgpip.thresholds import class_factors
 
 _USED_SHARE = 0.96
@@ -80,7 +80,7 @@ class KGpip(BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         started = now()
         self._check_parameters()
-        table, target = _as_table(X), Target(y, self.task)
+        table, target = _as_table(X), EncodedTarget(y, self.task)
         _check_training_data(table, target)
         self.__dict__.pop("pipeline_", None)  # a fit that fails leaves the estimator unfitted
         self.neighbours_: list[str] = []
@@ -94,8 +94,8 @@ class KGpip(BaseEstimator):
         self._remember(table, target)
         labels = map(str, getattr(self, "classes_", ()))
         factors = dict(zip(labels, self._factors.tolist(), strict=True))
-        members = [(member.recipe, member.weight) for member in self.members_]
-        self.pipeline_ = Description(target.task, seed, reading, members, factors).data()
+        members = [(member.spec, member.weight) for member in self.members_]
+        self.pipeline_ = EnsembleDescription(target.task, seed, reading, members, factors).data()
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -141,14 +141,16 @@ class KGpip(BaseEstimator):
         if self.strategy not in STRATEGIES:
             raise unknown_name("strategy", str(self.strategy), STRATEGIES)
 
-    def _search(self, table: pd.DataFrame, target: Target, started: float) -> tuple[int, Reading]:
+    def _search(
+        self, table: pd.DataFrame, target: EncodedTarget, started: float
+    ) -> tuple[int, ReadingBounds]:
         seed = int(check_random_state(self.random_state).randint(2**30))
         sizes = sizes_for(table, target.classes, self.time_budget)
-        limits = Limits(started + _USED_SHARE * self.time_budget, sizes.row_seconds)
+        limits = TimeLimits(started + _USED_SHARE * self.time_budget, sizes.row_seconds)
         rows, y = self._read(table, target, sizes.reading, sizes.read_rows, seed)
         explored = slice(sizes.explored_rows)
-        folds = Folds(rows[explored], y[explored], target.classes, seed)
-        search = Search(folds, limits, len(y) / len(folds.train[0]))
+        folds = SearchFolds(rows[explored], y[explored], target.classes, seed)
+        search = PipelineSearch(folds, limits, len(y) / len(folds.train[0]))
         if limits.left > _ADVICE_SECONDS:
             advice = advise(
                 table,
@@ -165,30 +167,35 @@ class KGpip(BaseEstimator):
         self._factors = np.ones(0)
         if target.classes:
             self._factors = class_factors(search.held_out_predictions(), folds.truth(search.depth))
-        self.members_, self.trials_ = Finish(search, rows, y).run(), search.history
+        self.members_, self.trials_ = Refitting(search, rows, y).run(), search.history
         return seed, sizes.reading
 
-    def _refit(self, table: pd.DataFrame, target: Target) -> tuple[int, Reading]:
+    def _refit(self, table: pd.DataFrame, target: EncodedTarget) -> tuple[int, ReadingBounds]:
         chosen = description.parse(self.pipeline)
         rows, y = self._read(table, target, chosen.reading, len(table), chosen.seed)
         total, self.members_ = sum(weight for _, weight in chosen.members), []
-        for recipe, weight in chosen.members:
-            recipe = replace(recipe, steps=steps_for(Skeleton(recipe.steps, recipe.learner), rows))
-            pipeline = fitted(recipe, rows, y, target.classes, chosen.seed)
-            self.members_.append(Member(recipe, round(weight / total, 6), [pipeline]))
+        for spec, weight in chosen.members:
+            spec = replace(spec, steps=steps_for(Skeleton(spec.steps, spec.learner), rows))
+            pipeline = fitted(spec, rows, y, target.classes, chosen.seed)
+            self.members_.append(Member(spec, round(weight / total, 6), [pipeline]))
         self._factors = np.array([chosen.factors.get(str(label), 1.0) for label in target.labels])
         return chosen.seed, chosen.reading
 
     def _read(
-        self, table: pd.DataFrame, target: Target, reading: Reading, count: int, seed: int
-    ) -> tuple[Rows, np.ndarray]:
+        self,
+        table: pd.DataFrame,
+        target: EncodedTarget,
+        reading: ReadingBounds,
+        count: int,
+        seed: int,
+    ) -> tuple[EncodedRows, np.ndarray]:
         """Shuffled rows, so that the first so many are always a fair sample."""
         order = np.random.default_rng(seed).choice(len(table), count, replace=False)
         sample, y = table.iloc[order], target.y[order]
-        self._reader = Reader(reading).fit(sample, y, target.classes)
-        return self._reader.transform(sample), y
+        self._encoder = TableEncoder(reading).fit(sample, y, target.classes)
+        return self._encoder.transform(sample), y
 
-    def _remember(self, table: pd.DataFrame, target: Target) -> None:
+    def _remember(self, table: pd.DataFrame, target: EncodedTarget) -> None:
         self.task_, self.n_features_in_ = target.task, table.shape[1]
         for stale in ("classes_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
@@ -209,7 +216,7 @@ class KGpip(BaseEstimator):
 
     def _output(self, table: pd.DataFrame) -> np.ndarray:
         with lean():
-            rows, classes = self._reader.transform(table), len(self._factors)
+            rows, classes = self._encoder.transform(table), len(self._factors)
             total = np.zeros((len(rows), max(classes, 1)), np.float32)
             for member in self.members_:
                 for weight, pipeline in member.weighted():
@@ -246,7 +253,7 @@ def _as_table(X: Any) -> pd.DataFrame:
     return X.infer_objects() if np.dtype(object) in kinds else X
 
 
-def _check_training_data(table: pd.DataFrame, target: Target) -> None:
+def _check_training_data(table: pd.DataFrame, target: EncodedTarget) -> None:
     if len(table) != len(target.y):
         raise InputError(f"X has {len(table)} rows, but y has {len(target.y)}")
     if len(table) < _FEWEST_ROWS:

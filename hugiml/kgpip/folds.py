@@ -7,10 +7,10 @@ from sklearn.pipeline import Pipeline
 
 from hugiml.kgpip import spaces
 from hugiml.kgpip.learners.base import Settings
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.pipelines import FORESTS, Recipe
-from hugiml.kgpip.preprocessors import STEPS, Step
-from hugiml.kgpip.table import Rows, target_matrix
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.pipelines import FORESTS, PipelineSpec
+from hugiml.kgpip.preprocessors import STEPS, Preprocessor
+from hugiml.kgpip.table import EncodedRows, target_matrix
 
 FOLDS = 5
 _MOST_HELD_CELLS = 500_000  # rows times classes
@@ -19,18 +19,18 @@ _CACHED_CELLS = 100_000_000
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedFold:
     """A fold after some steps."""
 
-    steps: list[tuple[str, Step]]
-    train: Rows
-    held: Rows
+    steps: list[tuple[str, Preprocessor]]
+    train: EncodedRows
+    held: EncodedRows
     seconds: float = 0.0
     held_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
-class Fit:
+class FoldFit:
     pipeline: Pipeline
     predictions: np.ndarray  # for the fold's held-out rows
     seconds: float  # of the learner, with its predictions
@@ -40,10 +40,10 @@ class Fit:
 
 @dataclass(eq=False)
 class Trial:
-    """A recipe, and its fits on the first so many folds."""
+    """A spec, and its fits on the first so many folds."""
 
-    recipe: Recipe
-    fits: list[Fit] = field(default_factory=list)
+    spec: PipelineSpec
+    fits: list[FoldFit] = field(default_factory=list)
     losses: dict[int, float] = field(default_factory=dict)  # by the number of folds
 
     @property
@@ -62,28 +62,28 @@ class Trial:
     @property
     def hungry(self) -> bool:
         """Whether more time would make it much better. A few more trees do little for a forest."""
-        return self.cut_short and self.recipe.learner not in FORESTS
+        return self.cut_short and self.spec.learner not in FORESTS
 
     def refit_seconds(self, unseen: float) -> float:
         return 1.2 * unseen * self.seconds * (3 if self.hungry else 1)
 
     def settled(self) -> Settings:
-        """The recipe's settings, with the mean of whatever its fits settled differently."""
-        settings = dict(self.recipe.settings)
-        for name, asked in self.recipe.settings.items():
+        """The spec's settings, with the mean of whatever its fits settled differently."""
+        settings = dict(self.spec.settings)
+        for name, asked in self.spec.settings.items():
             values = [fit.pipeline[-1].settings_[name] for fit in self.fits]
             if set(values) != {asked}:
                 settings[name] = float(np.mean(values))
-        return spaces.completed(self.recipe.learner, settings)
+        return spaces.completed(self.spec.learner, settings)
 
     def predictions(self, folds: int) -> np.ndarray:
         return np.vstack([fit.predictions for fit in self.fits[:folds]])
 
 
-class Folds:
+class SearchFolds:
     """The folds of shuffled rows, each with its share of every class or range of values."""
 
-    def __init__(self, rows: Rows, y: np.ndarray, classes: int, seed: int) -> None:
+    def __init__(self, rows: EncodedRows, y: np.ndarray, classes: int, seed: int) -> None:
         self.rows, self.y, self.classes, self.seed = rows, y, classes, seed
         most_held = min(_MOST_HELD_ROWS, _MOST_HELD_CELLS // max(classes, 1))
         parts = max(min(FOLDS, len(y)), len(y) // most_held)
@@ -94,7 +94,7 @@ class Folds:
         # Macro F1 counts every class alike, so an error on a rare one weighs more.
         sizes = np.bincount(y, minlength=classes) + 10.0 if classes else np.array([len(y)])
         self._weights = np.sqrt(len(y) / sizes / len(sizes)).astype(np.float32)
-        self._cache: dict[tuple[tuple[str, ...], int], Prepared] = {}
+        self._cache: dict[tuple[tuple[str, ...], int], PreparedFold] = {}
 
     def truth(self, folds: int) -> np.ndarray:
         return self.y[np.concatenate(self.held[:folds])]
@@ -109,12 +109,12 @@ class Folds:
             trial.losses[folds] = float(np.square(self.errors(trial, folds)).sum(1).mean())
         return trial.losses[folds]
 
-    def extend(self, trial: Trial, limits: Limits) -> None:
-        """Fit the trial's recipe on its next fold."""
-        fold, recipe = len(trial.fits), trial.recipe
-        prepared = self._prepared(recipe.steps, fold)
+    def extend(self, trial: Trial, limits: TimeLimits) -> None:
+        """Fit the trial's spec on its next fold."""
+        fold, spec = len(trial.fits), trial.spec
+        prepared = self._prepared(spec.steps, fold)
         started = now()
-        name, learner = recipe.build(self.classes, self.seed + fold).steps[-1]
+        name, learner = spec.build(self.classes, self.seed + fold).steps[-1]
         valid = prepared.held, self.y[self.held[fold]]
         learner.fit(prepared.train, self.y[self.train[fold]], valid, limits)
         fitted = now()
@@ -122,10 +122,10 @@ class Folds:
         row_seconds = (now() - fitted + prepared.held_seconds) / len(predictions)
         pipeline = Pipeline([*prepared.steps, (name, learner)])
         trial.fits.append(
-            Fit(pipeline, predictions, now() - started, prepared.seconds, row_seconds)
+            FoldFit(pipeline, predictions, now() - started, prepared.seconds, row_seconds)
         )
 
-    def _prepared(self, steps: tuple[str, ...], fold: int) -> Prepared:
+    def _prepared(self, steps: tuple[str, ...], fold: int) -> PreparedFold:
         if (steps, fold) in self._cache:
             return self._cache[steps, fold]
         if steps:
@@ -133,7 +133,7 @@ class Folds:
             step = STEPS[steps[-1]](self.classes, self.seed)
             train = step.fit_transform(before.train, self.y[self.train[fold]])
             fitted = now()
-            prepared = Prepared(
+            prepared = PreparedFold(
                 [*before.steps, (steps[-1], step)],
                 train,
                 step.transform(before.held),
@@ -141,7 +141,7 @@ class Folds:
                 before.held_seconds + now() - fitted,
             )
         else:
-            prepared = Prepared([], self.rows[self.train[fold]], self.rows[self.held[fold]])
+            prepared = PreparedFold([], self.rows[self.train[fold]], self.rows[self.held[fold]])
         if sum(len(p.train) * p.train.width for p in self._cache.values()) > _CACHED_CELLS:
             self._cache.clear()
         self._cache[steps, fold] = prepared

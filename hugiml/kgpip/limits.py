@@ -11,7 +11,7 @@ def now() -> float:
 
 
 @dataclass(frozen=True)
-class Limits:
+class TimeLimits:
     until: float = math.inf  # on the clock of `now`
     row_seconds: float = math.inf  # for predicting one row
 
@@ -30,4 +30,4 @@ class Limits:
             size = int(min(total - done, growth * size, self.left / pace))
 
 
-UNLIMITED = Limits()
+UNLIMITED = TimeLimits()

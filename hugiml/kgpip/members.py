@@ -8,10 +8,10 @@ from sklearn.pipeline import Pipeline
 
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
-from hugiml.kgpip.limits import UNLIMITED, Limits, now
-from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, Recipe
-from hugiml.kgpip.search import SAMPLED, Search
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.limits import UNLIMITED, TimeLimits, now
+from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, PipelineSpec
+from hugiml.kgpip.search import SAMPLED, PipelineSearch
+from hugiml.kgpip.table import EncodedRows
 
 _MOST_LENGTHENING = 8.0
 _MOST_REFITS = 4
@@ -19,9 +19,9 @@ _MOST_REFITS = 4
 
 @dataclass
 class Member:
-    """One recipe's weight, and the pipelines fitted from it on all rows and on the folds."""
+    """One spec's weight, and the pipelines fitted from it on all rows and on the folds."""
 
-    recipe: Recipe
+    spec: PipelineSpec
     weight: float
     refits: list[Pipeline] = field(default_factory=list)
     fold_fits: list[Pipeline] = field(default_factory=list)
@@ -33,15 +33,20 @@ class Member:
 
 
 def fitted(
-    recipe: Recipe, rows: Rows, y: np.ndarray, classes: int, seed: int, limits: Limits = UNLIMITED
+    spec: PipelineSpec,
+    rows: EncodedRows,
+    y: np.ndarray,
+    classes: int,
+    seed: int,
+    limits: TimeLimits = UNLIMITED,
 ) -> Pipeline:
-    return recipe.build(classes, seed).fit(rows, y, **{f"{recipe.learner}__limits": limits})
+    return spec.build(classes, seed).fit(rows, y, **{f"{spec.learner}__limits": limits})
 
 
-class Finish:
+class Refitting:
     """Spends the time that a search has left on refitting its members."""
 
-    def __init__(self, search: Search, rows: Rows, y: np.ndarray) -> None:
+    def __init__(self, search: PipelineSearch, rows: EncodedRows, y: np.ndarray) -> None:
         self.search, self.rows, self.y = search, rows, y
         spare = search.limits.row_seconds - sum(trial.row_seconds for trial in search.members)
         self.row_seconds = {
@@ -50,7 +55,7 @@ class Finish:
         }
         self.members = {
             trial: Member(
-                replace(trial.recipe, settings=trial.settled()),
+                replace(trial.spec, settings=trial.settled()),
                 round(weight, 6),
                 fold_fits=[fit.pipeline for fit in trial.fits],
             )
@@ -69,7 +74,7 @@ class Finish:
         while worthwhile := [trial for trial in self._repeatable if self._can_repeat(trial)]:
             trial = max(worthwhile, key=self._gain)
             member, (seconds, size) = self.members[trial], self._repeatable[trial]
-            member.refits.append(self._fitted(trial, member.recipe, size, 1.3 * seconds))
+            member.refits.append(self._fitted(trial, member.spec, size, 1.3 * seconds))
         for trial, member in self.members.items():
             del member.fold_fits[self._most_models(trial) - len(member.refits) :]
         return list(self.members.values())
@@ -89,25 +94,25 @@ class Finish:
     def _refit(self, trial: Trial, seconds: float) -> None:
         """Time beyond a fold's goes to more rows and, if that helps, to a longer fit."""
         member, growth, started = self.members[trial], seconds / trial.seconds, now()
-        recipe, learner = member.recipe, MODELS[member.recipe.learner]
+        spec, learner = member.spec, MODELS[member.spec.learner]
         larger = min(self.search.unseen, max(1.25, growth ** (0.5 if trial.hungry else 0.7)))
         longer = min(growth / larger, _MOST_LENGTHENING if trial.hungry else larger**0.5)
-        settings = learner.lengthened(recipe.settings, max(longer, 1), trial.hungry)
-        recipe = replace(recipe, settings=spaces.completed(recipe.learner, settings))
+        settings = learner.lengthened(spec.settings, max(longer, 1), trial.hungry)
+        spec = replace(spec, settings=spaces.completed(spec.learner, settings))
         size = round(larger * len(self.search.folds.train[0]))
-        member.refits.append(refit := self._fitted(trial, recipe, size, seconds))
-        settings = spaces.completed(recipe.learner, refit[-1].settings_)
-        member.recipe = replace(recipe, settings=settings)
+        member.refits.append(refit := self._fitted(trial, spec, size, seconds))
+        settings = spaces.completed(spec.learner, refit[-1].settings_)
+        member.spec = replace(spec, settings=settings)
         outgrown = larger > SAMPLED or (trial.hungry and growth > 2.5)
         if outgrown or not learner.noisy:
             member.fold_fits.clear()
-        if learner.noisy and not outgrown and recipe.learner not in FORESTS:
+        if learner.noisy and not outgrown and spec.learner not in FORESTS:
             self._repeatable[trial] = now() - started, size
 
-    def _fitted(self, trial: Trial, recipe: Recipe, size: int, seconds: float) -> Pipeline:
-        folds, limits = self.search.folds, Limits(now() + seconds, self.row_seconds[trial])
+    def _fitted(self, trial: Trial, spec: PipelineSpec, size: int, seconds: float) -> Pipeline:
+        folds, limits = self.search.folds, TimeLimits(now() + seconds, self.row_seconds[trial])
         seed = folds.seed + len(self.members[trial].refits)
-        return fitted(recipe, self.rows[:size], self.y[:size], folds.classes, seed, limits)
+        return fitted(spec, self.rows[:size], self.y[:size], folds.classes, seed, limits)
 
     def _most_models(self, trial: Trial) -> int:
         """As many as the time for predicting allows."""

@@ -12,21 +12,21 @@ from sklearn import config_context
 from sklearn.pipeline import Pipeline
 from threadpoolctl import ThreadpoolController
 
-from hugiml.kgpip.learners import boosters, classic, kernel, perceptron
+from hugiml.kgpip.learners import boosters, classic, kernel, mlp
 from hugiml.kgpip.learners.base import Learner, Settings
 from hugiml.kgpip.preprocessors import STEPS
 from hugiml.kgpip.steps import Skeleton
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.table import EncodedRows
 
 MODELS: dict[str, type[Learner]] = {
-    "lightgbm": boosters.LightGBM,
-    "xgboost": boosters.XGBoost,
-    "random-forest": classic.RandomForest,
-    "extra-trees": classic.ExtraTrees,
-    "linear": classic.Linear,
-    "svm": kernel.KernelMachine,
-    "neighbours": classic.Neighbours,
-    "mlp": perceptron.Perceptron,
+    "lightgbm": boosters.LightGBMLearner,
+    "xgboost": boosters.XGBoostLearner,
+    "random-forest": classic.RandomForestLearner,
+    "extra-trees": classic.ExtraTreesLearner,
+    "linear": classic.LinearLearner,
+    "svm": kernel.KernelLearner,
+    "neighbours": classic.NeighboursLearner,
+    "mlp": mlp.MLPLearner,
 }
 FIT_ERRORS = (ValueError, MemoryError, LightGBMError)
 _TAKE_GAPS = ("lightgbm", "xgboost")
@@ -36,7 +36,7 @@ _THREAD_POOLS = ThreadpoolController()  # finding them is slow, so it is done on
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PipelineSpec:
     """All that is needed to fit one pipeline."""
 
     steps: tuple[str, ...]
@@ -54,7 +54,7 @@ class Recipe:
         )
 
 
-def steps_for(skeleton: Skeleton, rows: Rows) -> tuple[str, ...]:
+def steps_for(skeleton: Skeleton, rows: EncodedRows) -> tuple[str, ...]:
     """The skeleton's steps that have something to work on, and those that it cannot do without."""
     steps = set(skeleton.preprocessors)
     if skeleton.learner not in TREES:

@@ -1,4 +1,4 @@
-"""The preprocessing steps, as scikit-learn transformers from `Rows` to `Rows`.
+"""The preprocessing steps, as scikit-learn transformers from `EncodedRows` to `EncodedRows`.
 
 scikit-learn's own scalers and encoders check their input column by column, which costs more than
 a whole fit of a learner on a small table. These work on the arrays that the reader has checked.
@@ -15,7 +15,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from hugiml.kgpip.table import Rows, association, target_matrix
+from hugiml.kgpip.table import EncodedRows, association, target_matrix
 
 _SAMPLED_ROWS = 4000  # training rows arrive shuffled, so the first are a sample
 _MOST_ADDED_COLUMNS = 300
@@ -23,23 +23,23 @@ _MOST_TERMS = 100_000
 _MOST_ENCODED_CLASSES = 8
 
 
-class Step(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     def __init__(self, classes: int = 0, seed: int = 0) -> None:
         self.classes = classes  # 0 for regression
         self.seed = seed
 
-    def fit(self, rows: Rows, y: np.ndarray) -> Self:
+    def fit(self, rows: EncodedRows, y: np.ndarray) -> Self:
         self._learn(rows, y)
         return self
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         raise NotImplementedError
 
 
-class Tfidf(Step):
+class Tfidf(Preprocessor):
     """Weighs the terms that occur in two or more texts."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         assert rows.words is not None
         texts = np.bincount(rows.words.indices, minlength=1)
         recurring = np.flatnonzero(texts > 1)
@@ -47,21 +47,21 @@ class Tfidf(Step):
         self.terms_ = np.union1d(commonest, [0])
         self.weights_ = TfidfTransformer(sublinear_tf=True).fit(rows.words[:, self.terms_])
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         assert rows.words is not None
         return replace(rows, words=self.weights_.transform(rows.words[:, self.terms_]))
 
 
-class CrossFitted(Step):
+class CrossFitted(Preprocessor):
     """Adds columns learned from the target. A training row's values come from other rows only."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         self.model_ = self._model(rows, self._target(y))
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         return self._joined(rows, self._columns(self.model_, rows))
 
-    def fit_transform(self, rows: Rows, y: np.ndarray) -> Rows:
+    def fit_transform(self, rows: EncodedRows, y: np.ndarray) -> EncodedRows:
         self.fit(rows, y)
         target, part = self._target(y), np.arange(len(rows)) % 5
         pieces = [
@@ -79,13 +79,13 @@ class CrossFitted(Step):
     def _most_classes(self) -> int:
         raise NotImplementedError
 
-    def _model(self, rows: Rows, target: np.ndarray) -> Any:
+    def _model(self, rows: EncodedRows, target: np.ndarray) -> Any:
         raise NotImplementedError
 
-    def _columns(self, model: Any, rows: Rows) -> np.ndarray:
+    def _columns(self, model: Any, rows: EncodedRows) -> np.ndarray:
         raise NotImplementedError
 
-    def _joined(self, rows: Rows, columns: np.ndarray) -> Rows:
+    def _joined(self, rows: EncodedRows, columns: np.ndarray) -> EncodedRows:
         raise NotImplementedError
 
 
@@ -95,7 +95,7 @@ class TextScore(CrossFitted):
     def _most_classes(self) -> int:
         return 30
 
-    def _model(self, rows: Rows, target: np.ndarray) -> np.ndarray:
+    def _model(self, rows: EncodedRows, target: np.ndarray) -> np.ndarray:
         assert rows.words is not None
         if not self.classes:
             ridge = Ridge(2.0, solver="sparse_cg", max_iter=10, fit_intercept=False)
@@ -104,17 +104,17 @@ class TextScore(CrossFitted):
         evidence = np.log(counts / counts.sum(0))
         return evidence - evidence.mean(1, keepdims=True)
 
-    def _columns(self, model: np.ndarray, rows: Rows) -> np.ndarray:
+    def _columns(self, model: np.ndarray, rows: EncodedRows) -> np.ndarray:
         return rows.words @ model
 
-    def _joined(self, rows: Rows, columns: np.ndarray) -> Rows:
+    def _joined(self, rows: EncodedRows, columns: np.ndarray) -> EncodedRows:
         return replace(rows.plus(columns), words=None)
 
 
 class TargetEncode(CrossFitted):
     """Adds each level's frequency and its shrunken mean of the target."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         self.counts_ = [np.bincount(codes) for codes in rows.codes.T]
         super()._learn(rows, y)
 
@@ -122,7 +122,7 @@ class TargetEncode(CrossFitted):
         affordable = max(1, _MOST_ADDED_COLUMNS // len(self.counts_))
         return min(self.classes - 1, _MOST_ENCODED_CLASSES, affordable)
 
-    def _model(self, rows: Rows, target: np.ndarray) -> list[np.ndarray]:
+    def _model(self, rows: EncodedRows, target: np.ndarray) -> list[np.ndarray]:
         centred = (target - target.mean(0)).T
         return [
             np.column_stack([np.bincount(codes, values) for values in centred])
@@ -130,19 +130,19 @@ class TargetEncode(CrossFitted):
             for codes in rows.codes.T
         ]
 
-    def _columns(self, model: list[np.ndarray], rows: Rows) -> np.ndarray:
+    def _columns(self, model: list[np.ndarray], rows: EncodedRows) -> np.ndarray:
         return np.hstack([_look_up(*pair) for pair in zip(model, rows.codes.T, strict=True)])
 
-    def _joined(self, rows: Rows, columns: np.ndarray) -> Rows:
+    def _joined(self, rows: EncodedRows, columns: np.ndarray) -> EncodedRows:
         pairs = zip(self.counts_, rows.codes.T, strict=True)
         counts = (np.log1p(_look_up(known, codes)) for known, codes in pairs if len(known) > 30)
         return rows.plus(columns, *counts)
 
 
-class Impute(Step):
+class Impute(Preprocessor):
     """Fills gaps with the median, and marks them in a column for each pattern of gaps."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         ordered = np.sort(rows.numbers[:_SAMPLED_ROWS], axis=0)
         gaps = np.isnan(rows.numbers[:_SAMPLED_ROWS])
         middle = ordered[(~gaps).sum(0) // 2, np.arange(ordered.shape[1])]
@@ -150,7 +150,7 @@ class Impute(Step):
         patterns = {gaps[:, c].tobytes(): c for c in np.flatnonzero(gaps.mean(0) > 0.005)}
         self.marked_ = list(patterns.values())[:50]
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         gaps = np.isnan(rows.numbers)
         if not self.marked_ and not gaps.any():
             return rows
@@ -158,10 +158,10 @@ class Impute(Step):
         return filled.plus(gaps[:, self.marked_])
 
 
-class Select(Step):
+class Select(Preprocessor):
     """Keeps the numbers that a small forest relies on or, of very many, the best correlated."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         width = rows.numbers.shape[1]
         if width > 100:
             relevance = association(rows.numbers[:_SAMPLED_ROWS], y[:_SAMPLED_ROWS], self.classes)
@@ -177,43 +177,43 @@ class Select(Step):
         else:
             self.kept_ = np.arange(width)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         return replace(rows, numbers=rows.numbers[:, self.kept_])
 
 
-class Quantile(Step):
+class Quantile(Preprocessor):
     """Makes each number's distribution roughly normal."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         self.maps_ = []
         for column in _quantiles(rows.numbers, 48).T:
             knots, counts = np.unique(column, return_counts=True)
             self.maps_.append((knots, ndtri((counts.cumsum() - counts / 2) / len(column))))
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         numbers = rows.numbers.copy()
         for column, (knots, scores) in enumerate(self.maps_):
             numbers[:, column] = np.interp(numbers[:, column], knots, scores)
         return replace(rows, numbers=numbers)
 
 
-class Standardise(Step):
+class Standardise(Preprocessor):
     """Centres and scales. A spread counts as at least 4% of the range, to tame outliers."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         numbers = rows.numbers
         self.means_ = numbers.mean(0, dtype=np.float64).astype(np.float32)
         spread = np.maximum((numbers - self.means_).std(0), np.ptp(numbers, axis=0) / 25)
         self.scales_ = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-20)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         return replace(rows, numbers=np.clip((rows.numbers - self.means_) * self.scales_, -25, 25))
 
 
-class Spline(Step):
+class Spline(Preprocessor):
     """Adds a ramp between each pair of a number's quantiles, from which any curve can be built."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         pieces = min(8, _MOST_ADDED_COLUMNS // max(rows.numbers.shape[1], 1))
         knots = _quantiles(rows.numbers, max(pieces, 1) + 1)
         widths = np.diff(knots, axis=0)
@@ -222,15 +222,15 @@ class Spline(Step):
         self.widths_ = widths[piece, self.columns_]
         self.middles_ = knots[piece, self.columns_] + self.widths_ / 2
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         ramps = (rows.numbers[:, self.columns_] - self.middles_) / self.widths_
         return rows.plus(np.clip(ramps, -0.5, 0.5, out=ramps))
 
 
-class OneHot(Step):
+class OneHot(Preprocessor):
     """Replaces the codes by a column for each of the commonest levels."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         counts = [np.bincount(codes) for codes in rows.codes.T]
         sizes = np.concatenate(counts)
         columns = np.repeat(np.arange(len(counts)), [len(levels) for levels in counts])
@@ -239,14 +239,14 @@ class OneHot(Step):
         kept = np.sort(kept[sizes[kept] > 1])
         self.columns_, self.levels_ = columns[kept], levels[kept].astype(np.int32)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         return rows.plus(rows.codes[:, self.columns_] == self.levels_).without_codes()
 
 
-class Whiten(Step):
+class Whiten(Preprocessor):
     """Replaces the numbers by their principal components, each of about unit variance."""
 
-    def _learn(self, rows: Rows, y: np.ndarray) -> None:
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         sample = replace(rows, words=None).without_codes().matrix()[:_SAMPLED_ROWS].astype(float)
         solver = "covariance_eigh" if sample.shape[1] <= 400 else "randomized"
         components = min(*sample.shape, 128 if solver == "covariance_eigh" else 48)
@@ -255,7 +255,7 @@ class Whiten(Step):
         rotation = pca.components_.T / np.sqrt(variances + 1e-9 * variances[0] + 1e-12)
         self.means_, self.rotation_ = pca.mean_.astype(np.float32), rotation.astype(np.float32)
 
-    def transform(self, rows: Rows) -> Rows:
+    def transform(self, rows: EncodedRows) -> EncodedRows:
         centred = rows.without_codes().matrix() - self.means_
         return replace(rows, numbers=np.clip(centred @ self.rotation_, -10, 10))
 
@@ -270,7 +270,7 @@ def _look_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     return np.concatenate([values, np.zeros_like(values[:1])])[np.minimum(codes, len(values))]
 
 
-STEPS: dict[str, type[Step]] = {
+STEPS: dict[str, type[Preprocessor]] = {
     "tfidf": Tfidf,
     "text-score": TextScore,
     "target-encode": TargetEncode,

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hugiml.kgpip import ensemble, spaces
-from hugiml.kgpip.folds import Folds, Trial
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, Recipe, steps_for
+from hugiml.kgpip.folds import SearchFolds, Trial
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, PipelineSpec, steps_for
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.tuning import Tuner
 
@@ -29,8 +29,8 @@ _LIGHT = 0.08
 _RACE_MARGIN = 1.2
 
 
-class Search:
-    def __init__(self, folds: Folds, limits: Limits, unseen: float) -> None:
+class PipelineSearch:
+    def __init__(self, folds: SearchFolds, limits: TimeLimits, unseen: float) -> None:
         """`unseen` is the number of rows that a refit could use, over those of a fold's fit."""
         self.folds, self.limits, self.unseen = folds, limits, unseen
         self.seconds = limits.left
@@ -40,7 +40,7 @@ class Search:
         self.history: list[dict[str, Any]] = []
         learner = SAFETY.learner
         safety = Trial(
-            Recipe(steps_for(SAFETY, folds.rows), learner, spaces.completed(learner, {}))
+            PipelineSpec(steps_for(SAFETY, folds.rows), learner, spaces.completed(learner, {}))
         )
         while len(safety.fits) < self.depth:
             folds.extend(safety, self._fit_limits(0.5))
@@ -111,7 +111,7 @@ class Search:
             weight = sum(
                 weight
                 for trial, weight in self.members.items()
-                if (trial.recipe.steps, trial.recipe.learner) == (tuner.steps, tuner.learner)
+                if (trial.spec.steps, trial.spec.learner) == (tuner.steps, tuner.learner)
             )
             promise = weight + 0.5 * 0.6 ** tried.index(tuner)
             # Quick trials are charged too: each is a chance to fit the folds' noise.
@@ -145,22 +145,22 @@ class Search:
         return self.limits.left < 2 * trial.seconds
 
     def _extended(self, trial: Trial) -> bool:
-        share = 0.5 if trial.recipe.learner in FORESTS else 1  # a few trees show a forest's worth
+        share = 0.5 if trial.spec.learner in FORESTS else 1  # a few trees show a forest's worth
         try:
             self.folds.extend(trial, self._fit_limits(share))
         except FIT_ERRORS as error:  # the others may still work
-            self.history.append(trial.recipe.described() | {"error": repr(error)})
+            self.history.append(trial.spec.described() | {"error": repr(error)})
             return False
         return True
 
-    def _fit_limits(self, share: float) -> Limits:
+    def _fit_limits(self, share: float) -> TimeLimits:
         seconds = share * _FIT_SHARE * self.seconds / math.sqrt(self.depth)
-        return Limits(now() + min(seconds, 0.6 * self.limits.left), self.limits.row_seconds / 2)
+        return TimeLimits(now() + min(seconds, 0.6 * self.limits.left), self.limits.row_seconds / 2)
 
     def _record(self, trial: Trial) -> None:
         loss = self.folds.loss(trial, len(trial.fits))
         facts = {"folds": len(trial.fits), "loss": loss, "seconds": trial.seconds}
-        self.history.append(trial.recipe.described() | facts)
+        self.history.append(trial.spec.described() | facts)
 
     def _keep(self, trial: Trial) -> None:
         self._record(trial)
@@ -168,9 +168,7 @@ class Search:
         self._select()
         shortlist = self._shortlist()
         # Forests take too much memory to be kept on the chance that they are wanted later.
-        spare = [
-            t for t in self._ranked() if t not in shortlist and t.recipe.learner not in FORESTS
-        ]
+        spare = [t for t in self._ranked() if t not in shortlist and t.spec.learner not in FORESTS]
         self.trials = [*shortlist, *spare][:_MOST_KEPT]
 
     def _ranked(self) -> list[Trial]:
@@ -183,7 +181,7 @@ class Search:
         """The members, and the best trials of the best few learners in case a fold misled."""
         leaders: dict[str, Trial] = {}
         for trial in self._ranked():
-            leaders.setdefault(trial.recipe.learner, trial)
+            leaders.setdefault(trial.spec.learner, trial)
         return list(dict.fromkeys([*self.members, *list(leaders.values())[:4]]))
 
     def _reserved(self) -> float:

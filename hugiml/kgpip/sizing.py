@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hugiml.kgpip.table import Reading, as_text, is_numeric, text_positions
+from hugiml.kgpip.table import ReadingBounds, as_text, is_numeric, text_positions
 
 # For each second of the budget:
 _EXPLORED_ROWS = 6000
@@ -26,14 +26,14 @@ _PREDICTING_SHARE = 0.14
 
 
 @dataclass(frozen=True)
-class Sizes:
-    reading: Reading
+class AffordableSizes:
+    reading: ReadingBounds
     read_rows: int
     explored_rows: int
     row_seconds: float  # for the models to predict a row, given a third as many as were fitted
 
 
-def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> Sizes:
+def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> AffordableSizes:
     rows, cells = len(table), _EXPLORED_CELLS * seconds
     categorical = 1 - float(is_numeric(table).mean())
     cell_cost = 1 + (_CATEGORY_CELLS - 1) * categorical
@@ -45,7 +45,7 @@ def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> Sizes:
     explored = min(_EXPLORED_ROWS * seconds, cells / width)
     # Taking rows from the table copies all their columns, whether or not those are kept.
     read = min(_READ_OVER_EXPLORED * explored, 20 * cells / table.shape[1])
-    reading = Reading(columns)
+    reading = ReadingBounds(columns)
     if texts := text_positions(table):
         sample = table.iloc[:: rows // 1000 + 1, texts]
         lengths = np.array([as_text(text).str.len() for _, text in sample.items()])
@@ -53,8 +53,10 @@ def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> Sizes:
         longest = 20_000
         while longest > 20 and (mean := np.minimum(lengths, longest).mean(1).sum()) > affordable:
             longest = int(0.8 * longest)
-        reading = Reading(columns, longest, bool(mean * rows < _LETTER_GRAM_CHARACTERS * seconds))
+        reading = ReadingBounds(
+            columns, longest, bool(mean * rows < _LETTER_GRAM_CHARACTERS * seconds)
+        )
         read = min(read, _READ_CHARACTERS * seconds / (mean + 20))
     read = int(min(rows, max(read, _FEWEST_ROWS)))
     explored = int(min(read, max(explored, _FEWEST_ROWS)))
-    return Sizes(reading, read, explored, _PREDICTING_SHARE * seconds / (rows / 3))
+    return AffordableSizes(reading, read, explored, _PREDICTING_SHARE * seconds / (rows / 3))

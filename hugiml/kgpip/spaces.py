@@ -11,7 +11,7 @@ from hugiml.kgpip.learners.base import Settings
 
 
 @dataclass(frozen=True)
-class Number:
+class NumberRange:
     """Whole if its default is. Its range is logarithmic."""
 
     default: float
@@ -38,7 +38,7 @@ class Number:
 
 
 @dataclass(frozen=True)
-class Choice:
+class OptionSet:
     options: tuple[Any, ...]
     tuned = True
 
@@ -60,50 +60,50 @@ class Choice:
 
 
 _BOOSTER = {
-    "learning_rate": Number(0.06, 0.015, 0.3),
-    "subsample": Number(0.85, 0.5, 1.0),
-    "reg_lambda": Number(1.0, 0.01, 50.0),
-    "rounds": Number(3000, 1, 10_000, tuned=False),
+    "learning_rate": NumberRange(0.06, 0.015, 0.3),
+    "subsample": NumberRange(0.85, 0.5, 1.0),
+    "reg_lambda": NumberRange(1.0, 0.01, 50.0),
+    "rounds": NumberRange(3000, 1, 10_000, tuned=False),
 }
 _FOREST = {
-    "max_features": Number(0.5, 0.08, 1.0),
-    "min_samples_leaf": Number(1, 1, 20),
-    "trees": Number(80, 1, 1000, tuned=False),
+    "max_features": NumberRange(0.5, 0.08, 1.0),
+    "min_samples_leaf": NumberRange(1, 1, 20),
+    "trees": NumberRange(80, 1, 1000, tuned=False),
 }
-SPACES: dict[str, dict[str, Number | Choice]] = {
+SPACES: dict[str, dict[str, NumberRange | OptionSet]] = {
     "lightgbm": {
-        "num_leaves": Number(16, 3, 256),
-        "min_child_samples": Number(10, 2, 80),
-        "feature_fraction_bynode": Number(0.5, 0.1, 1.0),
-        "extra_trees": Choice((False, True)),
+        "num_leaves": NumberRange(16, 3, 256),
+        "min_child_samples": NumberRange(10, 2, 80),
+        "feature_fraction_bynode": NumberRange(0.5, 0.1, 1.0),
+        "extra_trees": OptionSet((False, True)),
         **_BOOSTER,
     },
     "xgboost": {
-        "max_depth": Number(5, 1, 12),
-        "min_child_weight": Number(1.0, 0.05, 30.0),
-        "colsample_bylevel": Number(0.6, 0.15, 1.0),
+        "max_depth": NumberRange(5, 1, 12),
+        "min_child_weight": NumberRange(1.0, 0.05, 30.0),
+        "colsample_bylevel": NumberRange(0.6, 0.15, 1.0),
         **_BOOSTER,
     },
-    "random-forest": {**_FOREST, "max_features": Number(0.3, 0.08, 1.0)},
+    "random-forest": {**_FOREST, "max_features": NumberRange(0.3, 0.08, 1.0)},
     "extra-trees": {**_FOREST},
-    "linear": {"penalty": Number(1.0, 0.001, 1000.0)},
+    "linear": {"penalty": NumberRange(1.0, 0.001, 1000.0)},
     "svm": {
-        "kernel": Choice(("laplace", "gaussian")),
-        "metric": Choice(("diagonal", "full", "fixed")),
-        "width": Number(2.0, 0.15, 10.0),
-        "penalty": Number(0.05, 0.0003, 10.0),
-        "cell_rows": Number(4000, 200, 12_000, tuned=False),
-        "sharpness": Number(1.0, 0.5, 5.0, tuned=False),
+        "kernel": OptionSet(("laplace", "gaussian")),
+        "metric": OptionSet(("diagonal", "full", "fixed")),
+        "width": NumberRange(2.0, 0.15, 10.0),
+        "penalty": NumberRange(0.05, 0.0003, 10.0),
+        "cell_rows": NumberRange(4000, 200, 12_000, tuned=False),
+        "sharpness": NumberRange(1.0, 0.5, 5.0, tuned=False),
     },
-    "neighbours": {"neighbours": Number(12, 1, 100), "power": Number(2.0, 0.2, 12.0)},
+    "neighbours": {"neighbours": NumberRange(12, 1, 100), "power": NumberRange(2.0, 0.2, 12.0)},
     "mlp": {
-        "units": Number(64, 16, 256),
-        "layers": Number(2, 1, 4),
-        "activation": Choice(("silu", "relu")),
-        "learning_rate": Number(0.01, 0.001, 0.04),
-        "weight_decay": Number(0.05, 0.003, 2.0),
-        "epochs": Number(60, 1, 2000, tuned=False),
-        "stop": Number(1.0, 0.01, 1.0, tuned=False),
+        "units": NumberRange(64, 16, 256),
+        "layers": NumberRange(2, 1, 4),
+        "activation": OptionSet(("silu", "relu")),
+        "learning_rate": NumberRange(0.01, 0.001, 0.04),
+        "weight_decay": NumberRange(0.05, 0.003, 2.0),
+        "epochs": NumberRange(60, 1, 2000, tuned=False),
+        "stop": NumberRange(1.0, 0.01, 1.0, tuned=False),
     },
 }
 

@@ -24,7 +24,7 @@ _LETTERS = HashingVectorizer(analyzer="char_wb", ngram_range=(3, 4), **_HASHING)
 
 
 @dataclass(frozen=True)
-class Rows:
+class EncodedRows:
     """What passes from one step of a pipeline to the next."""
 
     numbers: np.ndarray  # float32, with NaN
@@ -34,9 +34,9 @@ class Rows:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def __getitem__(self, which: np.ndarray | slice) -> "Rows":
+    def __getitem__(self, which: np.ndarray | slice) -> "EncodedRows":
         words = None if self.words is None else self.words[which]
-        return Rows(self.numbers[which], self.codes[which], words)
+        return EncodedRows(self.numbers[which], self.codes[which], words)
 
     @property
     def width(self) -> int:
@@ -44,10 +44,10 @@ class Rows:
         words = 0 if self.words is None else self.words.nnz // max(len(self), 1)
         return self.numbers.shape[1] + self.codes.shape[1] + words
 
-    def plus(self, *columns: np.ndarray) -> "Rows":
+    def plus(self, *columns: np.ndarray) -> "EncodedRows":
         return replace(self, numbers=np.column_stack([self.numbers, *columns]).astype(np.float32))
 
-    def without_codes(self) -> "Rows":
+    def without_codes(self) -> "EncodedRows":
         return replace(self, codes=self.codes[:, :0])
 
     def matrix(self) -> np.ndarray:
@@ -58,7 +58,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadingBounds:
     """How much of a table is read."""
 
     most_columns: int = 10**9
@@ -66,10 +66,10 @@ class Reading:
     letter_grams: bool = False
 
 
-class Reader:
+class TableEncoder:
     """Learns each column's kind and levels. Columns are known by their position."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadingBounds) -> None:
         self.reading = reading
 
     def fit(self, table: pd.DataFrame, y: np.ndarray, classes: int) -> Self:
@@ -95,12 +95,12 @@ class Reader:
             self.numeric, self.centres = self.numeric[kept], self.centres[kept]
         return self
 
-    def transform(self, table: pd.DataFrame) -> Rows:
+    def transform(self, table: pd.DataFrame) -> EncodedRows:
         codes = np.zeros((len(table), len(self.levels)), np.int32)
         for column, (position, known) in enumerate(self.levels.items()):
             found, levels = _factorise(table.iloc[:, position])
             codes[:, column] = known.get_indexer(levels)[found] + 1
-        rows = Rows(self._numbers(table), codes)
+        rows = EncodedRows(self._numbers(table), codes)
         if not self.texts:
             return rows
         texts = [as_text(table.iloc[:, position]) for position in self.texts]

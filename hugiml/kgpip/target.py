@@ -12,7 +12,7 @@ _MOST_INFERRED_CLASSES = 20
 _MOST_CLASSES = 2000
 
 
-class Target:
+class EncodedTarget:
     def __init__(self, y: Any, task: str | None) -> None:
         if task is not None and task not in TASKS:
             raise unknown_name("task", str(task), TASKS)

@@ -9,7 +9,7 @@ from flaml.tune.searcher.flow2 import FLOW2
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
 from hugiml.kgpip.learners.base import Settings
-from hugiml.kgpip.pipelines import Recipe
+from hugiml.kgpip.pipelines import PipelineSpec
 
 _STARTS_TRIED = 3
 _STEP = 1.8  # times FLAML's first step, which suits searches of many more trials
@@ -28,10 +28,10 @@ class Tuner:
         self._random = np.random.default_rng(seed)
         self._search: FLOW2 | None = None
 
-    def ask(self) -> Recipe:
+    def ask(self) -> PipelineSpec:
         self._searching = not self._queue
         self._asked = self._best | self._suggested() if self._searching else self._queue.pop(0)
-        return Recipe(self.steps, self.learner, spaces.completed(self.learner, self._asked))
+        return PipelineSpec(self.steps, self.learner, spaces.completed(self.learner, self._asked))
 
     def tell(self, trial: Trial, loss: float, seconds: float) -> None:
         if self._search and self._searching:
@@ -39,7 +39,7 @@ class Tuner:
         self.count += 1
         self.seconds += seconds
         if loss < self.loss:
-            self.loss, self._best = loss, trial.recipe.settings
+            self.loss, self._best = loss, trial.spec.settings
             if larger := _enlargement(trial):
                 self._queue.insert(0, self._best | larger)
 
@@ -61,7 +61,7 @@ class Tuner:
 
 def _enlargement(trial: Trial) -> Settings:
     """For a model that improved to its end: more epochs if there is time, or else larger trees."""
-    settings = trial.recipe.settings
+    settings = trial.spec.settings
     if not trial.cut_short:
         return {"epochs": 3 * settings["epochs"]} if trial.settled().get("stop", 0) > 0.85 else {}
     if "num_leaves" in settings:
@@ -69,7 +69,7 @@ def _enlargement(trial: Trial) -> Settings:
     return {"max_depth": settings["max_depth"] + 3} if "max_depth" in settings else {}
 
 
-def _domain(kind: spaces.Number | spaces.Choice) -> object:
-    if isinstance(kind, spaces.Choice):
+def _domain(kind: spaces.NumberRange | spaces.OptionSet) -> object:
+    if isinstance(kind, spaces.OptionSet):
         return tune.choice(list(kind.options))
     return tune.loguniform(kind.low, kind.high)

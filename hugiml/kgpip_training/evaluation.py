@@ -10,17 +10,17 @@ import pandas as pd
 from sklearn.metrics import f1_score, r2_score
 
 from hugiml.kgpip import spaces
-from hugiml.kgpip.folds import Folds, Trial
+from hugiml.kgpip.folds import SearchFolds, Trial
 from hugiml.kgpip.learners.base import Settings
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.pipelines import TREES, Recipe, lean, steps_for
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.pipelines import TREES, PipelineSpec, lean, steps_for
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
-from hugiml.kgpip.table import Reader, Reading
-from hugiml.kgpip.target import Target
+from hugiml.kgpip.table import ReadingBounds, TableEncoder
+from hugiml.kgpip.target import EncodedTarget
 
 _MOST_ROWS = 5000
 _HELD_ROWS = 900  # folds are added until they hold this many
-_READING = Reading(most_columns=300, most_characters=1000)
+_READING = ReadingBounds(most_columns=300, most_characters=1000)
 # Tried on every table, so that scores compare across tables. Other settings take their defaults.
 _COMMON: list[tuple[str, str, Settings]] = [
     ("lightgbm", "", {}),
@@ -58,20 +58,22 @@ def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> l
     the CPU time of one fit.
     """
     end = time.process_time() + seconds
-    random, target = np.random.default_rng(seed), Target(y, task)
+    random, target = np.random.default_rng(seed), EncodedTarget(y, task)
     chosen = random.permutation(len(X))[:_MOST_ROWS]
     table, values = X.iloc[chosen], target.y[chosen]
     results: list[dict[str, Any]] = []
     with lean():
-        rows = Reader(_READING).fit(table, values, target.classes).transform(table)
-        folds = Folds(rows, values, target.classes, seed)
+        rows = TableEncoder(_READING).fit(table, values, target.classes).transform(table)
+        folds = SearchFolds(rows, values, target.classes, seed)
         used = min(folds.count, -(-_HELD_ROWS // len(folds.held[0])))
         for skeleton, settings in _candidates(random):
             if time.process_time() > end and len(results) >= len(LEARNERS):
                 break
             learner = skeleton.learner
-            recipe = Recipe(steps_for(skeleton, rows), learner, spaces.completed(learner, settings))
-            results.append(_evaluated(recipe, folds, used, seconds / 8 / used))
+            spec = PipelineSpec(
+                steps_for(skeleton, rows), learner, spaces.completed(learner, settings)
+            )
+            results.append(_evaluated(spec, folds, used, seconds / 8 / used))
     return results
 
 
@@ -85,10 +87,12 @@ def _candidates(random: np.random.Generator) -> Iterator[tuple[Skeleton, Setting
         yield Skeleton(chosen, learner), spaces.drawn(learner, random)
 
 
-def _evaluated(recipe: Recipe, folds: Folds, used: int, fit_seconds: float) -> dict[str, Any]:
-    trial, started = Trial(recipe), time.process_time()
+def _evaluated(
+    spec: PipelineSpec, folds: SearchFolds, used: int, fit_seconds: float
+) -> dict[str, Any]:
+    trial, started = Trial(spec), time.process_time()
     for _ in range(used):
-        folds.extend(trial, Limits(now() + fit_seconds))
+        folds.extend(trial, TimeLimits(now() + fit_seconds))
     seconds = (time.process_time() - started) / used
     truth, predictions = folds.truth(used), trial.predictions(used)
     if folds.classes:
@@ -96,9 +100,9 @@ def _evaluated(recipe: Recipe, folds: Folds, used: int, fit_seconds: float) -> d
     else:
         score = r2_score(truth, predictions[:, 0])
     return {
-        "preprocessors": [step for step in recipe.steps if step in PREPROCESSORS],
-        "learner": recipe.learner,
-        "hyperparameters": spaces.tuned(recipe.learner, recipe.settings),
+        "preprocessors": [step for step in spec.steps if step in PREPROCESSORS],
+        "learner": spec.learner,
+        "hyperparameters": spaces.tuned(spec.learner, spec.settings),
         "score": round(float(score), 5),
         "loss": float(f"{folds.loss(trial, used):.5g}"),
         "seconds": round(seconds, 4),

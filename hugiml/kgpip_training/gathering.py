@@ -16,11 +16,11 @@ from hugiml.kgpip.embedding import embed, excerpt
 from hugiml.kgpip.graphs import Graph
 from hugiml.kgpip.knowledge import KnownTable, Outcome
 from hugiml.kgpip_training import outcomes
+from hugiml.kgpip_training.given_tables import GivenTables
 from hugiml.kgpip_training.graph_file import read_graphs
 from hugiml.kgpip_training.journal import read_evaluations
 from hugiml.kgpip_training.names import in_steps, usable_settings
 from hugiml.kgpip_training.scripts import read_scripts
-from hugiml.kgpip_training.shelf import Shelf
 from hugiml.results.store import load_run
 
 
@@ -40,7 +40,7 @@ class _Scores:
 
 
 def gather(
-    shelf: Shelf,
+    given: GivenTables,
     evaluations: Sequence[Path] = (),
     runs: Sequence[Path] = (),
     scripts: Sequence[Path] = (),
@@ -61,7 +61,7 @@ def gather(
         if not count:
             raise InputError(f"{path} holds no pipeline with a learner that KGpip has")
         corpus.sources.append(f"{path.resolve().name}: {count:,} pipelines {how}")
-    corpus.tables = _known_tables({n: s for n, s in sorted(scores.items()) if s.outcomes}, shelf)
+    corpus.tables = _known_tables({n: s for n, s in sorted(scores.items()) if s.outcomes}, given)
     return corpus
 
 
@@ -110,16 +110,16 @@ def _add_graphs(path: Path, corpus: Corpus) -> int:
     return len(found)
 
 
-def _known_tables(scores: dict[str, _Scores], shelf: Shelf) -> list[KnownTable]:
+def _known_tables(scores: dict[str, _Scores], given: GivenTables) -> list[KnownTable]:
     """Tables that would be recognised as one another form a family."""
     tables, excerpts = [], []
     for name, scored in scores.items():
-        dataset = shelf.find(name, scored.fingerprint)
+        dataset = given.find(name, scored.fingerprint)
         X, y, task = dataset.X, dataset.y, dataset.task
         excerpts.append(excerpt(X, y))
         signature = provenance.sign(X, y)
         embedding, best = embed(excerpts[-1], X.shape, task), outcomes.best_of_each(scored.outcomes)
-        source = shelf.sources.get(name, "")
+        source = given.sources.get(name, "")
         tables.append(KnownTable(name, source, task, 0, embedding, signature, best))
     if not tables:
         return []

@@ -49,10 +49,10 @@ def _graph(labels: list[str], edge_lines: list[str]) -> tuple[str, Graph]:
     roots = [(a, b) for a, b in edges if labels[b] == _READER_LABEL and a != b]
     if not roots:
         raise ValueError(f"no dataset flows into {_READER_LABEL}")
-    dataset, reader = max(roots)
-    calls = [node for node in range(len(labels)) if node not in (dataset, reader)]
-    place = {dataset: 0, reader: READER} | {old: new for new, old in enumerate(calls, len(ROOT))}
-    moved = ((place[a], place[b]) for a, b in edges if a != b and {a, b} != {dataset, reader})
+    dataset, encoder = max(roots)
+    calls = [node for node in range(len(labels)) if node not in (dataset, encoder)]
+    place = {dataset: 0, encoder: READER} | {old: new for new, old in enumerate(calls, len(ROOT))}
+    moved = ((place[a], place[b]) for a, b in edges if a != b and {a, b} != {dataset, encoder})
     return labels[dataset], rooted((labels[node] for node in calls), moved)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from hugiml.errors import InputError
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS
 from hugiml.kgpip_training.evaluation import evaluate
+from hugiml.kgpip_training.given_tables import GivenTables
 from hugiml.kgpip_training.lines import numbered_lines
-from hugiml.kgpip_training.shelf import Shelf
 
 _OPENING = b'{"dataset": "'
 
@@ -44,7 +44,7 @@ def _check(pipeline: dict[str, Any]) -> None:
 
 
 def evaluate_tables(
-    shelf: Shelf, path: Path, seconds: float, seed: int, say: Callable[[str], None]
+    given: GivenTables, path: Path, seconds: float, seed: int, say: Callable[[str], None]
 ) -> bool:
     """Append the tables that the file lacks or that have changed. Returns whether all went well."""
     if not 0 < seconds < math.inf:
@@ -52,7 +52,7 @@ def evaluate_tables(
     if path.suffix.lower() == ".gz":
         raise InputError(f"cannot add to {path}; write a plain file, and compress it afterwards")
     done, well = _resume(path), True
-    for name, load in shelf.loaders.items():
+    for name, load in given.loaders.items():
         try:
             dataset = load()
             if name in done and done[name].get("fingerprint") in (None, dataset.fingerprint):

@@ -15,7 +15,7 @@ from hugiml import Dataset, System, load_dataset
 from hugiml.automl import catalogue, runs
 from hugiml.automl.planning import ShippedDataset, plan, split
 from hugiml.automl.scoring import score
-from hugiml.automl.systems.floors import Forest
+from hugiml.automl.systems.floors import DefaultForest
 from hugiml.errors import InputError
 from hugiml.free_text import text_columns
 
@@ -195,7 +195,7 @@ def test_the_forest_with_time_to_spare_is_scikit_learns_default():
 
     X, y = (part[:60] for part in load_diabetes(return_X_y=True, as_frame=True))
     expected = RandomForestRegressor(random_state=7).fit(X, y).predict(X)
-    assert Forest("regression", 3600, 7).fit(X, y).predict(X) == pytest.approx(expected)
+    assert DefaultForest("regression", 3600, 7).fit(X, y).predict(X) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

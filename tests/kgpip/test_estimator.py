@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from hugiml.errors import InputError
 from hugiml.kgpip import KGpip, estimator
 from hugiml.kgpip.advice import Advice, Suggestion
-from hugiml.kgpip.learners.boosters import LightGBM
+from hugiml.kgpip.learners.boosters import LightGBMLearner
 from hugiml.kgpip.steps import LEARNERS, Skeleton
 from hugiml.kgpip_training.evaluation import evaluate
 
@@ -89,7 +89,7 @@ def test_a_learner_that_fails_is_recorded_and_the_rest_go_on(monkeypatch):
         raise MemoryError
 
     advising(monkeypatch, Skeleton((), "lightgbm"))
-    monkeypatch.setattr(LightGBM, "_fit", fail)
+    monkeypatch.setattr(LightGBMLearner, "_fit", fail)
     model = KGpip(time_budget=1).fit(X, X[:, 0])
     assert model.trials_[1]["error"] == "MemoryError()"
     assert model.score(X, X[:, 0]) > 0.99

@@ -5,14 +5,14 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics import r2_score
 
 from hugiml.kgpip import spaces
-from hugiml.kgpip.learners.kernel import KernelMachine
-from hugiml.kgpip.learners.perceptron import Perceptron
-from hugiml.kgpip.limits import Limits
+from hugiml.kgpip.learners.kernel import KernelLearner
+from hugiml.kgpip.learners.mlp import MLPLearner
+from hugiml.kgpip.limits import TimeLimits
 from hugiml.kgpip.members import fitted
-from hugiml.kgpip.pipelines import ModelRecipe, lean, steps_for
+from hugiml.kgpip.pipelines import PipelineSpec, lean, steps_for
 from hugiml.kgpip.preprocessors import TargetEncode
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
-from hugiml.kgpip.table import Reader, Reading, Rows
+from hugiml.kgpip.table import EncodedRows, ReadingBounds, TableEncoder
 
 QUICK = {"rounds": 40, "learning_rate": 0.2, "trees": 8, "epochs": 8}
 
@@ -23,23 +23,23 @@ def _lean():
         yield
 
 
-def recipe(learner, steps, rows):
+def spec(learner, steps, rows):
     settings = spaces.completed(learner, QUICK)
-    return ModelRecipe(steps_for(Skeleton(steps, learner), rows), learner, settings)
+    return PipelineSpec(steps_for(Skeleton(steps, learner), rows), learner, settings)
 
 
 def numeric(numbers):
-    return Rows(numbers.astype(np.float32), np.zeros((len(numbers), 0), np.int32))
+    return EncodedRows(numbers.astype(np.float32), np.zeros((len(numbers), 0), np.int32))
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_every_learner_learns_from_numbers_categories_and_text_together(learner, mixed):
     (X, y), (new, truth) = mixed(), mixed(seed=1)
-    reader = Reader(Reading()).fit(X, y, 0)
-    rows = reader.transform(X)
-    model = fitted(recipe(learner, (), rows), rows, y.astype(np.float32), 0, 0)
+    encoder = TableEncoder(ReadingBounds()).fit(X, y, 0)
+    rows = encoder.transform(X)
+    model = fitted(spec(learner, (), rows), rows, y.astype(np.float32), 0, 0)
     # Any two of the three columns explain two thirds.
-    assert r2_score(truth, model.predict(reader.transform(new))) > 0.7
+    assert r2_score(truth, model.predict(encoder.transform(new))) > 0.7
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
@@ -47,9 +47,9 @@ def test_every_learner_learns_from_numbers_categories_and_text_together(learner,
 def test_any_skeleton_gives_probabilities_even_without_time_or_a_class(learner, columns, mixed):
     X, signal = mixed(40)
     y = 2 * (signal > 0)
-    rows = Reader(Reading()).fit(X[columns], y, 4).transform(X[columns])
+    rows = TableEncoder(ReadingBounds()).fit(X[columns], y, 4).transform(X[columns])
     for steps in [(), ("select", "quantile", "spline"), PREPROCESSORS]:
-        model = fitted(recipe(learner, steps, rows), rows, y, 4, 0, Limits(0, 1e-9))
+        model = fitted(spec(learner, steps, rows), rows, y, 4, 0, TimeLimits(0, 1e-9))
         probabilities = model.predict(rows)
         assert probabilities.shape == (40, 4)
         np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-4)
@@ -57,7 +57,9 @@ def test_any_skeleton_gives_probabilities_even_without_time_or_a_class(learner, 
 
 def test_target_encoding_tells_a_training_row_nothing_of_its_own_target():
     y = np.random.default_rng(0).normal(size=2000).astype(np.float32)
-    rows = Rows(np.zeros((2000, 0), np.float32), (np.arange(2000, dtype=np.int32) // 2)[:, None])
+    rows = EncodedRows(
+        np.zeros((2000, 0), np.float32), (np.arange(2000, dtype=np.int32) // 2)[:, None]
+    )
     step = TargetEncode()
     assert abs(np.corrcoef(step.fit_transform(rows, y).numbers[:, 0], y)[0, 1]) < 0.1
     assert np.corrcoef(step.transform(rows).numbers[:, 0], y)[0, 1] > 0.6
@@ -67,7 +69,7 @@ def test_the_kernel_machine_is_kernel_ridge_in_its_metric():
     X = np.random.default_rng(0).normal(size=(150, 3))
     y = np.sin(X[:, 0]) + X[:, 1]
     settings = spaces.completed("svm", {"kernel": "gaussian", "metric": "full", "penalty": 0.1})
-    machine = KernelMachine(settings).fit(numeric(X), y)
+    machine = KernelLearner(settings).fit(numeric(X), y)
     placed = X @ machine.metric_
     oracle = KernelRidge(0.1, kernel="rbf", gamma=1).fit(placed, y - y.mean())
     expected = oracle.predict(placed) + y.mean()
@@ -78,7 +80,7 @@ def test_the_kernel_machine_in_cells_uses_rows_beyond_one_cell():
     X = np.random.default_rng(0).uniform(-3, 3, size=(2300, 2))
     y = np.sin(3 * X[:, 0]) * np.sin(3 * X[:, 1])
     settings = spaces.completed("svm", {"cell_rows": 200, "penalty": 0.001})
-    machine = KernelMachine(settings).fit(numeric(X[:2000]), y[:2000])
+    machine = KernelLearner(settings).fit(numeric(X[:2000]), y[:2000])
     assert len(machine.cells_) > 1
     assert r2_score(y[2000:], machine.predict(numeric(X[2000:]))) > 0.95
 
@@ -86,7 +88,7 @@ def test_the_kernel_machine_in_cells_uses_rows_beyond_one_cell():
 @pytest.mark.parametrize("activation", ["silu", "relu"])
 def test_the_networks_gradient_matches_finite_differences(activation):
     random = np.random.default_rng(0)
-    network = Perceptron({"activation": activation}, classes=3)
+    network = MLPLearner({"activation": activation}, classes=3)
     network.sizes_ = [4, 5, 5, 3]
     X, y = random.normal(size=(7, 4)), random.integers(3, size=7)
     weights = network._initial(random, y).astype(float)
@@ -103,20 +105,23 @@ def test_the_networks_gradient_matches_finite_differences(activation):
 
 def test_levels_are_read_by_value_whatever_holds_them():
     train = pd.DataFrame({"c": pd.Categorical(["b", "b", "a", "a", None, None, "once"])})
-    reader = Reader(Reading()).fit(train, np.zeros(7), 0)
+    encoder = TableEncoder(ReadingBounds()).fit(train, np.zeros(7), 0)
     new = pd.DataFrame({"c": np.array(["a", None, "b", "once", "never"], object)})
-    expected = [*reader.transform(train).codes[[2, 4, 0], 0], 0, 0]
-    assert reader.transform(new).codes[:, 0].tolist() == expected
+    expected = [*encoder.transform(train).codes[[2, 4, 0], 0], 0, 0]
+    assert encoder.transform(new).codes[:, 0].tolist() == expected
     assert len(set(expected)) == 4
 
 
 def test_large_numbers_keep_their_small_differences():
     table = pd.DataFrame({"stamp": 1.7e12 + np.arange(50)})
-    numbers = Reader(Reading()).fit(table, np.zeros(50), 0).transform(table).numbers
+    numbers = TableEncoder(ReadingBounds()).fit(table, np.zeros(50), 0).transform(table).numbers
     assert (np.diff(numbers[:, 0]) == 1).all()
 
 
 def test_of_too_many_columns_the_related_ones_are_read():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 200)))
     y = (table[17] + table[150] > 0).to_numpy(int)
-    assert Reader(Reading(most_columns=2)).fit(table, y, 2).numeric.tolist() == [17, 150]
+    assert TableEncoder(ReadingBounds(most_columns=2)).fit(table, y, 2).numeric.tolist() == [
+        17,
+        150,
+    ]

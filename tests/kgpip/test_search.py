@@ -6,23 +6,23 @@ from scipy.optimize import minimize
 from sklearn.metrics import f1_score
 
 from hugiml.kgpip import ensemble, spaces
-from hugiml.kgpip.folds import Fit, Folds, Trial
-from hugiml.kgpip.limits import Limits
-from hugiml.kgpip.pipelines import ModelRecipe
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.folds import FoldFit, SearchFolds, Trial
+from hugiml.kgpip.limits import TimeLimits
+from hugiml.kgpip.pipelines import PipelineSpec
+from hugiml.kgpip.table import EncodedRows
 from hugiml.kgpip.thresholds import class_factors
 from hugiml.kgpip.tuning import Tuner
 
 
 def folds_of(y, classes=0):
-    return Folds(Rows(np.zeros((len(y), 1)), np.zeros((len(y), 0))), y, classes, 0)
+    return SearchFolds(EncodedRows(np.zeros((len(y), 1)), np.zeros((len(y), 0))), y, classes, 0)
 
 
 def noisy_trials(folds, spreads, row_seconds):
     random, truth = np.random.default_rng(0), folds.truth(1)[:, None]
-    recipe = ModelRecipe((), "linear", {})
+    spec = PipelineSpec((), "linear", {})
     return [
-        Trial(recipe, [Fit(None, truth + random.normal(0, spread, truth.shape), 0, 0, cost)])
+        Trial(spec, [FoldFit(None, truth + random.normal(0, spread, truth.shape), 0, 0, cost)])
         for spread, cost in zip(spreads, row_seconds, strict=True)
     ]
 
@@ -31,7 +31,7 @@ def noisy_trials(folds, spreads, row_seconds):
 def test_batches_use_their_time_but_never_pass_the_deadline(pace, monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
-    for size in Limits(until=10).batches(10**6):
+    for size in TimeLimits(until=10).batches(10**6):
         clock[0] += size * pace
     assert 8.5 < clock[0] <= 10
 
@@ -79,7 +79,7 @@ def test_the_tuner_tries_its_starts_and_then_improves_on_them():
     tuner, asked = Tuner((), "linear", starts, 0), []
     for _ in range(25):
         trial = Trial(tuner.ask())
-        asked.append(trial.recipe.settings["penalty"])
+        asked.append(trial.spec.settings["penalty"])
         trial.settled = dict
         tuner.tell(trial, abs(np.log(asked[-1] / 0.05)), 1)
     assert asked[:2] == [500, 100]

@@ -12,7 +12,7 @@ from hugiml.kgpip.knowledge import Outcome
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip_training import journal
 from hugiml.kgpip_training.gathering import gather
-from hugiml.kgpip_training.shelf import Shelf
+from hugiml.kgpip_training.given_tables import GivenTables
 from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, Run
 from hugiml.results.store import save_run
 
@@ -84,7 +84,7 @@ def test_the_scores_of_a_withheld_table_have_no_effect_on_its_advice(hugiml):
 def test_tasks_from_one_table_form_a_family():
     pd.read_csv("t0.csv").rename(columns={"a": "y", "y": "a"}).to_csv("t2.csv", index=False)
     evaluations(["svm"] * 3)
-    tables = gather(Shelf(["."]), evaluations=[Path("e.jsonl")]).tables
+    tables = gather(GivenTables(["."]), evaluations=[Path("e.jsonl")]).tables
     assert [entry.family for entry in tables] == [0, 1, 0]
 
 
@@ -115,7 +115,7 @@ def test_a_run_gives_only_names_and_settings_that_kgpip_has():
     datasets = {"t0": DatasetRecord("regression", 150, 3, "", 1)}
     save_run(Run("automl", datasets=datasets, cases=cases), Path())
     said = []
-    [known] = gather(Shelf(["."]), runs=[Path()], say=said.append).tables
+    [known] = gather(GivenTables(["."]), runs=[Path()], say=said.append).tables
     assert known.outcomes[0] == Outcome(Skeleton((), "lightgbm"), {"num_leaves": 9}, 0)
     assert [outcome.skeleton for outcome in known.outcomes[1:]] == [
         Skeleton(("standardise",), "linear"),

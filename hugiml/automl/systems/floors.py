@@ -22,7 +22,7 @@ def constant(task: str, budget_seconds: float, seed: int) -> Any:
     return DummyRegressor() if task == "regression" else DummyClassifier()
 
 
-class Forest:
+class DefaultForest:
     """scikit-learn's default forest, with fewer or smaller trees only if it would not fit."""
 
     def __init__(self, task: str, budget_seconds: float, seed: int) -> None:

@@ -5,11 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from hugiml.kgpip.limits import UNLIMITED, Limits
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.limits import UNLIMITED, TimeLimits
+from hugiml.kgpip.table import EncodedRows
 
 Settings = dict[str, Any]
-Validation = tuple[Rows, np.ndarray] | None
+Validation = tuple[EncodedRows, np.ndarray] | None
 _FEWEST_ROWS = 200
 
 
@@ -28,7 +28,11 @@ class Learner(BaseEstimator):
         self.seed = seed
 
     def fit(
-        self, rows: Rows, y: np.ndarray, valid: Validation = None, limits: Limits = UNLIMITED
+        self,
+        rows: EncodedRows,
+        y: np.ndarray,
+        valid: Validation = None,
+        limits: TimeLimits = UNLIMITED,
     ) -> Self:
         affordable = max(limits.left / self.row_cost(rows.width), _FEWEST_ROWS)
         self.settings_ = dict(self.settings)
@@ -47,8 +51,8 @@ class Learner(BaseEstimator):
         """Roughly the seconds that a training row adds to the shortest fit worth having."""
         raise NotImplementedError
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         raise NotImplementedError
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         raise NotImplementedError

@@ -8,8 +8,8 @@ import numpy as np
 import xgboost
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.table import EncodedRows
 
 _TREE_SECONDS = 4e-8  # to send one row down one tree
 _PATH = 12.0  # the learning rate times the rounds that most tables need
@@ -17,7 +17,7 @@ _FASTEST_RATE = 0.3
 _TIMED_ROUNDS = 4
 
 
-class Booster(Learner):
+class BoostingLearner(Learner):
     noisy = True
 
     @staticmethod
@@ -44,7 +44,7 @@ class Booster(Learner):
         grow: Callable[[int], object],
         loss: Callable[[], float] | None,
         set_rate: Callable[[float], object],
-        limits: Limits,
+        limits: TimeLimits,
     ) -> int:
         """Returns the number of rounds to keep."""
         rate, wanted = self.settings["learning_rate"], self.settings["rounds"]
@@ -77,8 +77,8 @@ class Booster(Learner):
         return output.reshape(len(output), -1).astype(np.float32)
 
 
-class LightGBM(Booster):
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+class LightGBMLearner(BoostingLearner):
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         settings = {name: value for name, value in self.settings.items() if name != "rounds"}
         parameters = settings | {
             "objective": {0: "l2", 2: "binary"}.get(self.classes, "multiclass"),
@@ -116,13 +116,13 @@ class LightGBM(Booster):
         )
         self.booster_ = booster.free_dataset()
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         output = self.booster_.predict(rows.matrix(), num_iteration=self.rounds_, num_threads=1)
         return self._shaped(np.asarray(output))
 
 
-class XGBoost(Booster):
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+class XGBoostLearner(BoostingLearner):
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         settings = {name: value for name, value in self.settings.items() if name != "rounds"}
         objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.classes)
         bins = 256 if rows.width * self._trees < 100 else 64
@@ -141,5 +141,5 @@ class XGBoost(Booster):
         )
         self.booster_ = booster[:rounds]
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         return self._shaped(self.booster_.inplace_predict(rows.matrix()))

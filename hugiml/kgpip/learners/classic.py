@@ -10,20 +10,20 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
-from hugiml.kgpip.limits import Limits
-from hugiml.kgpip.table import Rows
+from hugiml.kgpip.limits import TimeLimits
+from hugiml.kgpip.table import EncodedRows
 
 _FOREST_BYTES = 4e8
 _FOLD_FOREST_BYTES = 1.5e8  # a search holds several of these at once
 
 
-class Wrapper(Learner):
+class ScikitLearnLearner(Learner):
     model_: Any
 
-    def _matrix(self, rows: Rows) -> Any:
+    def _matrix(self, rows: EncodedRows) -> Any:
         return rows.matrix()
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         if self.classes:
             spread = np.zeros((len(rows), self.classes), np.float32)  # it may not have seen all
             spread[:, self.model_.classes_] = self.model_.predict_proba(self._matrix(rows))
@@ -31,7 +31,7 @@ class Wrapper(Learner):
         return self.model_.predict(self._matrix(rows))[:, None].astype(np.float32)
 
 
-class Forest(Wrapper):
+class ForestLearner(ScikitLearnLearner):
     noisy = True
     models: ClassVar[tuple[type, type]]  # for regression and for classification
     split_seconds: ClassVar[float]  # for one row and one tried column, down a whole tree
@@ -48,7 +48,7 @@ class Forest(Wrapper):
     def row_cost(self, width: int) -> float:
         return 20 * (5e-7 + 3e-8 * self.classes + self.split_seconds * self._tried(width))
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, node_bytes = np.asfortranarray(rows.matrix()), 72 + 8 * self.classes
         smallest_leaf = int(30 * len(rows) * node_bytes / _FOREST_BYTES)
         self.model_ = self.models[bool(self.classes)](
@@ -70,29 +70,29 @@ class Forest(Wrapper):
         self.cut_short_ |= self.model_.n_estimators < self.settings["trees"]
 
 
-class RandomForest(Forest):
+class RandomForestLearner(ForestLearner):
     models = ensemble.RandomForestRegressor, ensemble.RandomForestClassifier
     split_seconds = 6e-7
 
 
-class ExtraTrees(Forest):
+class ExtraTreesLearner(ForestLearner):
     models = ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier
     split_seconds = 1.5e-7
 
 
-class Linear(Wrapper):
+class LinearLearner(ScikitLearnLearner):
     def row_cost(self, width: int) -> float:
         if self.classes:
             return 30 * (2e-9 * width + self.classes * (2e-8 + 2e-10 * width))
         return 1e-7 * width + 1e-10 * width**2 + 1e-7
 
-    def _matrix(self, rows: Rows) -> Any:
+    def _matrix(self, rows: EncodedRows) -> Any:
         if rows.words is None:
             return rows.matrix().astype(np.float32 if self.classes else np.float64)
         # Terms have unit length together, and need a weaker penalty than standardised numbers.
         return sparse.hstack([sparse.csr_matrix(rows.matrix()), 3 * rows.words], format="csr")
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, penalty = self._matrix(rows), self.settings["penalty"]
         if not self.classes:
             self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y)
@@ -105,14 +105,14 @@ class Linear(Wrapper):
                 break
 
 
-class Neighbours(Wrapper):
+class NeighboursLearner(ScikitLearnLearner):
     def row_cost(self, width: int) -> float:
         return 3000 * self._pair_seconds(width)  # its time goes into predicting
 
     def _pair_seconds(self, width: int) -> float:
         return 3e-9 + 1e-10 * width
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         row_seconds = min(limits.row_seconds, limits.left / len(valid[1]) if valid else np.inf)
         kept = int(np.clip(row_seconds / self._pair_seconds(rows.width), 50, 1e9))
         self.model_ = (KNeighborsClassifier if self.classes else KNeighborsRegressor)(

@@ -13,8 +13,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
 
 from hugiml.kgpip.learners.base import Learner, Validation
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.table import Rows, target_matrix
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.table import EncodedRows, target_matrix
 
 _METRIC_ROWS = 1000
 _TIMED_ROWS = 500
@@ -23,11 +23,11 @@ _OVERLAP = 1.5
 _SHARPNESSES = (0.8, 1.0, 1.25, 1.6, 2.0, 3.0, 4.5)
 
 
-class KernelMachine(Learner):
+class KernelLearner(Learner):
     def row_cost(self, width: int) -> float:
         return 1.5e-5 + 5e-8 * (width + self.classes)
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, target = rows.matrix(), target_matrix(y, self.classes)
         self.mean_ = target.mean(0)
         target -= self.mean_
@@ -47,11 +47,11 @@ class KernelMachine(Learner):
             errors = [np.square(_sharpen(raw, power) - truth).sum() for power in _SHARPNESSES]
             self.settings_["sharpness"] = _SHARPNESSES[int(np.argmin(errors))]
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         raw = self._raw(rows)
         return _sharpen(raw, self.settings_["sharpness"]) if self.classes else raw
 
-    def _cell_rows(self, rows: int, pair_seconds: float, limits: Limits) -> int:
+    def _cell_rows(self, rows: int, pair_seconds: float, limits: TimeLimits) -> int:
         """The largest cells that the limits allow, from the measured time of a small one."""
         size = min(rows, self.settings["cell_rows"], 3 * limits.row_seconds / pair_seconds)
         while size > 200:
@@ -61,7 +61,9 @@ class KernelMachine(Learner):
             size *= 0.85
         return int(max(size, min(rows, 200)))
 
-    def _fit_cells(self, points: np.ndarray, target: np.ndarray, size: int, limits: Limits) -> None:
+    def _fit_cells(
+        self, points: np.ndarray, target: np.ndarray, size: int, limits: TimeLimits
+    ) -> None:
         if size >= len(points):
             self.centres_, self.cells_ = points[:1], [(points, self._solve(points, target))]
             return
@@ -76,7 +78,7 @@ class KernelMachine(Learner):
             self.cells_.append((points[near], self._solve(points[near], target[near])))
         self.centres_ = centres[: len(self.cells_)]
 
-    def _raw(self, rows: Rows) -> np.ndarray:
+    def _raw(self, rows: EncodedRows) -> np.ndarray:
         points = self._placed(rows.matrix())
         home = pairwise_distances_argmin(points, self.centres_) if len(self.cells_) > 1 else 0
         raw = np.tile(self.mean_, (len(points), 1))

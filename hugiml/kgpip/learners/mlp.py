@@ -11,15 +11,15 @@ from itertools import count, pairwise
 import numpy as np
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
-from hugiml.kgpip.limits import Limits, now
-from hugiml.kgpip.table import Rows, target_matrix
+from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.table import EncodedRows, target_matrix
 
 _CHECKS = 20
 _PATIENCE = 5
 _SCALE_SPEED = 4  # the inputs' scales learn this much faster than the weights
 
 
-class Perceptron(Learner):
+class MLPLearner(Learner):
     noisy = True
 
     @staticmethod
@@ -32,7 +32,7 @@ class Perceptron(Learner):
     def row_cost(self, width: int) -> float:
         return 2e-6 + 2e-8 * (width + self.classes)
 
-    def _fit(self, rows: Rows, y: np.ndarray, valid: Validation, limits: Limits) -> None:
+    def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix = np.ascontiguousarray(rows.matrix())
         hidden = [self.settings["units"]] * self.settings["layers"]
         self.sizes_ = [matrix.shape[1], *hidden, max(self.classes, 1)]
@@ -48,13 +48,13 @@ class Perceptron(Learner):
         self.cut_short_ |= planned < 0.9 * self.settings["epochs"] and kept > 0.8 * _CHECKS
         self.settings_ |= {"epochs": max(1, round(planned)), "stop": kept / _CHECKS}
 
-    def predict(self, rows: Rows) -> np.ndarray:
+    def predict(self, rows: EncodedRows) -> np.ndarray:
         matrix, layers = rows.matrix(), self._layers(self.weights_)
         parts = (matrix[start : start + 1024] for start in range(0, len(matrix), 1024))
         return np.vstack([self._forward(layers, part)[0] for part in parts])
 
     def _train(
-        self, matrix: np.ndarray, y: np.ndarray, limits: Limits
+        self, matrix: np.ndarray, y: np.ndarray, limits: TimeLimits
     ) -> Iterator[tuple[np.ndarray, float]]:
         """AdamW. At even intervals, yields the weights' running average and the epochs done."""
         random = np.random.default_rng(self.seed)

@@ -10,7 +10,7 @@ from hugiml.data.roles import Roles
 from hugiml.errors import InputError
 
 
-class Shelf:
+class GivenTables:
     def __init__(self, given: Iterable[str], target: str | None = None) -> None:
         self.loaders: dict[str, Callable[[], Dataset]] = {}
         self.sources: dict[str, str] = {}  # what a manifest's `source` column says
