@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hugiml.automl.system import System
-from hugiml.data.target import TASKS
+from hugiml.columns import TASKS
 
 
 class _BuiltInSystem(NamedTuple):

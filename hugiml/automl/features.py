@@ -5,16 +5,17 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from hugiml.free_text import text_columns
+from hugiml.columns import text_columns
 
 WORDS = 500
 _MOST_CELLS = 50_000_000  # of one text column's dense weights
 
 
 class Features:
-    """Numbers stay as they are. A level that the training part lacks becomes a missing value."""
+    """Numbers stay as they are. An unordered level that training lacks becomes missing."""
 
     def __init__(self, reads_text: bool) -> None:
         self._reads_text = reads_text
@@ -34,6 +35,7 @@ class Features:
         self._levels = {
             name: column.cat.remove_unused_categories().cat.categories
             for name, column in X.select_dtypes("category").items()
+            if not column.cat.ordered  # a declared order is not learnt from any row
         }
         return self._assemble(X, weights)
 
@@ -43,7 +45,9 @@ class Features:
             X, {name: v.transform(_documents(X[name])) for name, v in vectorizers}
         )
 
-    def _assemble(self, X: pd.DataFrame, weights: dict) -> pd.DataFrame:
+    def _assemble(
+        self, X: pd.DataFrame, weights: dict[Hashable, sparse.csr_matrix]
+    ) -> pd.DataFrame:
         X = X.drop(columns=list(weights)).reset_index(drop=True)
         for name in X.columns.intersection(list(self._levels)):
             if self._reads_text and name in self.text:

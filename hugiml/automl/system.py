@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import KW_ONLY, InitVar, dataclass
 from typing import Any
 
-from hugiml.data.target import TASKS
+from hugiml.columns import TASKS
 from hugiml.errors import InputError, unknown_name
 from hugiml.nested_cv.model import check_name
 

@@ -6,7 +6,6 @@ Some messages are worded as scikit-learn's estimator checks require.
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from hugiml.errors import InputError
 
@@ -64,7 +63,7 @@ def unwrapped(column: pd.Series) -> pd.Series:
 def _converted(table: object) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
-    if sparse.issparse(table):
+    if hasattr(table, "tocsr"):  # spares readers the import of SciPy
         raise InputError("a sparse matrix is not supported; give a dense table, with text as text")
     if hasattr(table, "__arrow_c_stream__") and len(getattr(table, "shape", (0, 0))) == 2:
         arrow = pa.table(table)

@@ -50,9 +50,13 @@ def kind_of(column: pd.Series) -> Kind:
     kind = stored_kind(column)
     if kind != "category":
         return kind
-    column = unwrapped(column).dropna()
+    column = unwrapped(column)
+    declared = isinstance(column.dtype, pd.CategoricalDtype)
+    if declared and len(column.dtype.categories) < _FEWEST_TEXTS:
+        return kind
+    column = column.dropna()
     values = column.unique()
-    if not isinstance(column.dtype, pd.CategoricalDtype) and _spells_dates(values):
+    if not declared and _spells_dates(values):
         return "date"
     return "text" if _is_free_text(values, len(column)) else kind
 

@@ -23,7 +23,7 @@ def levels_of(cells: pd.Series) -> tuple[Level, ...]:
     cells = unwrapped(cells)
     if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
         return tuple(map(_level, _listed(cells.dtype.categories)))
-    levels = [_level(value) for value in _listed(pd.factorize(cells)[1])]
+    levels = [_level(value) for value in _distinct(cells)[1]]
     if any(isinstance(level, str) for level in levels):
         return tuple(sorted(set(map(str, levels))))  # 1 and "1" in one column are one level
     return tuple(sorted(levels))
@@ -31,8 +31,7 @@ def levels_of(cells: pd.Series) -> tuple[Level, ...]:
 
 def level_codes(cells: pd.Series, levels: Sequence[Level]) -> np.ndarray:
     """Each cell's place among the levels, `MISSING` or `UNSEEN`. A `ValueError` says why not."""
-    rows, distinct = pd.factorize(unwrapped(cells))
-    values = _listed(distinct)
+    rows, values = _distinct(unwrapped(cells))
     places = {level: place for place, level in enumerate(levels)}
     beside_text = any(isinstance(value, str) for value in values)
     codes = [places.get(_level(value), UNSEEN) for value in values]
@@ -56,9 +55,21 @@ def level_codes(cells: pd.Series, levels: Sequence[Level]) -> np.ndarray:
     return np.array([*codes, MISSING], np.intp)[rows]
 
 
+def _distinct(cells: pd.Series) -> tuple[np.ndarray, list[object]]:
+    """Each row's place among the values that occur, -1 if it is missing; and those values."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        rows, values = pd.factorize(cells)
+        return rows, _listed(values)
+    declared, codes = cells.dtype.categories, cells.array.codes
+    occurs = np.zeros(len(declared) + 1, bool)
+    occurs[codes] = True
+    if occurs[:-1].all():
+        return codes, _listed(declared)
+    places = np.append(occurs[:-1].cumsum() - 1, -1)
+    return places[codes], _listed(declared[occurs[:-1]])
+
+
 def _listed(values: pd.Index) -> list[object]:
-    if isinstance(values, pd.CategoricalIndex):
-        values = values.categories.take(values.codes)
     if values.dtype == np.float32:  # or 0.1 would become 0.10000000149
         return [float(str(value)) for value in values.to_numpy()]
     return [value.item() if isinstance(value, np.generic) else value for value in values.tolist()]

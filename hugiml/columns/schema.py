@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -37,7 +38,7 @@ class Column:
             return cls(cells.name, kind, (False, True))
         levels = levels_of(cells) if kind in LEVELLED else ()
         zoned = kind == "date" and quantities.is_zoned(cells)
-        return cls(cells.name, kind, levels, zoned, empty=bool(cells.isna().all()))
+        return cls(cells.name, kind, levels, zoned, empty=bool(pd.isna(cells.array).all()))
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
         """float64 with NaN for missing: days for dates and durations, ranks for ordered levels."""
@@ -168,23 +169,28 @@ class Schema:
     def numbers(self, frame: pd.DataFrame, positions: Sequence[int] | np.ndarray) -> np.ndarray:
         """`Column.numbers` of an aligned table, as a new (rows, positions) array."""
         positions = np.asarray(positions, np.intp)
-        columns = [self.columns[position] for position in positions]
-        as_stored = [
-            c.kind == "number" and not (c.empty or c.origin or c.unit != 1) for c in columns
-        ]
-        quick = _plain(frame)[positions] & np.array(as_stored, bool)
+        quick = (_plain(frame) & self._read_as_stored)[positions]
         if quick.all():
             whole = np.array_equal(positions, np.arange(frame.shape[1]))
             return (frame if whole else frame.iloc[:, positions]).to_numpy(np.float64, copy=True)
         values = np.empty((len(frame), len(positions)), order="F")
         values[:, quick] = frame.iloc[:, positions[quick]].to_numpy(np.float64)
         for index in np.flatnonzero(~quick):
-            values[:, index] = columns[index].numbers(frame.iloc[:, positions[index]])
+            position = positions[index]
+            values[:, index] = self.columns[position].numbers(frame.iloc[:, position])
         return values
+
+    @cached_property
+    def _read_as_stored(self) -> np.ndarray:
+        return np.array(
+            [c.kind == "number" and not (c.empty or c.origin or c.unit != 1) for c in self.columns]
+        )
 
 
 def _plain(frame: pd.DataFrame) -> np.ndarray:
-    return np.array([isinstance(t, np.dtype) and t.kind in "iuf" for t in frame.dtypes], bool)
+    """Which columns hold NumPy's integers or floats."""
+    dtypes = frame.dtypes.tolist()
+    return np.array([isinstance(t, np.dtype) and t.kind in "iuf" for t in dtypes], bool)
 
 
 def _mismatch(then: list[Hashable], now: list[Hashable]) -> str:

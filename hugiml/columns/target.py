@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import DataConversionWarning
 
 from hugiml.columns import quantities
 from hugiml.columns.frames import as_array, as_frame, as_series
@@ -72,7 +71,7 @@ def read_target(y: object, task: str | None = None, rows: int | None = None) -> 
 
 def _are_classes(values: np.ndarray, counts: np.ndarray) -> bool:
     """Whether more than two distinct numbers name classes: a few whole ones, or class codes."""
-    if not _are_whole(values):
+    if not are_whole(values):
         return False
     if len(values) <= _FEW_CLASSES:
         return bool(counts.mean() >= 2)
@@ -87,7 +86,7 @@ def _all_recur(counts: np.ndarray) -> bool:
 
 
 def _doubt(values: np.ndarray, counts: np.ndarray, is_quantity: bool, about: str) -> str:
-    if len(values) <= _FEW_CLASSES or not _are_whole(values) or not _all_recur(counts):
+    if len(values) <= _FEW_CLASSES or not are_whole(values) or not _all_recur(counts):
         return ""
     taken, other = ("a quantity", "multiclass") if is_quantity else ("classes", "regression")
     return (
@@ -96,12 +95,13 @@ def _doubt(values: np.ndarray, counts: np.ndarray, is_quantity: bool, about: str
     )
 
 
-def _are_whole(values: np.ndarray) -> bool:
-    return values.dtype.kind != "f" or bool(((values % 1 == 0) & (abs(values) < 2**63)).all())
+def are_whole(values: np.ndarray) -> bool:
+    """Whether these numbers all fit an int64."""
+    return bool(((values % 1 == 0) & (abs(values) < 2**63)).all())
 
 
 def _check_discrete(values: np.ndarray, rows: int, task: str, about: str) -> None:
-    if _are_whole(values):
+    if are_whole(values):
         most = max(_FEW_CLASSES, rows / 2)
     else:
         most = rows / 2 if task == "multiclass" else min(_FEW_CLASSES, rows / 2)
@@ -135,6 +135,8 @@ def _column(y: object) -> pd.Series:
         return as_series(y)
     if shape[1:] != (1,):
         raise InputError(f"y should be a 1d array, one column, but its shape is {shape}")
+    from sklearn.exceptions import DataConversionWarning  # slow to import, and seldom needed
+
     warnings.warn(
         "A column-vector y was passed when a 1d array was expected.",
         DataConversionWarning,

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
+from hugiml.columns import text_columns
 from hugiml.data.columns import is_category
 from hugiml.data.dataset import Dataset
 from hugiml.errors import InputError
-from hugiml.free_text import text_columns
 
 _COPY_ERRORS = 0.02  # of the errors made by always guessing the commonest class
 _COPY_VARIANCE = 0.01  # of a column's variance, left within the classes

@@ -1,4 +1,4 @@
-"""Bring any pandas column into one of two forms: plain numbers, or a category of strings."""
+"""Bring a column into the form that a dataset stores: plain numbers, or a category of strings."""
 
 from itertools import compress
 
@@ -6,30 +6,30 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from hugiml.columns import as_series, quantities, stored_kind
 from hugiml.errors import InputError
-
-_DAY = pd.Timedelta(days=1)
-_NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
 def plain(column: pd.Series) -> pd.Series:
-    """The column as numpy numbers with NaN for missing, or as sorted string categories."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
+    """The column as numpy numbers with NaN for missing, or as a category of strings.
+
+    Dates and durations become days. Levels are sorted, unless the column declares their order.
+    """
+    column = as_series(column)
+    kind = stored_kind(column)
+    if kind == "ordered":
+        return _ordered(column)
+    if is_category(column):
         return categories(column)
-    if isinstance(column.dtype, pd.SparseDtype):
-        column = column.sparse.to_dense()
-    kind = types.infer_dtype(column, skipna=True)
-    if kind in _NUMBERS or column.isna().all():
-        return _in_range(_numbers(column, kind))
-    if kind in {"datetime64", "datetime", "date", "period"}:
-        moments = column.dt.to_timestamp() if kind == "period" else column
-        return _days_since_1970(moments)
-    if kind in {"timedelta64", "timedelta", "time"}:
-        spans = column.astype(object).map(str, na_action="ignore") if kind == "time" else column
-        return pd.to_timedelta(spans.to_numpy()).to_series(column.index, column.name) / _DAY
-    if kind == "complex" or (kind != "string" and not all(map(types.is_scalar, column))):
-        raise InputError(f"column {column.name!r} holds values that are neither numbers nor text")
-    return categories(column)
+    if kind in ("number", "boolean") or column.isna().all():
+        return _in_range(_numbers(column))
+    if kind == "category":
+        return categories(column)
+    try:
+        times = quantities.moments(column) if kind == "date" else quantities.spans(column)
+    except (pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta) as error:
+        raise InputError(f"column {column.name!r} holds a {kind} out of range: {error}") from None
+    return pd.Series(quantities.days(times), column.index, name=column.name)
 
 
 def categories(column: pd.Series) -> pd.Series:
@@ -57,23 +57,19 @@ def is_category(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
-def _numbers(column: pd.Series, kind: str) -> pd.Series:
+def _ordered(column: pd.Series) -> pd.Series:
+    names = [str(level) for level in column.cat.categories]
+    if len(set(names)) < len(names):
+        raise InputError(f"the ordered column {column.name!r} has two levels that are spelt alike")
+    return column.cat.rename_categories(names)
+
+
+def _numbers(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return column.astype("float32") if column.dtype == "float16" else column
-    if kind in {"boolean", "integer"} and not column.hasnans and int(column.abs().max()) < 2**63:
+    if not column.hasnans and types.infer_dtype(column) == "boolean":
         return column.astype("int64")
-    values = column.astype(object).where(column.notna(), np.nan)
-    return values.astype("float64")
-
-
-def _days_since_1970(column: pd.Series) -> pd.Series:
-    try:
-        moments = pd.DatetimeIndex(pd.to_datetime(column, utc=True)).tz_localize(None)
-    except pd.errors.OutOfBoundsDatetime as error:
-        raise InputError(f"column {column.name!r} holds a date out of range: {error}") from None
-    # In one unit, since pandas 2 and 3 choose different ones, which round differently.
-    days = (moments.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
-    return pd.Series(days, column.index, name=column.name)
+    return pd.Series(quantities.numbers(column), column.index, name=column.name)
 
 
 def _in_range(column: pd.Series) -> pd.Series:

@@ -224,4 +224,6 @@ def _digest(column: pd.Series, coarse: bool = False) -> bytes:
     values[np.isnan(values)] = np.inf
     digest = hashlib.sha256(json.dumps(levels).encode())
     digest.update(values)
+    if getattr(column.dtype, "ordered", False):  # models see the order
+        digest.update(json.dumps(column.cat.categories.tolist()).encode())
     return digest.digest()

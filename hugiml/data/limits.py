@@ -5,7 +5,6 @@ from hugiml.errors import InputError
 MAX_BYTES = 2 * 10**9
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 100_000
-MAX_CLASSES = 1_000
 
 
 def check_bytes(size: int) -> None:

@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from hugiml.columns import check_task
 from hugiml.data import files, text
 from hugiml.data.dataset import Dataset, from_table
 from hugiml.data.given_splits import GivenSplits
 from hugiml.data.roles import Roles, takes_several
 from hugiml.data.table import RawTable
-from hugiml.data.target import check_task
 from hugiml.errors import InputError
 
 MANIFEST = "manifest.csv"

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hugiml.columns import as_frame, text_columns
 from hugiml.data import columns, given_splits, limits, text
 from hugiml.data.positive import positive_place
 from hugiml.data.roles import Roles
 from hugiml.data.target import labels_and_task
 from hugiml.errors import InputError, unknown_name
-from hugiml.free_text import text_columns
 
 _MANY_LEVELS = 20
 
@@ -104,9 +104,8 @@ def _weights(column: pd.Series) -> pd.Series:
     return column.astype("float64")
 
 
-def _checked(frame: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(frame, pd.DataFrame):
-        raise InputError(f"expected a pandas DataFrame, not {type(frame).__name__}")
+def _checked(table: object) -> pd.DataFrame:
+    frame = table if isinstance(table, pd.DataFrame) else as_frame(table)
     limits.check_shape(*frame.shape)
     if not len(frame):
         raise InputError("the table has no rows")
@@ -150,8 +149,8 @@ def _remarks(X: pd.DataFrame) -> Iterator[str]:
         "Text columns that look like numbers but count as categories": [
             name for name, values in many.items() if text.looks_numeric(pd.Series(values))
         ],
-        "Free text, which AutoML systems get as text but nested CV as categories": prose,
-        "Text columns with a category for most rows, which cost much and tell little": [
+        "Free text, which is read as words and not as categories": prose,
+        "Text columns with a category for most rows, which tell little": [
             name for name, values in many.items() if len(values) > len(X) / 2 and name not in prose
         ],
     }

@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import ExtraTreeRegressor
 
-from hugiml.free_text import text_columns
+from hugiml.columns import text_columns
 
 TASKS = ("binary", "multiclass", "regression")
 

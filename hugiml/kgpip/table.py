@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 
+from hugiml.columns import text_columns
 from hugiml.errors import InputError
-from hugiml.free_text import text_columns
 
 _LARGEST = 1e15  # its square still fits a float32
 _MISSING = np.array(["\0missing"], object)

@@ -6,7 +6,7 @@ from sklearn.pipeline import Pipeline
 
 from hugiml.errors import InputError
 from hugiml.nested_cv.planning import FoldPlan
-from hugiml.nested_cv.preprocessing import ImputeAndEncode
+from hugiml.nested_cv.preprocessing import ImputeAndEncode, encoded_width
 from hugiml.nested_cv.recipe import ModelRecipe
 
 _LIBRARY_BYTES = 300 * 2**20
@@ -28,8 +28,8 @@ def check(plan: FoldPlan, recipe: ModelRecipe, memory_bytes: int) -> None:
     needed = _matrix_bytes(plan, sum(widths.values()))
     if widths[widest] > 1 and needed > memory_bytes:
         raise InputError(
-            f"{plan.dataset.name}: column {widest!r} has {widths[widest]:,} levels, so the dense "
-            f"one-hot matrix needs about {needed / 1e9:,.1f} GB, and a worker has "
+            f"{plan.dataset.name}: column {widest!r} gives {widths[widest]:,} features, and the "
+            f"dense matrix needs about {needed / 1e9:,.1f} GB, and a worker has "
             f"{memory_bytes / 1e9:,.1f} GB. Drop the column, or override the `preprocessing` "
             "fixture with another encoding."
         )
@@ -43,10 +43,10 @@ def _encodes(transformer: Any) -> bool:
 
 
 def _widths(plan: FoldPlan) -> dict[str, int]:
-    return {
-        name: len(dtype.categories) if dtype == "category" else 1
-        for name, dtype in plan.dataset.X.dtypes.items()
-    }
+    table = plan.dataset.X
+    classes = 0 if plan.classes is None else len(plan.classes)
+    categories = table.select_dtypes("category").items()
+    return dict.fromkeys(table, 1) | {name: encoded_width(c, classes) for name, c in categories}
 
 
 def _matrix_bytes(plan: FoldPlan, width: int) -> int:

@@ -1,64 +1,134 @@
 """The default fold-local preprocessing: any table to a dense float32 matrix."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
+
+from hugiml.columns import MISSING, UNSEEN, Column, Schema, as_frame, kind_of
+from hugiml.nested_cv.text_features import COMMON_WORDS, MOST_SCORES, TextFeatures
 
 _BLOCK_CELLS = 1 << 20  # numbers pass through float64 in blocks, never as a whole table
 _LARGEST = float(np.finfo(np.float32).max)
+_FEW_LEVELS = 100  # up to here the encoding is the published protocol's
+_MOST_LEVELS = 500
 
 
 class ImputeAndEncode(TransformerMixin, BaseEstimator):
-    """Numeric columns, median-imputed; then the others, mode-imputed and one-hot encoded.
+    """Numbers, median-imputed; categories, mode-imputed and one-hot; then features of free text.
 
-    The result is that of scikit-learn's `SimpleImputer` and `OneHotEncoder` in a
-    `ColumnTransformer`, without their overhead on small tables and their copies of large ones.
-    An infinite cell counts as missing. A column with no value at all is left out.
+    On an ordinary table the result is that of scikit-learn's `SimpleImputer` and `OneHotEncoder`
+    in a `ColumnTransformer`, without their overhead on small tables and their copies of large ones.
+    An infinite cell counts as missing. A column with no value at all is left out. No column gives
+    more than about 500 features, so time and memory grow linearly with the rows.
+
+    As with scikit-learn's `TargetEncoder`, the training rows of a table with free text must go
+    through `fit_transform`, which keeps each row's label out of its own features.
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        X = pd.DataFrame(validate_data(self, X, skip_check_array=True))
-        numeric = np.flatnonzero([pd.api.types.is_numeric_dtype(dtype) for dtype in X.dtypes])
-        medians = np.empty(len(numeric))
-        for block in _blocks(len(numeric), len(X)):
-            medians[block] = _medians(_numbers(X.iloc[:, numeric[block]]))
-        filled = ~np.isnan(medians)
-        self.numeric_, self.medians_ = numeric[filled], medians[filled]
-        self.levels_: dict[int, pd.Index] = {}
-        self.modes_: dict[int, int] = {}
-        for position in np.setdiff1d(range(X.shape[1]), numeric):
-            counts = _level_counts(X.iloc[:, position])
-            if len(counts):
-                self.levels_[position], self.modes_[position] = counts.index, counts.argmax()
+    def fit(self, X: object, y: ArrayLike | None = None) -> Self:
+        self._learn(as_frame(X), y)
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def fit_transform(self, X: object, y: ArrayLike | None = None) -> np.ndarray:
+        frame = as_frame(X)
+        return self._matrix(frame, self._learn(frame, y))
+
+    def transform(self, X: object) -> np.ndarray:
         check_is_fitted(self)
-        X = pd.DataFrame(validate_data(self, X, reset=False, skip_check_array=True))
+        frame = self.schema_.align(X, type(self).__name__)
+        texts = [text.transform(self._texts(frame, at)) for at, text in self.texts_.items()]
+        return self._matrix(frame, texts)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
+        encoders = {**self.categories_, **self.texts_}.items()
+        encoded = [f"{names[at]}_{name}" for at, encoder in encoders for name in encoder.names]
+        return np.array([*(names[at] for at in self.numeric_), *encoded], dtype=object)
+
+    def _learn(self, frame: pd.DataFrame, y: ArrayLike | None) -> list[np.ndarray]:
+        """Fit, and return the training rows' features for each column of free text."""
+        self.schema_ = schema = Schema.learn(frame, float32=True)
+        self.n_features_in_ = frame.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if (names := schema.feature_names) is not None:
+            self.feature_names_in_ = names
+        numeric = schema.positions("number", "boolean", "date", "duration")
+        medians = np.empty(len(numeric))
+        for block in _blocks(len(numeric), len(frame)):
+            medians[block] = _medians(self._numbers(frame, numeric[block]))
+        filled = ~np.isnan(medians)
+        self.numeric_, self.medians_ = numeric[filled], medians[filled]
+        self.categories_ = {
+            at: _OneHot.learn(schema.columns[at], frame.iloc[:, at])
+            for at in schema.positions("category", "ordered")
+            if not schema.columns[at].empty
+        }
+        self.texts_ = {at: TextFeatures() for at in schema.positions("text")}
+        labels = None if y is None else np.asarray(y)
+        return [t.fit_transform(self._texts(frame, at), labels) for at, t in self.texts_.items()]
+
+    def _matrix(self, frame: pd.DataFrame, texts: list[np.ndarray]) -> np.ndarray:
         start = len(self.numeric_)
-        matrix = np.zeros((len(X), start + sum(map(len, self.levels_.values()))), np.float32)
-        for rows in _blocks(len(X), start):
-            values = _numbers(X.iloc[rows].iloc[:, self.numeric_])
+        encoders = [*self.categories_.values(), *self.texts_.values()]
+        matrix = np.zeros((len(frame), start + sum(len(e.names) for e in encoders)), np.float32)
+        for rows in _blocks(len(frame), start):
+            values = self._numbers(frame.iloc[rows], self.numeric_)
             np.copyto(values, self.medians_, where=np.isnan(values))
             matrix[rows, :start] = values.clip(-_LARGEST, _LARGEST, out=values)
-        for position, levels in self.levels_.items():
-            column = pd.Categorical(X.iloc[:, position])
-            # A missing cell has the code -1, which picks the mode; an unknown level gets -1.
-            slots = np.append(levels.get_indexer(column.categories), self.modes_[position])
-            slots = slots[column.codes]
-            known = np.flatnonzero(slots >= 0)
+        for at, encoder in self.categories_.items():
+            slots = encoder.slots(frame.iloc[:, at])
+            known = np.flatnonzero(slots != UNSEEN)
             matrix[known, start + slots[known]] = 1
-            start += len(levels)
+            start += len(encoder.names)
+        for features in texts:
+            matrix[:, start : start + features.shape[1]] = features
+            start += features.shape[1]
         return matrix
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
-        encoded = [f"{names[i]}_{level}" for i, levels in self.levels_.items() for level in levels]
-        return np.array([*(names[i] for i in self.numeric_), *encoded], dtype=object)
+    def _numbers(self, frame: pd.DataFrame, positions: np.ndarray) -> np.ndarray:
+        values = self.schema_.numbers(frame, positions)
+        values[np.isinf(values)] = np.nan
+        return values
+
+    def _texts(self, frame: pd.DataFrame, position: int) -> list[str]:
+        return self.schema_.columns[position].texts(frame.iloc[:, position])
+
+
+@dataclass(frozen=True)
+class _OneHot:
+    """The features of one category. If it is `pooled`, a last one stands for all rare levels."""
+
+    column: Column  # with just the levels that have a feature
+    mode: int
+    pooled: bool
+
+    @classmethod
+    def learn(cls, column: Column, cells: pd.Series) -> Self:
+        column = replace(column, levels=tuple(sorted(column.levels)))
+        codes = column.codes(cells)
+        counts = np.bincount(codes[codes >= 0], minlength=len(column.levels))
+        kept, pooled = _kept_levels(counts)
+        levels = tuple(column.levels[place] for place in kept)
+        mode = int(counts[kept].argmax()) if levels else 0
+        return cls(replace(column, levels=levels), mode, pooled)
+
+    @property
+    def names(self) -> tuple[object, ...]:
+        return (*self.column.levels, "(rare)") if self.pooled else self.column.levels
+
+    def slots(self, cells: pd.Series) -> np.ndarray:
+        """Each row's feature, or `UNSEEN` for none."""
+        codes = self.column.codes(cells)
+        codes[codes == MISSING] = self.mode
+        if self.pooled:
+            codes[codes == UNSEEN] = len(self.column.levels)
+        return codes
 
 
 def default_preprocessing() -> ImputeAndEncode:
@@ -66,15 +136,29 @@ def default_preprocessing() -> ImputeAndEncode:
     return ImputeAndEncode()
 
 
+def encoded_width(cells: pd.Series, classes: int) -> int:
+    """About how many features a column of a dataset gives. `classes` is 0 for regression."""
+    if not isinstance(cells.dtype, pd.CategoricalDtype):
+        return 1
+    if len(cells.dtype.categories) <= _FEW_LEVELS:
+        return len(cells.dtype.categories)
+    if kind_of(cells) == "text":
+        return 1 + COMMON_WORDS + min(max(classes, 1), MOST_SCORES)
+    kept, pooled = _kept_levels(cells.value_counts().to_numpy())
+    return len(kept) + pooled
+
+
+def _kept_levels(counts: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The places of the levels that get a feature, and whether the others are pooled."""
+    if np.count_nonzero(counts) <= _FEW_LEVELS:
+        return np.flatnonzero(counts), False
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    return np.sort(commonest[counts[commonest] > 1]), True
+
+
 def _blocks(length: int, breadth: int) -> Iterator[slice]:
     step = max(1, _BLOCK_CELLS // max(1, breadth))
     return (slice(start, start + step) for start in range(0, length, step))
-
-
-def _numbers(frame: pd.DataFrame) -> np.ndarray:
-    values = frame.to_numpy(np.float64, copy=True, na_value=np.nan)
-    values[np.isinf(values)] = np.nan
-    return values
 
 
 def _medians(values: np.ndarray) -> np.ndarray:
@@ -82,10 +166,3 @@ def _medians(values: np.ndarray) -> np.ndarray:
     values.sort(axis=0)  # NaN goes last
     present, columns = np.count_nonzero(~np.isnan(values), axis=0), np.arange(values.shape[1])
     return (values[(present - 1) // 2, columns] + values[present // 2, columns]) / 2
-
-
-def _level_counts(column: pd.Series) -> pd.Series:
-    """The rows of each level that occurs, sorted by value whatever order its dtype lists."""
-    values = pd.Categorical(column)
-    counts = np.bincount(values.codes[values.codes >= 0], minlength=len(values.categories))
-    return pd.Series(counts[counts > 0], values.categories[counts > 0]).sort_index()

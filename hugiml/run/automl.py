@@ -20,7 +20,7 @@ from hugiml.run.options import Options
 from hugiml.run.rules import Entry
 
 _RUNS, _SEED = 3, 123  # the published protocol's
-_OWN_PARTS = ("classifier", "foreign", "free_text.py", "kgpip", "automl")
+_OWN_PARTS = ("classifier", "columns", "foreign", "kgpip", "automl")
 
 
 class AutoMLRules:

@@ -20,7 +20,7 @@ def recipe_identity(recipe: ModelRecipe) -> dict[str, str]:
         "grid": [sorted(grid.items()) for grid in recipe.grid()],
         "preprocessing": recipe.transformer(),
     }
-    return identity_of(values, ("classifier", "foreign", "nested_cv"))
+    return identity_of(values, ("classifier", "columns", "foreign", "nested_cv"))
 
 
 def identity_of(

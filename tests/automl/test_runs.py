@@ -16,8 +16,8 @@ from hugiml.automl import catalogue, runs
 from hugiml.automl.planning import ShippedDataset, plan, split
 from hugiml.automl.scoring import score
 from hugiml.automl.systems.floors import DefaultForest
+from hugiml.columns import text_columns
 from hugiml.errors import InputError
-from hugiml.free_text import text_columns
 
 
 def run(dataset, system, number=0, budget=30, limits=None):

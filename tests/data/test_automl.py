@@ -5,12 +5,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import f1_score, r2_score
 from sklearn.model_selection import train_test_split
 
+from hugiml.columns import text_columns
+from hugiml.columns.target import MAX_CLASSES
 from hugiml.data import check_name, limits, load_dataset
 from hugiml.data.audit import audit
 from hugiml.data.automl import PANELS
 from hugiml.data.automl.catalogue import ENTRIES
 from hugiml.data.sources import known_names
-from hugiml.free_text import text_columns
 
 
 def test_no_two_built_in_datasets_share_a_name():
@@ -23,7 +24,7 @@ def test_no_two_built_in_datasets_share_a_name():
 def test_every_listed_table_is_within_the_limits():
     for entry in ENTRIES.values():
         limits.check_shape(entry.rows, entry.features + 1)
-        assert entry.classes <= limits.MAX_CLASSES
+        assert entry.classes <= MAX_CLASSES
 
 
 def test_the_catalogue_agrees_with_the_published_list(shared):

@@ -53,7 +53,7 @@ def test_quantities_become_plain_numbers(values, expected):
     [
         (["b", None, "NA"], ["NA", "b"]),
         (pd.array(["b", None, "a"], "string[pyarrow]"), ["a", "b"]),
-        (pd.Categorical(["b", None, "a"], ["z", "b", "a"], ordered=True), ["a", "b"]),
+        (pd.Categorical(["b", None, "a"], ["z", "b", "a"]), ["a", "b"]),
         (pd.Categorical([2, None, 10]), ["10", "2"]),
         (["02", None, "2"], ["02", "2"]),
         ([1, None, "a"], ["1", "a"]),
@@ -76,8 +76,9 @@ def test_categories_are_the_sorted_values_and_nothing_else(values, levels):
         ([3, 5, 9], None, "multiclass"),
         (["a", "b", "c"], None, "multiclass"),
         ([0.5, 1.5, 2], None, "regression"),
-        (list(range(21)), None, "regression"),
-        (list(range(21)), "multiclass", "multiclass"),
+        (list(range(26)), None, "multiclass"),
+        (list(range(18, 66)), None, "regression"),
+        (list(range(18, 66)), "multiclass", "multiclass"),
         ([3, 5, 9], "regression", "regression"),
         (["3", "5", "9"], "regression", "regression"),
     ],
@@ -134,7 +135,7 @@ def test_a_dataset_shares_nothing_with_the_frame_it_came_from(people):
         (lambda t: t.rename(columns={"age": "city"}), {}, "two columns are named 'city'"),
         (lambda t: t[["label"]], {}, "no feature"),
         (lambda t: t[:0], {}, "no rows"),
-        (lambda t: t.to_numpy(), {}, "expected a pandas DataFrame"),
+        (lambda t: t.to_dict(), {}, "expected a pandas, Arrow or Polars table"),
     ],
 )
 def test_an_unusable_table_is_refused_with_the_cause(people, refused, change, options, words):

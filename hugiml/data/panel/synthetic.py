@@ -53,7 +53,8 @@ def _sparse_wide(rng: Generator) -> Task:
 
 def _mixed_missing(rng: Generator) -> Task:
     X, label = _clusters(1300, 14, 7, 3, 2, 0.9, 0.05, 56)
-    X["band"] = pd.cut(X["x0"], [-np.inf, -0.5, 0.5, np.inf], labels=["low", "mid", "high"])
+    edges = [-np.inf, -0.5, 0.5, np.inf]
+    X["band"] = pd.cut(X["x0"], edges, labels=["low", "mid", "high"], ordered=False)
     for name, share in {"x1": 0.10, "x3": 0.10, "x7": 0.10, "band": 0.15}.items():
         X[name] = X[name].mask(rng.random(1300) < share)
     return X, label
