@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import Ridge
 
-COMMON_WORDS = 30
+COMMON_WORDS = 10
 MOST_SCORES = 100
 _VOCABULARY = 50_000
 _FOLDS = 5

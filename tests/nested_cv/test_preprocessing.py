@@ -116,7 +116,7 @@ def test_the_width_does_not_grow_with_the_rows():
         X = pd.DataFrame({"id": ids, "pair": ids // 2}).astype(str)
         X = X.assign(text=sentences(random, rows)).astype("category")
         width = default_preprocessing().fit_transform(X, ids % 3).shape[1]
-        assert width == sum(preprocessing.encoded_width(X[name], 3) for name in X) == 1 + 501 + 34
+        assert width == sum(preprocessing.encoded_width(X[name], 3) for name in X) == 1 + 501 + 14
 
 
 @pytest.mark.parametrize("form", [int, float, str])
