@@ -55,7 +55,7 @@ class AutoMLRules:
             )
         budget = self._budgets[system.budget or next(iter(self._budgets))]
         values = {"system": (system.factory, system.reads_text), "budget": budget}
-        identity = identity_of(values, _OWN_PARTS, catalogue.SEARCH_LIBRARIES)
+        identity = identity_of(values, _OWN_PARTS, catalogue.SEARCH_LIBRARIES).parts
         foreign = system.factory if isinstance(system.factory, Foreign) else None
         return Entry(
             system.name, SystemRecipe(system, budget, self._seed), identity, foreign, budget

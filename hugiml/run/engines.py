@@ -11,9 +11,9 @@ from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.jobs import Engine
 from hugiml.execution.sandbox import Setup
 from hugiml.nested_cv.model import Model
+from hugiml.run.identity import identity_of, user_modules
 from hugiml.run.lineups import Contestant
 from hugiml.run.options import Options
-from hugiml.run.origins import distributions_by_package, is_library_file
 
 _PRELOAD = {"nested_cv": "hugiml.nested_cv.steps", "automl": "hugiml.automl.runs"}
 
@@ -22,14 +22,8 @@ def client_versions(own_models: list[Contestant]) -> dict[str, str]:
     """Ours, and those of the libraries behind the user's own models."""
     if not own_models:
         return versions.installed()
-    from hugiml.estimators import estimators_in
-    from hugiml.run.identity import libraries_behind
-
-    parts = estimators_in([[m.estimator, m.grids] for m in own_models if isinstance(m, Model)])
-    packages = {kind.__module__.partition(".")[0] for part in parts for kind in type(part).__mro__}
-    packages |= libraries_behind([m.factory for m in own_models if not isinstance(m, Model)])
-    providers = distributions_by_package()
-    return versions.installed(sorted(name for p in packages for name in providers.get(p, ())))
+    parts = [[m.estimator, m.grids] if isinstance(m, Model) else m.factory for m in own_models]
+    return versions.installed(identity_of({"models": parts}, ()).libraries)
 
 
 def start_engine(
@@ -41,7 +35,7 @@ def start_engine(
     setup = Setup([_PRELOAD[options.protocol]], import_path=() if remote else tuple(sys.path))
 
     def by_value() -> list[ModuleType]:
-        modules = [*test_modules, *(_user_modules() if remote else ())]
+        modules = [*test_modules, *(user_modules() if remote else ())]
         return list(filter(_is_imported, modules))
 
     if not (dask or remote):
@@ -59,8 +53,3 @@ def start_engine(
 def _is_imported(module: ModuleType) -> bool:
     """Of several conftest.py files, only one may hold the name."""
     return sys.modules.get(module.__name__) is module
-
-
-def _user_modules() -> list[ModuleType]:
-    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
-    return [m for m in modules if (file := vars(m).get("__file__")) and not is_library_file(file)]

@@ -4,13 +4,14 @@ from typing import Any
 
 from hugiml.data import Dataset
 from hugiml.data.splits import FoldSettings
+from hugiml.estimators import in_words, plain
 from hugiml.execution.jobs import Capacity, Step
 from hugiml.nested_cv import catalogue, steps
 from hugiml.nested_cv.metrics import metric_for
 from hugiml.nested_cv.model import Model
 from hugiml.nested_cv.steps import FoldPlan, ModelRecipe
 from hugiml.results.records import ModelRecord
-from hugiml.run.identity import describe, recipe_identity
+from hugiml.run.identity import identity_of
 from hugiml.run.options import Options
 from hugiml.run.rules import Entry
 
@@ -18,6 +19,24 @@ from hugiml.run.rules import Entry
 _LARGE_ROWS = 10_000
 _LARGE_CELLS = 250_000
 _LINEAR_CELLS = 100_000
+
+
+def recipe_identity(recipe: ModelRecipe) -> dict[str, str]:
+    values = {
+        "estimator": (recipe.estimator(), recipe.model.native, recipe.seed),
+        "grid": [sorted(grid.items()) for grid in recipe.grid()],
+        "preprocessing": recipe.transformer(),
+    }
+    return identity_of(values, ("classifier", "columns", "foreign", "nested_cv")).parts
+
+
+def describe(recipe: ModelRecipe) -> ModelRecord:
+    transformer = recipe.transformer()
+    return ModelRecord(
+        estimator=in_words(recipe.estimator()),
+        grid=plain(recipe.grid()),
+        preprocessing="" if transformer is None else in_words(transformer),
+    )
 
 
 class NestedCVRules:

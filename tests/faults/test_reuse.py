@@ -65,7 +65,7 @@ def test_an_unchanged_case_is_read_back_whole(tmp_path):
 def test_a_changed_case_runs_again_and_says_why(tmp_path, monkeypatch, change, reason):
     session(tmp_path)
     if reason == "libraries":
-        monkeypatch.setattr(identity, "library_versions", lambda _: ["newer"])
+        monkeypatch.setattr(identity, "own_source", lambda *_: "newer")
     record, (reused, why) = session(tmp_path, **change)
     assert (record.status, reused) == ("ok", "Resumed with 0 stored folds.")
     assert why.startswith("table × mine ran again: changed ")

@@ -14,7 +14,7 @@ from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.foreign.host import ForeignError
 from hugiml.nested_cv import steps
-from hugiml.run.identity import recipe_identity
+from hugiml.run.nested_cv import recipe_identity
 
 ECHO = """
 import os, sys

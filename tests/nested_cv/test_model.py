@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from hugiml.errors import InputError
 from hugiml.nested_cv.model import Model
 from hugiml.nested_cv.steps import ModelRecipe
-from hugiml.run.identity import describe
+from hugiml.run.nested_cv import describe
 
 
 @pytest.mark.parametrize(
