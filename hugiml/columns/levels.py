@@ -21,12 +21,12 @@ _EXACT_FLOATS = 2**53
 def levels_of(cells: pd.Series) -> tuple[Level, ...]:
     """An ordered category's declared levels; of any other column, those that occur, sorted."""
     cells = unwrapped(cells)
-    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
-        return tuple(map(_level, _listed(cells.dtype.categories)))
-    levels = [_level(value) for value in _distinct(cells)[1]]
+    ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+    values = _listed(cells.dtype.categories) if ordered else _distinct(cells)[1]
+    levels = [_level(value) for value in values]
     if any(isinstance(level, str) for level in levels):
-        return tuple(sorted(set(map(str, levels))))  # 1 and "1" in one column are one level
-    return tuple(sorted(levels))
+        levels = list(dict.fromkeys(map(str, levels)))  # 1 and "1" in one column are one level
+    return tuple(levels if ordered else sorted(levels))
 
 
 def level_codes(cells: pd.Series, levels: Sequence[Level]) -> np.ndarray:
@@ -82,6 +82,8 @@ def _level(value: object) -> Level:
 def _meaning(value: object) -> Hashable:
     """The number or moment that a value stands for, however it is typed. None for a word."""
     text = str(value).strip()
+    if "_" in text:  # Python would read the code 1_2 as 12
+        return None
     try:
         if ISO_DATE.fullmatch(text):
             return datetime.fromisoformat(text)

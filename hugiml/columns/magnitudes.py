@@ -19,8 +19,10 @@ def at_risk(sample: np.ndarray) -> np.ndarray:
     sizes.sort(axis=0)  # NaN goes last
     last, columns = np.count_nonzero(~np.isnan(sizes), axis=0) - 1, np.arange(sample.shape[1])
     low, middle, high = (sizes[last * quarter // 4, columns] for quarter in (1, 2, 3))
-    far = (middle / (_FAR / 2) > high - low) & (middle != 1)  # 1 is just an indicator
-    return far | (middle > _EXTREME) | (middle < 1 / _EXTREME)
+    with np.errstate(over="ignore"):
+        rounded = (np.abs(sizes.astype(np.float32) - sizes) > 0).any(axis=0) | (high > 2**24)
+    far = middle / _FAR > (high - low) / 2  # with a margin, since this is only a sample
+    return (rounded & far) | (middle > _EXTREME) | (middle < 1 / _EXTREME)
 
 
 def origin_and_unit(values: np.ndarray) -> tuple[float, float]:

@@ -88,6 +88,8 @@ def test_an_object_column_has_the_kind_of_its_cells(cells, kind):
         (pd.Categorical([1, 2]), ["2", "1.0", "x"], [1, 0, UNSEEN]),
         ([1, "1", "1.0", "x"], [1, "1.0"], [0, 1]),
         ([False, True], ["true", "False"], [1, 0]),
+        (["1_2", "3"], [12], [UNSEEN]),
+        (pd.Categorical([9], [9, "10+"], ordered=True), ["10+", "9"], [1, 0]),
         (["01", "x"], ["1"], [UNSEEN]),
         (["a", "b"], [np.nan], [MISSING]),
     ],
