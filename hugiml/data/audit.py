@@ -1,45 +1,45 @@
 """Checks made before any fit, for faults in a table that would make its scores meaningless."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
-from pandas.util import hash_pandas_object
 
-from hugiml.columns import text_columns
+from hugiml.data import ids
 from hugiml.data.columns import is_category
 from hugiml.data.dataset import Dataset
+from hugiml.data.twins import twins
 from hugiml.errors import InputError
+
+__all__ = ["audit", "twins"]
 
 _COPY_ERRORS = 0.02  # of the errors made by always guessing the commonest class
 _COPY_VARIANCE = 0.01  # of a column's variance, left within the classes
 _COPY_CORRELATION = 0.9995
-_ID_DISTINCT = 0.99
 _ID_AGREEMENT = 0.6
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|row|no))$|[a-z]I[Dd]$|^Unnamed: ")
+_ID_AUC = 0.8
+_ID_DIGITS = 5
 
 
 def audit(dataset: Dataset) -> None:
     """Refuse a table in which a row id or a copy of the target gives the label away."""
     regression = dataset.task == "regression"
     y = dataset.y.to_numpy(float) if regression else pd.factorize(dataset.y)[0]
+    X = dataset.X.drop(columns=list(dataset.keep), errors="ignore").reset_index(drop=True)
+    # Splits by time never test on rows that lie between training rows.
+    times = dataset.times
+    timed = [name for name in X if times is not None and np.array_equal(X[name], times)]
+    if dataset.copies is not None:  # they would hide an id, and make a harmless one look telling
+        first = ~pd.MultiIndex.from_arrays([dataset.copies, y]).duplicated()
+        X, y = X[first].reset_index(drop=True), y[first]
     faults = {}
-    for name, column in dataset.X.items():
-        if name in dataset.keep:
-            continue
-        # Splits by time never test on rows that lie between training rows.
-        orders_splits = dataset.times is not None and column.equals(dataset.times)
-        telling_id = not orders_splits and _is_id(column) and _order_tells(column, y, regression)
-        if telling_id and not _is_prose(column):
+    for name, column in X.items():
+        if name not in timed and _is_telling_id(column, y, regression):
             faults[name] = (
                 "is a row id whose order gives the target away (if a time, use --bench-time)"
             )
-        elif _copies(column, y, regression):
+        elif _is_target(column, y, regression):
             faults[name] = "is a copy of the target, or gives it away as one would"
     if faults:
-        names = ",".join(faults)
+        names = ",".join(map(str, faults))
         found = "; ".join(f"column {name!r} {fault}" for name, fault in faults.items())
         raise InputError(
             f"{dataset.name}: {found}. Leave it out with --bench-drop {names!r}, or use"
@@ -48,51 +48,35 @@ def audit(dataset: Dataset) -> None:
         )
 
 
-def twins(datasets: Iterable[Dataset]) -> list[str]:
-    """A sentence for each table that is there twice, in any order of rows and columns."""
-    names = defaultdict(list)
-    for dataset in datasets:
-        rows = _hashes(dataset.y) * np.uint64(3)
-        for _, column in dataset.X.items():
-            rows += _hashes(column)
-        names[dataset.task, np.sort(rows).tobytes()].append(dataset.name)
-    return [
-        f"{' and '.join(same)} hold the same table, so it counts {len(same)} times in the"
-        " statistics."
-        for same in names.values()
-        if len(same) > 1
-    ]
-
-
-def _hashes(column: pd.Series) -> np.ndarray:
-    if pd.api.types.is_numeric_dtype(column):
-        column = column.astype("float64")
-    return hash_pandas_object(column, index=False).to_numpy()
-
-
-def _is_id(column: pd.Series) -> bool:
-    """A name of its own for each row; if a number, one that counts rows rather than measures."""
-    if not is_category(column) and (column.to_numpy() % 1 > 0).any():
+def _is_telling_id(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
+    """The less sure it is that a column is an id, the more it must tell to be stopped."""
+    surely = ids.is_id(column)
+    if not surely and not ids.could_be_id(column):
         return False
-    if column.nunique() < _ID_DISTINCT * len(column):
-        return False
-    if is_category(column) or _ID_NAME.search(str(column.name)):
-        return True
-    numbers = column.dropna().to_numpy(float)
-    consecutive = np.median(np.diff(np.sort(numbers))) <= 2
-    return bool(consecutive or abs(np.corrcoef(numbers, np.arange(len(numbers)))[0, 1]) > 0.99)
-
-
-def _is_prose(column: pd.Series) -> bool:
-    """Sorted sentences can agree on the target too. Without its digits, an id has little left."""
-    if not is_category(column):
-        return False
-    return bool(text_columns(column.str.replace(r"\S*\d\S*", "", regex=True).to_frame()))
-
-
-def _order_tells(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
-    """Whether rows with neighbouring ids agree on the target far more than any two rows do."""
+    column = column.dropna()
     y = y[column.sort_values(kind="stable").index]
+    if np.ptp(y) == 0:
+        return False
+    if not surely and regression:
+        # Quantities often follow an evenly spread number, such as a floor area. Ids are longer.
+        shortest, longest = (len(str(int(abs(end)))) for end in (column.min(), column.max()))
+        if not _ID_DIGITS <= shortest == longest:
+            return False
+    return _neighbours_agree(y, regression) or (surely and not regression and _ranks_a_class(y))
+
+
+def _ranks_a_class(y: np.ndarray) -> bool:
+    """Whether the order of these classes, taken as a score, has a high AUC for one of them."""
+    sizes = np.bincount(y)
+    pairs = np.maximum(sizes * (len(y) - sizes), 1)
+    ahead = np.bincount(y, np.arange(len(y))) - sizes * (sizes - 1) / 2
+    by_chance = np.sqrt((len(y) + 1) / (12 * pairs))  # the AUC's standard error
+    margin = np.maximum(_ID_AUC - 0.5, 5 * by_chance)
+    return bool((np.abs(ahead / pairs - 0.5) > margin).any())
+
+
+def _neighbours_agree(y: np.ndarray, regression: bool) -> bool:
+    """Whether neighbours in this order of the target agree far more than any two rows do."""
     if regression:
         ranks = pd.Series(y).rank().to_numpy()
         apart, by_chance = np.mean(np.diff(ranks) ** 2), 2 * ranks.var()
@@ -102,7 +86,7 @@ def _order_tells(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
     return bool(1 - apart / by_chance > max(_ID_AGREEMENT, 3.5 / np.sqrt(len(y))))
 
 
-def _copies(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
+def _is_target(column: pd.Series, y: np.ndarray, regression: bool) -> bool:
     present = column.notna().to_numpy()
     if not regression and not present.all() and _levels_tell(present.astype(int), y):
         return True

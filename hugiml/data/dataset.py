@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from hugiml.data import columns, files
+from hugiml.data.copies import beyond_chance, copies_of
 from hugiml.data.given_splits import GivenSplits
 from hugiml.data.partition import Partition
 from hugiml.data.positive import positive_place
@@ -175,6 +176,16 @@ class Dataset:
         if self.task != "binary" or self.classes is None:
             return None
         return self.classes.tolist()[positive_place(self.y, self.positive)]
+
+    @cached_property
+    def copies(self) -> np.ndarray | None:
+        """For each row, the first row of which it is a copy; None unless `duplicates` applies."""
+        originals = None if self.duplicates == "ignore" else copies_of(self.X)
+        if originals is None or self.duplicates == "together":
+            return originals
+        quantity = self.task == "regression"
+        classes = np.zeros(len(self.y), np.intp) if quantity else pd.factorize(self.y)[0]
+        return originals if beyond_chance(self.X, classes, originals) else None
 
     @cached_property
     def fingerprint(self) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hugiml.columns import as_frame, text_columns
-from hugiml.data import columns, given_splits, limits, text
+from hugiml.data import columns, given_splits, ids, limits, text
 from hugiml.data.positive import positive_place
 from hugiml.data.roles import Roles
 from hugiml.data.target import labels_and_task
@@ -58,6 +58,13 @@ def dataset_fields(
         return columns.plain(table.typed(frame[name], lenient))
 
     unused = {target, group, weight, split, *dropped}
+    indexes = ids.saved_indexes(frame, lambda name: table.typed(frame[name], True))
+    if indexes := [name for name in indexes if name not in {*unused, *kept}]:
+        unused.update(indexes)
+        notes.append(
+            f"Left out as a saved row index: {_listed(indexes)}. If that is a true feature, use"
+            " --bench-keep."
+        )
     X = pd.DataFrame({name: plain(name, name in kept) for name in frame if name not in unused})
     if X.empty:
         raise InputError(f"the table has no feature beside the target {target!r}")

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from hugiml.data import Dataset
-from hugiml.data.splits import FoldSettings, OuterFold, Splitter
+from hugiml.data.partition import Partition
+from hugiml.data.split_checks import check_splits
+from hugiml.data.splits import FoldSettings, OuterFold, SplitKind, Splitter
 from hugiml.errors import InputError
 from hugiml.nested_cv.metrics import metric_for
 
@@ -19,6 +21,24 @@ class FoldPlan:
     folds: tuple[OuterFold, ...] = field(repr=False)
     description: str
     notes: tuple[str, ...]
+    splitter: Splitter = field(repr=False)
+    settings: FoldSettings
+
+    @property
+    def kind(self) -> SplitKind:
+        return self.splitter.kind
+
+    @cached_property
+    def mean_train_rows(self) -> float:
+        return float(np.mean([len(fold.outer.train) for fold in self.folds]))
+
+    @cached_property
+    def mean_test_rows(self) -> float:
+        return float(np.mean([len(fold.outer.test) for fold in self.folds]))
+
+    def refit_folds(self) -> tuple[Partition, ...]:
+        """The inner folds on which a model is tuned before it is fitted on all rows."""
+        return self.splitter.inner(np.arange(len(self.dataset.y)), self.settings)
 
     @property
     def n_folds(self) -> int:
@@ -53,17 +73,19 @@ class FoldPlan:
 def plan(dataset: Dataset, folds: FoldSettings) -> FoldPlan:
     """Split the dataset. A split counts only if the target varies in both of its parts."""
     classify = dataset.task != "regression"
-    splitter = Splitter(dataset.y, classify, dataset.groups, dataset.times)
+    splitter = Splitter(dataset)
+    notes = check_splits(dataset, splitter, (test for _, test in splitter.outer(folds)))
     usable = tuple(splitter.nested(folds))
     kinds = "classes" if classify else "target values"
     rule = f"a training part and a test part need two {kinds} each"
-    if len(usable) < 2:
+    if len(usable) < (1 if splitter.kind == "given" else 2):
         raise InputError(
             f"{dataset.name} cannot be split into {splitter.in_words(folds)}: {rule}, "
             f"and it has {_supply(dataset)}"
         )
-    notes = _rare_classes(dataset, folds) if classify else []
-    wanted = folds.outer * splitter.repeats(folds)
+    if classify and splitter.kind != "given":
+        notes += _rare_classes(dataset, folds)
+    wanted = splitter.outer_count(folds)
     inner = sum(len(fold.inner) for fold in usable)
     if inner < wanted * folds.inner:
         notes.append(
@@ -71,8 +93,9 @@ def plan(dataset: Dataset, folds: FoldSettings) -> FoldPlan:
             f"{len(usable) * folds.inner} inner folds, because {rule}."
         )
     if splitter.repeats(folds) < folds.repeats:
-        notes.append("Folds in time order are the same every time, so they are not repeated.")
-    return FoldPlan(dataset, usable, splitter.in_words(folds), tuple(notes))
+        fixed = "Given splits" if splitter.kind == "given" else "Folds in time order"
+        notes.append(f"{fixed} are the same every time, so they are not repeated.")
+    return FoldPlan(dataset, usable, splitter.in_words(folds), tuple(notes), splitter, folds)
 
 
 def _class_sizes(dataset: Dataset) -> pd.Series:
@@ -88,6 +111,12 @@ def _supply(dataset: Dataset) -> str:
     for column, unit in ((dataset.groups, "groups"), (dataset.times, "distinct times")):
         if column is not None:
             counts.append(f"{column.nunique():,} {unit}")
+    if dataset.copies is not None:
+        counts.append(f"{len(np.unique(dataset.copies)):,} distinct rows (see --bench-duplicates)")
+    if dataset.weights is not None:
+        counts.append(f"{np.count_nonzero(dataset.weights):,} rows with a weight above 0")
+    if dataset.splits is not None:
+        counts.append(f"{min(len(split.test) for split in dataset.splits):,} in a test part")
     return ", ".join(counts)
 
 
