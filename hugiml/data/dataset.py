@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from hugiml.columns import Kind
 from hugiml.data import columns, files
 from hugiml.data.copies import beyond_chance, copies_of
 from hugiml.data.given_splits import GivenSplits
@@ -69,6 +70,8 @@ class Dataset:
     duplicates: str = "auto"  # whether copies of a row stay in one fold; see `Roles`
     metric: str | None = None  # the one that its suite prescribes
     task_id: int | None = None  # OpenML's
+    # The features that were given as Booleans, dates or durations, which X holds as numbers.
+    given_kinds: Mapping[str, Kind] = field(default_factory=dict, repr=False)
     table_positions: pd.Series | None = field(default=None, repr=False)  # see `positions`
     # For tables that are computed: the last bits of a sine or a product vary by machine.
     rounded_fingerprint: bool = field(default=False, repr=False)

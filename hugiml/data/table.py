@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hugiml.columns import as_frame, text_columns
+from hugiml.columns import Kind, as_frame, stored_kind, text_columns
 from hugiml.data import columns, given_splits, ids, limits, text
 from hugiml.data.positive import positive_place
 from hugiml.data.roles import Roles
@@ -65,7 +65,9 @@ def dataset_fields(
             f"Left out as a saved row index: {_listed(indexes)}. If that is a true feature, use"
             " --bench-keep."
         )
-    X = pd.DataFrame({name: plain(name, name in kept) for name in frame if name not in unused})
+    X, given_kinds = _features(
+        table.typed(frame[name], name in kept) for name in frame if name not in unused
+    )
     if X.empty:
         raise InputError(f"the table has no feature beside the target {target!r}")
     if dropped:
@@ -80,6 +82,7 @@ def dataset_fields(
         partitions = given_splits.from_argument(splits, X, y, groups, known)
     return {
         "X": X,
+        "given_kinds": given_kinds,
         "y": y,
         "task": task,
         "groups": groups,
@@ -92,6 +95,17 @@ def dataset_fields(
         "keep": tuple(kept),
         "notes": (*table.notes, *notes, *_remarks(X)),
     }
+
+
+def _features(typed: Iterable[pd.Series]) -> tuple[pd.DataFrame, dict[str, Kind]]:
+    """The columns in their plain forms, and the kinds of those that only then became numbers."""
+    features, kinds = {}, {}
+    for column in typed:
+        name = str(column.name)
+        features[name] = columns.plain(column)
+        if (kind := stored_kind(column)) in ("boolean", "date", "duration"):
+            kinds[name] = kind
+    return pd.DataFrame(features), kinds
 
 
 def check_weights(weights: pd.Series) -> None:

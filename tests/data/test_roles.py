@@ -132,3 +132,10 @@ def test_a_manifest_gives_the_new_roles_and_a_suites_facts(frame, write, tmp_pat
     assert (dataset.weights.name, len(dataset.splits), dataset.positive_class) == ("w", 3, "a")
     assert (dataset.duplicates, dataset.metric, dataset.task_id) == ("ignore", "log_loss", 31)
     assert file_sources(tmp_path, Roles(positive="b"))["t"]().positive_class == "b"
+
+
+def test_a_dataset_remembers_the_kinds_that_became_numbers(people):
+    assert Dataset.from_frame(people, "label").given_kinds == {
+        "joined": "date",
+        "member": "boolean",
+    }
