@@ -13,9 +13,7 @@ DECIMALS = 12  # scores that agree this far are tied; the rest is rounding error
 NEGLIGIBLE = 1e-4  # to the gate, a smaller change in a score counts as none
 RESAMPLES = 2000
 
-# scipy's defaults for when a Wilcoxon test is exact, so that anyone can check our p-values.
-_EXACT_UP_TO = 50
-_EXACT_WITH_TIES_UP_TO = 13
+_EXACT_UP_TO = 50  # non-zero differences
 
 
 def ranked(values: np.ndarray, axis: Literal[0, 1]) -> np.ndarray:
@@ -35,32 +33,30 @@ def friedman(ranks: np.ndarray) -> tuple[float, float]:
 def wilcoxon(differences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The sum of signed ranks and the two-sided p-value of each row, with zeros dropped.
 
-    The p-values are those of `scipy.stats.wilcoxon`, which takes up to seconds for one short
-    row with ties and chooses one method for all the rows that it is given.
+    A row with up to 50 non-zero differences gets the exact p-value, tied or not, and a longer one
+    the normal approximation. (SciPy counts the zeros when it chooses, and is slow with ties.)
     """
-    n = differences.shape[1]
     signs = np.sign(differences)
     zeros = (signs == 0).sum(axis=1, keepdims=True)
     ranks = (ranked(np.abs(differences), axis=1) - zeros) * np.abs(signs)
     totals = (signs * ranks).sum(axis=1)
     variances = (ranks**2).sum(axis=1)
     p_values = 2 * scipy.special.ndtr(-np.abs(totals) / np.sqrt(np.maximum(variances, 1)))
-    untied = variances == n * (n + 1) * (2 * n + 1) // 6  # any tie or zero lowers the variance
-    for row in np.flatnonzero((n <= _EXACT_WITH_TIES_UP_TO) | (untied & (n <= _EXACT_UP_TO))):
-        cumulative = _null_distribution(tuple(np.sort(2 * ranks[row]).astype(int)))
+    for row in np.flatnonzero(np.count_nonzero(signs, axis=1) <= _EXACT_UP_TO):
+        doubled = np.sort(2 * ranks[row, signs[row] != 0]).astype(int)
         smaller_side = int(ranks[row].sum() - abs(totals[row]))
-        p_values[row] = min(1.0, 2 * cumulative[smaller_side])
+        p_values[row] = min(1.0, 2 * _null_distribution(tuple(doubled.tolist()))[smaller_side])
     return totals, p_values
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def _null_distribution(doubled_ranks: tuple[int, ...]) -> np.ndarray:
     """P(twice the sum of the positive ranks <= index), when each sign is a coin toss."""
-    mass = np.zeros(sum(doubled_ranks) + 1)
-    mass[0] = 1.0
+    ways = np.zeros(sum(doubled_ranks) // 2 + 1)  # the lower half is all that is looked up
+    ways[0] = 1.0
     for rank in doubled_ranks:
-        mass = (mass + np.roll(mass, rank)) / 2
-    return np.cumsum(mass)
+        ways[rank:] += ways[:-rank]
+    return np.cumsum(ways) / 2 ** len(doubled_ranks)
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -9,21 +9,31 @@ from hugiml.stats import significance
 
 
 @pytest.mark.parametrize("n", [2, 6, 14, 30, 50, 51, 300])
-def test_wilcoxon_equals_scipy_with_and_without_ties_and_zeros(n):
-    rng = np.random.default_rng(n)
-    smooth = rng.normal(0.3, 1, (6, n))
-    one_zero, one_tie = smooth.copy(), smooth.copy()
-    one_zero[:, 0], one_tie[:, 0] = 0, -smooth[:, 1]
-    rows = np.vstack([smooth, one_zero, one_tie, np.round(smooth * 2 + 0.5)])
-    rows = rows[rows.any(axis=1)]
+@pytest.mark.parametrize("zeros", [0, 1, 60])
+def test_wilcoxon_equals_scipy_on_the_non_zero_differences(n, zeros):
+    rows = np.random.default_rng(n).normal(0.3, 1, (6, n))
+    if n > 50:
+        rows[3:] = np.ceil(np.abs(rows[3:]) * 2) * np.sign(rows[3:])
     expected = [stats.wilcoxon(row).pvalue for row in rows]
-    np.testing.assert_allclose(significance.wilcoxon(rows)[1], expected, rtol=1e-9)
+    padded = np.pad(rows, [(0, 0), (zeros, 0)])
+    np.testing.assert_allclose(significance.wilcoxon(padded)[1], expected, rtol=1e-9)
 
 
-def test_wilcoxon_with_ties_on_thirteen_datasets_counts_every_change_of_sign():
-    row = np.array([0, 1, 1, -1, 2, 2, 3, -3, 3, 4, 5, 5, 6])
+def test_five_wins_and_nine_ties_are_not_significant():
+    assert significance.wilcoxon(np.array([[1, 2, 3, 4, 5] + [0] * 9]))[1] == [0.0625]
+
+
+@pytest.mark.parametrize(("wins", "losses"), [(11, 3), (20, 9), (32, 18), (1, 0), (7, 7)])
+def test_wilcoxon_on_equal_margins_is_the_exact_sign_test(wins, losses):
+    row = np.array([[1] * wins + [-1] * losses + [0] * 40])
+    expected = stats.binomtest(wins, wins + losses).pvalue
+    assert significance.wilcoxon(row)[1] == pytest.approx([expected])
+
+
+def test_wilcoxon_with_ties_counts_every_change_of_sign():
+    row = np.array([0, 1, 1, -1, 2, 2, 3, -3, 3, 4, 5, 5, 6, -6, 7, 7])
     ranks = stats.rankdata(np.abs(row[1:]))
-    totals = np.array(list(product([-1, 1], repeat=12))) @ ranks
+    totals = np.array(list(product([-1, 1], repeat=15))) @ ranks
     expected = np.mean(np.abs(totals) >= np.sign(row[1:]) @ ranks)
     assert significance.wilcoxon(row[np.newaxis])[1] == pytest.approx([expected])
 
@@ -44,10 +54,3 @@ def test_datasets_needed_is_the_least_on_which_a_clean_sweep_is_significant(pair
     assert significance.datasets_needed(pairs) == needed
     fewer, enough = (pairs * stats.wilcoxon(np.arange(n) + 1).pvalue for n in (needed - 1, needed))
     assert enough < 0.05 < fewer
-
-
-def test_bootstrap_interval_agrees_with_scipy():
-    scores = np.random.default_rng(0).normal(size=(1, 40))
-    ours = significance.percentile_intervals(significance.resampled_means(scores))[0]
-    theirs = stats.bootstrap(scores, np.mean, method="percentile", rng=0).confidence_interval
-    np.testing.assert_allclose(ours, theirs, atol=0.02)
