@@ -16,7 +16,7 @@ from hugiml.run.identity.modules import user_modules
 from hugiml.run.identity.user_files import UserFiles
 from hugiml.run.identity.values import ValueWalk
 
-__all__ = ["Identity", "identity_of", "user_modules"]
+__all__ = ["Identity", "identity_of", "stock_versions", "user_modules"]
 
 # Every case runs through these.
 _ALWAYS_INVOLVED = frozenset({"numba", "numpy", "pandas", "scipy", "sklearn"})
@@ -64,6 +64,14 @@ def identity_of(
     behind = installed.providers((named | files.imported_nearby) - {"pytest"})
     versions = {found.name: found.version for found in behind}
     return Identity(parts, not (has_own_code or walk.reads_outside), versions)
+
+
+def stock_versions() -> dict[str, str]:
+    """The versions from a registry on which the identities of stock models here depend."""
+    installed = environment()
+    # imodels imports six without declaring it.
+    needed = installed.with_requirements(installed.providers(_STOCK | {"six"}))
+    return {found.name: found.version for found in needed if not found.is_local}
 
 
 def _own_code(files: UserFiles, installed: Environment) -> list[str]:
