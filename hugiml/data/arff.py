@@ -1,149 +1,215 @@
-"""Weka's ARFF: plain rows by Arrow, the rest by liac-arff, once what trips it is respelled."""
+"""Read Weka's ARFF. Its rows are respelled as plain CSV where they are not, and parsed by Arrow."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
-from typing import IO
+from collections.abc import Iterable
+from typing import NamedTuple
 
-import arff as liac
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv
 
-from hugiml.data import blocks, limits
+from hugiml.data import dates, limits
+from hugiml.data.reading import Reading
+from hugiml.data.separated import BLOCK_BYTES
 from hugiml.errors import InputError
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
+_VALUE = rf"""{_QUOTED}|[^\s,'"{{}}]+"""
+_VALUES = re.compile(rf"\s*(?:({_VALUE})(?:\s*,|\s+|$)|,|(\S))")  # the last group is an error
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
-_JAVA_DATE = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
-_JAVA_DATE |= {"dd": "%d", "d": "%d", "HH": "%H", "mm": "%M", "ss": "%S", "SSS": "%f", "'": ""}
-_BATCH_CELLS = 1_000_000
+_WEIGHT = re.compile(r"(?<=.)\{\s*(\d*\.?\d*(?:[eE][+-]?\d+)?)\s*\}$")
+_UNEVEN = "does not have one value for each attribute"
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_JAVA_DATE = {"yy": "%y", "y+": "%Y", "M{4,}": "%B", "MMM": "%b", "M+": "%m", "d+": "%d"}
+_JAVA_DATE |= {"D+": "%j", "E{4,}": "%A", "E+": "%a", "H+": "%H", "h+": "%I", "a+": "%p"}
+_JAVA_DATE |= {"m+": "%M", "s+": "%S", "S+": "%f", "[ZX]+": "%z", "z+": "%Z", "%": "%%"}
 
 
-def read(file: IO[str]) -> pd.DataFrame:
-    source = _Respelled(file)
-    try:
-        declared = [kind for _, kind in liac.load(source, return_type=liac.DENSE_GEN)["attributes"]]
-        limits.check_shape(0, len(declared))
-        frame = _in_blocks(file, declared)
-        if frame is None:
-            file.seek(0)
-            source = _Respelled(file)
-            frame = _by_rows(source)
-    except (InputError, UnicodeError):
-        raise
-    except (liac.ArffException, ValueError) as error:
-        cause = _CAUSES.get(type(error), "is not valid ARFF")
-        line = f"line {source.number} {cause}: {source.line[:80]!r}"
-        raise InputError(line if source.number else "the file is empty") from None
-    return frame.set_axis(source.names, axis="columns")
+class _Attribute(NamedTuple):
+    name: str
+    is_numeric: bool = False
+    levels: list[str] | None = None
+    date_format: str | None = None
 
 
-_CAUSES = {
-    liac.BadAttributeType: "declares a type that cannot be read",
-    liac.BadDataFormat: "does not have one value for each attribute",
-    liac.BadNominalValue: "has a value that its attribute does not declare",
-    liac.BadNumericalValue: "has text in a numeric attribute",
-}
+class _LineError(Exception):
+    """What is wrong with a line, for a message that gives the line."""
 
 
-class _Respelled:
-    """A file's lines for liac-arff, with the attributes' real names and types kept aside."""
+def read(data: bytes, reading: Reading) -> tuple[pd.DataFrame, np.ndarray | None]:
+    """The table with its declared types, and its rows' weights if any row has one.
 
-    def __init__(self, file: Iterable[str]) -> None:
-        self.file = file
-        self.names: list[str] = []
-        self.kinds: list[str] = []
-        self.number, self.line = 0, ""
-
-    def __iter__(self) -> Iterator[str]:
-        for self.number, line in enumerate(self.file, 1):  # noqa: B020
-            self.line = (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
-            if not self.line.startswith("@"):
-                yield self.line.removesuffix(",")
-            elif declared := _ATTRIBUTE.fullmatch(self.line):
-                yield self._attribute(*declared.groups())
-            else:
-                yield "@relation r" if self.line.lower().startswith("@relation") else self.line
-
-    def _attribute(self, name: str, kind: str) -> str:
-        # liac-arff would cut the fractions off an "integer", and knows no dates.
-        if re.fullmatch(r"(integer|real|numeric)\s*([\[(].*)?", kind, re.IGNORECASE):
-            kind = "numeric"
-        self.names.append(re.sub(r"\\(.)", r"\1", name[1:-1]) if name[0] in "'\"" else name)
-        self.kinds.append(kind)
-        return f"@attribute a{len(self.names)} {'string' if _is_date(kind) else kind}"
-
-
-def _is_date(kind: str) -> bool:
-    return kind.lower().startswith("date")
-
-
-def _in_blocks(file: IO[str], declared: list) -> pd.DataFrame | None:
-    """The usual data section, which is a CSV of numbers and declared values; None for any other.
-
-    Where ARFF and CSV differ, Arrow finds no number, or a value that is not declared.
+    `data` is UTF-8 whose lines all end in a line feed.
     """
-    levels = {j: set(kind) for j, kind in enumerate(declared) if isinstance(kind, list)}
-    if "STRING" in declared or not all(map(_reads_as_in_csv, chain(*levels.values()))):
-        return None
-    nominal = pa.dictionary(pa.int32(), pa.string())
-    kinds = [nominal if j in levels else pa.float64() for j in range(len(declared))]
-    lines = (line for line in file if not line.startswith("%"))
-    tables, count = [], 0
-    while block := list(islice(lines, blocks.CELLS // len(kinds))):
-        quote = '"' if '"' in block[0] else "'"
-        table = blocks.parse(block, kinds, ",", quote, missing=("?",))
-        if table is None or not all(_values(table[j]) <= known for j, known in levels.items()):
-            return None
-        count += len(table)
-        limits.check_shape(count, len(kinds))
-        tables.append(table)
-    return pa.concat_tables(tables).to_pandas(use_threads=False) if count else None
-
-
-def _reads_as_in_csv(level: str | None) -> bool:
-    """Whether no other value is spelled like this one, by blanks, quotes or escapes."""
-    return not level or not re.search(r"""^[\s{"']|\s$|\s%|\\""", level)
-
-
-def _values(column: pa.ChunkedArray) -> set[str]:
-    return {value for chunk in column.chunks for value in chunk.dictionary.to_pylist()}
-
-
-def _by_rows(source: _Respelled) -> pd.DataFrame:
-    rows = liac.load(source, return_type=liac.DENSE_GEN)["data"]
-    numeric = np.array([kind == "numeric" for kind in source.kinds])
-    numbers, words = _gather(rows, numeric)
-    columns = {
-        j: next(numbers) if numeric[j] else _typed(next(words), name, kind)
-        for j, (name, kind) in enumerate(zip(source.names, source.kinds, strict=True))
-    }
-    return pd.DataFrame(columns, copy=False)
-
-
-def _gather(rows: Iterator[list], numeric: np.ndarray) -> tuple[Iterator, Iterator]:
-    """The numeric columns and the others, packed a batch at a time to save memory."""
-    width, count = len(numeric), 0
-    numbers, words = [], []
-    while batch := list(islice(rows, _BATCH_CELLS // width)):
-        count += len(batch)
-        limits.check_shape(count, width)
-        cells = np.array(batch, object)
-        numbers.append(cells[:, numeric].astype(float))
-        words.append(cells[:, ~numeric])
-    if not count:
+    file = io.BytesIO(data)
+    attributes, lines_above = _header(file)
+    limits.check_shape(0, len(attributes))
+    quote = "'" if data.find(b"'", file.tell()) >= 0 else '"'
+    lines = pc.split_pattern(pa.array([file.read()], pa.large_binary()), "\n").flatten()
+    places = np.flatnonzero(_matching(lines, r"^\s*[^\s%]"))
+    if not len(places):
         raise InputError("the table has no rows")
-    return iter(np.vstack(numbers).T), iter(np.vstack(words).T)
+    limits.check_shape(len(places), len(attributes))
+    lines = lines.take(places)
+
+    def refusal(row: int, cause: object) -> InputError:
+        shown = lines[row].as_py().decode().strip()[:80]
+        return InputError(f"line {lines_above + places[row] + 1} {cause}: {shown!r}")
+
+    cell = rf"""(?:{quote}[^{quote}\\]*{quote}|[^\s,'"{{}}%\\]*)"""
+    other = ~_matching(lines, rf"^{cell}(?:,{cell})*$") | _matching(lines, ",$")
+    blank = [_first_value(attribute, quote) for attribute in attributes]
+    respelled, weights = [], np.full(len(lines), np.nan)
+    for row, line in zip(np.flatnonzero(other), lines.filter(other).to_pylist(), strict=True):
+        try:
+            cells, weights[row] = _row(line.decode(), blank, quote)
+        except _LineError as error:
+            raise refusal(row, error) from None
+        respelled.append(",".join(cells).encode())
+    plain = pc.replace_with_mask(lines, pa.array(other), pa.array(respelled, pa.large_binary()))
+    try:
+        table = _parse(plain, attributes, quote)
+    except pa.ArrowInvalid as error:
+        if not (found := re.search(r"Row #(\d+): (Expected)?", str(error))):
+            raise OSError(error) from None
+        cause = _UNEVEN if found[2] else "has text in a numeric attribute"
+        raise refusal(int(found[1]) - 1, cause) from None
+    frame = table.to_pandas(use_threads=False)
+    for place, attribute in zip(frame, attributes, strict=True):
+        if attribute.levels is not None and set(frame[place].cat.categories) - {*attribute.levels}:
+            row = (frame[place].notna() & ~frame[place].isin(attribute.levels)).argmax()
+            raise refusal(row, "has a value that its attribute does not declare")
+        if attribute.date_format:
+            frame[place] = _moments(frame[place], attribute.name, attribute.date_format, reading)
+    frame.columns = [attribute.name for attribute in attributes]
+    return frame, None if np.isnan(weights).all() else np.nan_to_num(weights, nan=1)
 
 
-def _typed(values: np.ndarray, name: str, kind: str) -> pd.Series:
-    if not _is_date(kind):
-        return pd.Series(pd.Categorical(values))
-    java = kind[len("date") :].strip().strip("\"'")
-    layout = re.sub("|".join(_JAVA_DATE), lambda field: _JAVA_DATE[field[0]], java) or "ISO8601"
-    moments = pd.Series(pd.to_datetime(values, format=layout, utc=True, errors="coerce"))
-    if len(wrong := values[moments.isna() & pd.notna(values)]):
-        raise InputError(f"column {name!r} has {wrong[0]!r}, which does not read as {kind}")
+def _matching(lines: pa.Array, pattern: str) -> np.ndarray:
+    return np.asarray(pc.match_substring_regex(lines, pattern))
+
+
+def _without_comment(line: str) -> str:
+    return (_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+
+
+def _header(file: Iterable[bytes]) -> tuple[list[_Attribute], int]:
+    """The attributes, and the number of lines up to @data."""
+    attributes: list[_Attribute] = []
+    for number, raw in enumerate(file, 1):
+        line = _without_comment(raw.decode())
+        try:
+            if declared := _ATTRIBUTE.fullmatch(line):
+                attributes.append(_attribute(_unquoted(declared[1]), declared[2]))
+            elif line.lower() == "@data" and attributes:
+                return attributes, number
+            elif line and not line.lower().startswith("@relation"):
+                raise _LineError("is not valid ARFF")
+        except _LineError as error:
+            raise InputError(f"line {number} {error}: {line[:80]!r}") from None
+    raise InputError("the file has no @data line" if attributes else "the file is empty")
+
+
+def _attribute(name: str, kind: str) -> _Attribute:
+    if re.fullmatch(r"(integer|real|numeric)\s*([\[(].*)?", kind, re.IGNORECASE):
+        return _Attribute(name, is_numeric=True)
+    if kind.startswith("{") and kind.endswith("}"):
+        return _Attribute(name, levels=[_unquoted(value) for value in _values(kind[1:-1])])
+    if kind.lower() == "string":
+        return _Attribute(name)
+    if date := re.fullmatch(r"date\b\s*(.*)", kind, re.IGNORECASE):
+        java = _unquoted(date[1]) if re.fullmatch(r"(['\"]).*\1", date[1]) else date[1]
+        layout = re.sub(r"'[^']*'|([A-Za-z])\1*|%", _date_code, java)
+        return _Attribute(name, date_format=layout or "ISO8601")
+    raise _LineError("declares a type that cannot be read")
+
+
+def _date_code(field: re.Match[str]) -> str:
+    """A field of Java's SimpleDateFormat in the codes of `strptime`."""
+    if field[0].startswith("'") or field[0] == "T":
+        return field[0].strip("'").replace("%", "%%") or "'"
+    for letters, code in _JAVA_DATE.items():
+        if re.fullmatch(letters, field[0]):
+            return code
+    raise _LineError(f"declares a date with the field {field[0]!r}, which cannot be read")
+
+
+def _values(line: str) -> list[str]:
+    """A line's values as they are written. Commas or blanks part them."""
+    found = _VALUES.findall(line)
+    if any(stray for _, stray in found):
+        raise _LineError("is not valid ARFF")
+    return [value for value, _ in found]
+
+
+def _unquoted(value: str) -> str:
+    if not value.startswith(("'", '"')):
+        return value
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), value[1:-1])
+
+
+def _in_quotes(value: str, quote: str) -> str:
+    return quote + value.replace(quote, 2 * quote) + quote
+
+
+def _first_value(attribute: _Attribute, quote: str) -> str:
+    """The cell that a sparse row means where it gives none."""
+    if attribute.levels:
+        return _in_quotes(attribute.levels[0], quote)
+    return "0" if attribute.is_numeric else "?"
+
+
+def _row(line: str, blank: list[str], quote: str) -> tuple[list[str], float]:
+    """The cells of a dense or a sparse row as CSV, and its weight or NaN."""
+    line, weight = _without_comment(line), np.nan
+    if line.endswith("}") and (given := _WEIGHT.search(line)) and given[1].strip("."):
+        line, weight = line[: given.start()].rstrip(", \t"), float(given[1])
+    sparse = line.startswith("{") and line.endswith("}")
+    values = _values(line[1:-1] if sparse else line)
+    if "'" in line or '"' in line:
+        values = [_in_quotes(_unquoted(v), quote) if v[:1] in ("'", '"') else v for v in values]
+    if not sparse:
+        if len(values) == len(blank) - 1 and line.endswith(","):
+            values.append("?")
+        return values, weight
+    cells, places = blank.copy(), values[::2]
+    if len(values) % 2 or not all(
+        place.isdecimal() and int(place) < len(blank) for place in places
+    ):
+        raise _LineError(_UNEVEN)
+    for place, value in zip(places, values[1::2], strict=True):
+        cells[int(place)] = value
+    return cells, weight
+
+
+def _parse(lines: pa.Array, attributes: list[_Attribute], quote: str) -> pa.Table:
+    levels = pa.dictionary(pa.int32(), pa.string())
+    kinds = {str(j): pa.float64() if a.is_numeric else levels for j, a in enumerate(attributes)}
+    every = pa.LargeListArray.from_arrays([0, len(lines)], lines)
+    joined = pc.binary_join(every, pa.scalar(b"\n", pa.large_binary()))[0].as_buffer()
+    return csv.read_csv(
+        pa.BufferReader(joined if len(lines) > 1 else joined.to_pybytes() + b"\n"),
+        csv.ReadOptions(column_names=list(kinds), use_threads=False, block_size=BLOCK_BYTES),
+        csv.ParseOptions(quote_char=quote, newlines_in_values=True, ignore_empty_lines=False),
+        csv.ConvertOptions(
+            column_types=kinds,
+            null_values=["?", ""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+
+
+def _moments(column: pd.Series, name: str, layout: str, reading: Reading) -> pd.Series:
+    values = column.astype(object)
+    try:
+        moments = dates.with_format(values, layout, reading)
+    except InputError as error:
+        raise InputError(f"column {name!r} {error}") from None
+    if len(wrong := values[moments.isna() & values.notna()]):
+        raise InputError(f"column {name!r} has {wrong.iloc[0]!r}, which does not read as {layout}")
     return moments

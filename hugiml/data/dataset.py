@@ -40,7 +40,7 @@ class Source:
     def load(self, path: str | os.PathLike[str]) -> "Dataset":
         """The same dataset from a copy of the file. This is timed, so it takes no fingerprint."""
         path = Path(path)
-        table = files.read(path, str(self.roles.target))
+        table = files.read(path, self.roles.target, self.roles)
         dataset = replace(_assemble(path, table, self.name, self.roles), splits=self.splits)
         pa.default_memory_pool().release_unused()  # or it counts against the run's memory limit
         return dataset
@@ -129,9 +129,13 @@ class Dataset:
         splits: GivenSplits | None = None,
         **roles: Any,
     ) -> "Dataset":
-        """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it."""
+        """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it.
+
+        Where a file is ambiguous, the fields of `Reading` settle it: `separator`, `decimal`,
+        `date_format`, `encoding`, `header_rows` and others.
+        """
         path, said = Path(path).expanduser(), Roles(str(target), **roles)
-        table = files.read(path, str(target))
+        table = files.read(path, said.target, said)
         return from_table(path, table, name or files.split_name(path)[0], said, splits)
 
     def take(self, rows: ArrayLike) -> "Dataset":

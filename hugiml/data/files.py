@@ -1,38 +1,28 @@
 """Read a table from a file, by the format that its name gives."""
 
 import gzip
-import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from datetime import timedelta
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
-from itertools import chain, islice
 from json import JSONDecodeError
 from pathlib import Path
-from typing import IO, Any
-from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
-from hugiml.data import grid, limits, separated, text
+from hugiml.data import arff, limits, separated, text
+from hugiml.data.reading import Reading
 from hugiml.data.table import RawTable
-from hugiml.errors import InputError
+from hugiml.errors import InputError, unknown_name
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ","}
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ",", ".dat": ","}
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
-_READER_MODULES = (
-    "clevercsv",
-    "hugiml.data.arff",
-    "openpyxl",
-    "pyarrow.pandas_compat",
-    "pyarrow.parquet",
-)
-_SNIFFED_CHARACTERS = 50_000
-_SAMPLED_CELLS = 50_000
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_LAZY_MODULES = ("chardet", "hugiml.data.workbook", "pyarrow.pandas_compat", "pyarrow.parquet")
+AS_WRITTEN = Reading(missing_marks=("",))  # in which a model may be called "null"
 
 
 def split_name(path: Path) -> tuple[str, str]:
@@ -48,27 +38,37 @@ def split_name(path: Path) -> tuple[str, str]:
     )
 
 
-def read(path: Path, target: str) -> RawTable:
-    """The table in a file. The target's name shows which row is the header."""
+def read(path: Path, target: str | None, reading: Reading | None = None) -> RawTable:
+    """The table in a file. The name of the target, or of any column, shows the header."""
     _, suffix = split_name(path)
     with explained(path):
-        if not path.stat().st_size:
-            raise InputError("the file is empty")
-        limits.check_bytes(_unpacked_size(path))
-        if suffix == ".xlsx":
-            return _workbook(path, target)
-        if suffix == ".arff":
-            return _arff(path)
-        if suffix in _SEPARATORS:
-            frame, notes, separator = read_separated(path, target)
-            return _untyped(frame, notes, "," if separator == ";" else "")
-        return _parquet(path)
+        return _read(path, suffix, target, reading or Reading())
+
+
+def read_frame(path: Path, column: str | None = None) -> pd.DataFrame:
+    """Any table with its numbers, dates and booleans typed, and all other columns as text.
+
+    No column is refused, and only among numbers or dates does a word such as NA mean missing.
+    The name of a `column` helps to find the header.
+    """
+    table = read(path, column, AS_WRITTEN)
+    with explained(path):
+        return pd.concat([table.typed(cells, True) for _, cells in table.frame.items()], axis=1)
+
+
+def read_cells(path: Path, column: str) -> pd.DataFrame:
+    """A small table, such as a manifest, with every cell as text. It has the given `column`."""
+    reading = Reading(missing_marks=("",), header_rows="1")
+    cells = _read(path, split_name(path)[1], column, reading).frame.astype(object)
+    return cells.where(cells.notna(), "").map(str)
 
 
 def warm_up() -> None:
     """Import what reading any file would import, so that no budget pays for it."""
-    for module in _READER_MODULES:
+    for module in _LAZY_MODULES:
         import_module(module)
+    for sample in ("e", "é"):
+        _encoding(sample.encode("cp1252"))
 
 
 @contextmanager
@@ -78,24 +78,35 @@ def explained(path: Path) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
-    except UnicodeError:
-        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
-    except (OSError, EOFError, zlib.error, BadZipFile, ParseError, NotImplementedError) as error:
+    except UnicodeError as error:
+        raise InputError(
+            f"{path.name} is not text in the encoding that it was read in ({error}); save it as"
+            " UTF-8, or give its encoding (--bench-encoding)"
+        ) from None
+    except (OSError, EOFError, zlib.error, BadZipFile, NotImplementedError) as error:
         raise InputError(f"{path.name} cannot be read: {' '.join(str(error).split())}") from None
 
 
-def read_separated(path: Path, column: str) -> tuple[pd.DataFrame, list[str], str]:
-    """The cells of a CSV or TSV file as text, notes on its layout, and its separator."""
-    with _open(path) as file:
-        head = list(islice(file, grid.HEAD))
-        separator = _separator(head, column, _SEPARATORS[split_name(path)[1]])
-        rows = separated.Rows(chain(head, file), separator)
-        return *grid.read(rows, column, in_blocks=rows.regular_blocks), separator
+def _read(path: Path, suffix: str, target: str | None, reading: Reading) -> RawTable:
+    if not path.stat().st_size:
+        raise InputError("the file is empty")
+    limits.check_bytes(_unpacked_size(path))
+    if suffix in (".parquet", ".pq"):
+        return RawTable(_parquet(path), typed=partial(text.typed_dates, reading=reading))
+    if suffix == ".arff":
+        frame, weights = arff.read(_utf8(path, reading.encoding), reading)
+        return RawTable(frame, weights=weights)
+    if suffix == ".xlsx":
+        from hugiml.data import workbook
 
-
-def _open(path: Path) -> IO[str]:
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    return opener(path, "rt", encoding="utf-8-sig")
+        (frame, notes), separator = workbook.read(path, target, reading), ""
+    else:
+        data = _utf8(path, reading.encoding)
+        frame, notes, separator = separated.read(data, target, _SEPARATORS[suffix], reading)
+    for name in (*reading.as_text, *reading.as_numbers):
+        if text.find(name, frame.columns) is None:
+            raise unknown_name("column", name, frame.columns)
+    return RawTable(frame, tuple(notes), text.CellTyper(frame, separator, reading))
 
 
 def _unpacked_size(path: Path) -> int:
@@ -108,67 +119,28 @@ def _unpacked_size(path: Path) -> int:
     return path.stat().st_size
 
 
-def _separator(head: list[str], column: str, usual: str) -> str:
-    rows = (line.replace('"', "").split(usual) for line in head)
-    if not column.isdecimal() and any(grid.could_head(cells, column) for cells in rows):
-        return usual
-    import clevercsv
-
-    sample = "".join(head)[:_SNIFFED_CHARACTERS].replace("\0", "")
-    dialect = clevercsv.Sniffer().sniff(sample, delimiters=[",", ";", "\t", "|"])
-    return (dialect and dialect.delimiter) or usual
-
-
-def _untyped(frame: pd.DataFrame, notes: list[str], usual_decimal: str) -> RawTable:
-    step = 1 + frame.size // _SAMPLED_CELLS
-    decimal = text.decimal_mark(frame.iloc[::step].to_numpy(), usual_decimal)
-    if decimal == ",":
-        notes.append("Numbers are read with a decimal comma.")
-    return RawTable(frame, tuple(notes), partial(text.from_file, decimal=decimal))
+def _utf8(path: Path, encoding: str | None) -> bytes:
+    """A text file as UTF-8, with a line feed at the end of every line."""
+    data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+    encoding = encoding or _encoding(data)
+    if encoding != "utf-8":
+        data = data.decode(encoding).encode()
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    return data if data.endswith(b"\n") else data + b"\n"
 
 
-def _arff(path: Path) -> RawTable:
-    from hugiml.data import arff
+def _encoding(data: bytes) -> str:
+    import chardet
 
-    with _open(path) as file:
-        return RawTable(arff.read(file))
-
-
-def _workbook(path: Path, target: str) -> RawTable:
-    import openpyxl
-
-    def names_target(sheet: Any) -> bool:
-        head = islice(grid.filled(_sheet_rows(sheet)), grid.HEAD)
-        return any(grid.could_head(cells, target) for _, cells in head)
-
-    # openpyxl warns of styles and drawings that it would not write back.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        try:
-            book = openpyxl.load_workbook(path, read_only=True, data_only=True)
-        except (KeyError, ValueError):
-            raise InputError("the file is damaged, or is not an Excel workbook") from None
-        with closing(book):
-            shown = [s for s in book.worksheets if s.sheet_state == "visible"] or book.worksheets
-            sheet = next(filter(names_target, shown), shown[0])
-            frame, notes = grid.read(_sheet_rows(sheet), target, ragged=True)
-    if len(book.worksheets) > 1:
-        notes.append(f"Of the workbook's sheets, only {sheet.title!r} is read.")
-    return _untyped(frame, notes, "")
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError("the file is not text")
+    return found
 
 
-def _sheet_rows(sheet: Any) -> Iterator[grid.Row]:
-    sheet.reset_dimensions()  # some programs declare too small a sheet, which would lose rows
-    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        yield line, [_cell_text(value) for value in values]
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, timedelta):  # which would read "1 day, 2:00:00"
-        return str(value / timedelta(days=1))
-    return "" if value is None else str(value)
-
-
-def _parquet(path: Path) -> RawTable:
+def _parquet(path: Path) -> pd.DataFrame:
     import pyarrow.parquet
 
     try:
@@ -180,4 +152,4 @@ def _parquet(path: Path) -> RawTable:
     except (pyarrow.ArrowException, JSONDecodeError, KeyError) as error:
         raise OSError(error) from None
     named = [name for name in frame.index.names if name is not None and name not in frame]
-    return RawTable(frame.reset_index(named) if named else frame)
+    return frame.reset_index(named) if named else frame

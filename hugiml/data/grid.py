@@ -1,136 +1,190 @@
-"""Find the table in rows of text: its header, its width and its cells."""
-
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice, repeat
+"""Find the table among the rows of a text file or a sheet, without titles, totals and the like."""
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from hugiml.data import limits, text
+from hugiml.data import limits, numerals, text
+from hugiml.data.reading import Reading
 from hugiml.errors import InputError, unknown_name
 
-Row = tuple[int, list[str]]  # a line number and its cells
 HEAD = 50  # rows in which the header is looked for
+_MOST_HEADER_ROWS = 4
 _TOTALS = {"total", "totals", "grand total"}
-_BATCH_CELLS = 200_000
 
 
-def filled(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if "".join(row[1]).strip())
-
-
-def could_head(cells: list[str], target: str) -> bool:
+def could_head(cells: list[str], target: str | None) -> bool:
     """Whether a row names the target beside something else, as a title would not."""
-    return _count(cells) > 1 and text.find(target, cells) is not None
+    return target is not None and _count(cells) > 1 and text.find(target, cells) is not None
 
 
-def read(
-    rows: Iterable[Row],
-    target: str,
-    ragged: bool = False,
-    in_blocks: Callable[[int], Iterable[pa.Table]] = lambda width: (),
-) -> tuple[pd.DataFrame, list[str]]:
-    """The cells as text under their names, and notes. If `ragged`, rows may end early.
-
-    `in_blocks` takes as many of the next rows as it can, in a quicker way.
-    """
-    head = list(islice(filled(rows), HEAD))
+def start(head: list[list[str]], target: str | None, reading: Reading) -> tuple[int, list[str]]:
+    """The table's first row among the first filled ones, and its names if it is a header."""
     if not head:
         raise InputError("the file is empty")
-    cells = [[text.tidy(cell) for cell in row] for _, row in head]
-    width = max(map(len, cells))
-    limits.check_shape(0, width)
-    start = _first_data_row(cells, target)
-    if start is None:
-        start = _header_row(cells, target)
-        names, body, notes = cells[start], head[start + 1 :], []
-    else:
-        names, body = [], head[start:]
-        notes = ["The file has no header, so its columns are numbered from 0."]
-    if start:
-        notes.append(f"The table starts on line {head[start][0]}; the lines above it are left out.")
-    width = width if ragged else len(cells[start])
-    parts = [_columns(iter(body), width, ragged), *(block.columns for block in in_blocks(width))]
-    parts.append(_columns(filled(rows), width, ragged))
-    frame = _frame(map(_joined, zip(*parts, strict=True)), names)
+    limits.check_shape(0, max(map(len, head)))
+    first = next((i for i, row in enumerate(head) if _count(row) > 1), 0)
+    if reading.header_rows == "0" or (not reading.header_rows and _is_data(head[first:], target)):
+        return first, []
+    header = _header_row(head, target)
+    names = [name for name in head[header] if name]
+    if target is not None and text.find(target, names) is None:
+        hint = " (without a header, columns are numbered from 0: see --bench-header-rows)"
+        numbered = target.isdecimal() or any(map(numerals.is_number, names))
+        raise InputError(f"{unknown_name('column', target, names)}{hint if numbered else ''}")
+    return header, head[header]
+
+
+def table(
+    cells: pd.DataFrame, names: list[str], line: int, reading: Reading
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows under the header `names` as a table, and notes. It starts on `line` of its file."""
+    notes = [] if names else ["The file has no header, so its columns are numbered from 0."]
+    if line > 1:
+        notes.append(f"The table starts on line {line}; the lines above it are left out.")
+    frame = _named(_without(cells, _empty_rows(cells)), names)
+    if names and len(repeats := _repeated_headers(frame)):
+        frame = _without(frame, repeats)
+        notes.append(f"Rows that repeat the header are left out: {len(repeats):,}.")
+    extra = max(int(reading.header_rows or 0) - 1, 0)
+    while names and not reading.header_rows and _is_heading(frame.iloc[extra:]):
+        extra += 1
+    if extra:
+        frame = frame.iloc[extra:]
+        notes.append(f"Rows under the header that describe the columns are left out: {extra}.")
     if _ends_in_totals(frame):
-        return frame.iloc[:-1], [*notes, "The last row is headed as a total, and is left out."]
-    return frame, notes
-
-
-def _ends_in_totals(frame: pd.DataFrame) -> bool:
-    if frame.empty:
-        return False
-    first = frame.iloc[:, 0]
-    heading = first.iloc[-1]
-    return heading.strip(" :").lower() in _TOTALS and (first == heading).sum() == 1
+        frame = frame.iloc[:-1]
+        notes.append("The last row is headed as a total, and is left out.")
+    return frame.reset_index(drop=True), notes
 
 
 def _count(cells: list[str]) -> int:
     return sum(map(bool, cells))
 
 
-def _first_data_row(rows: list[list[str]], target: str) -> int | None:
-    """Where a table without a header starts. Only a column's number can ask for one."""
-    start = next((i for i, row in enumerate(rows) if _count(row) > 1), 0)
-    first, below = rows[start], rows[start + 1 :]
-    if not target.isdecimal() or int(target) >= len(first):
-        return None
+def _is_data(rows: list[list[str]], target: str | None) -> bool:
+    """Whether the first row is no header. Only a column's number can ask for such a table."""
+    first, *below = rows
+    if target is None or not target.isdecimal() or int(target) >= len(first):
+        return False
     names = [cell for cell in first if cell]
     if any(names == [str(base + j) for j in range(len(names))] for base in (0, 1)):
-        return None
-    recurs = any(a and a == b for row in below for a, b in zip(first, row, strict=False))
-    return start if recurs or any(map(text.is_number, first)) else None
+        return False
+    columns = list(zip(first, zip(*below, strict=False), strict=False))
+    if target in first and any(_is_word_above_values(cell, under) for cell, under in columns):
+        return False
+    return any(map(numerals.is_number, first)) or any(c and c in under for c, under in columns)
 
 
-def _header_row(rows: list[list[str]], target: str) -> int:
-    """The first row that names the target, unless a row as wide as the table comes before it."""
+def _is_word_above_values(cell: str, under: tuple[str, ...] | list[str]) -> bool:
+    filled = [other for other in under if not text.is_gap(other)]
+    is_word = not text.is_gap(cell) and not text.is_value(cell)
+    return is_word and bool(filled) and all(map(text.is_value, filled))
+
+
+def _header_row(rows: list[list[str]], target: str | None) -> int:
+    """The first row as wide as the table, unless it groups the columns or describes the file."""
     # The first column is not counted, because a written index has no name.
     widest = max(_count(row[1:]) for row in rows)
-    start = next(
-        i
+    wide = (
+        (i, row)
         for i, row in enumerate(rows)
         if _count(row[1:]) == widest or (2 * _count(row) > widest + 1 and could_head(row, target))
     )
-    names = [name for name in rows[start] if name]
-    if text.find(target, names) is None:
-        hint = " (without a header, columns are numbered from 0)"
-        error = unknown_name("column", target, names)
-        raise InputError(f"{error}{hint if any(map(text.is_number, names)) else ''}")
-    return start
+    first, row = next(wide)
+    if _are_names(row, target):
+        return first
+    for i, row in wide:
+        if _are_names(row, target) and not any(map(numerals.is_number, row)):
+            # A class that is spelled like the target would recur.
+            others = rows[first + 1 : i - 1] + rows[i + 1 :]
+            return first if any(could_head(other, target) for other in others) else i
+    return first
 
 
-def _columns(rows: Iterator[Row], width: int, ragged: bool) -> Iterator[pa.Array]:
-    # Python's strings take ten times the room, so they are packed a batch at a time.
-    batches, count = [pa.array([], pa.large_string())], 0
-    while batch := list(islice(rows, _BATCH_CELLS // width)):
-        count += len(batch)
-        limits.check_shape(count, width)
-        even = (row if len(row) == width else _fit(n, row, width, ragged) for n, row in batch)
-        batches.append(pa.array(list(chain.from_iterable(even)), pa.large_string()))
-    cells = pa.concat_arrays(batches)
-    batches.clear()
-    if not count:
-        return repeat(cells, width)
-    return (cells.take(np.arange(j, len(cells), width)) for j in range(width))
+def _are_names(row: list[str], target: str | None) -> bool:
+    return could_head(row, target) and len(set(row) - {""}) == _count(row)
 
 
-def _joined(parts: tuple) -> pa.ChunkedArray:
-    return pa.chunked_array([chunk for part in parts for chunk in getattr(part, "chunks", [part])])
+def _texts(cells: pd.Series) -> list[str]:
+    return [text.spelled(cell) for cell in cells.tolist()]
 
 
-def _fit(line: int, row: list[str], width: int, ragged: bool) -> list[str]:
-    if "".join(row[width:]).strip() or (len(row) < width and not ragged):
-        raise InputError(f"line {line} has {len(row)} cells, but the table has {width} columns")
-    return row[:width] + [""] * (width - len(row))
+def _folded(column: pd.Series) -> pd.Series:
+    cells = pd.Series(_texts(column), dtype=object) if column.dtype == object else column
+    return cells.str.strip(" \t\xa0\ufeff").str.lower()
 
 
-def _frame(columns: Iterator[pa.ChunkedArray], header: list[str]) -> pd.DataFrame:
-    names, kept = [], {}
-    for j, cells in enumerate(columns):
-        name = header[j] if j < len(header) else ""
-        if name or any(cell.strip() for cell in cells.unique().to_pylist()):
-            names.append(name or (f"Unnamed: {j}" if header else str(j)))
-            kept[j] = pd.arrays.ArrowExtensionArray(cells)
-    return pd.DataFrame(kept, copy=False).set_axis(names, axis="columns")
+def _is_blank(column: pd.Series) -> np.ndarray:
+    return (_folded(column) == "").to_numpy(bool, na_value=True)
+
+
+def _without(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return frame.iloc[np.delete(np.arange(len(frame)), rows)] if len(rows) else frame
+
+
+def _empty_rows(frame: pd.DataFrame) -> np.ndarray:
+    rows = np.arange(len(frame))
+    for _, column in frame.items():
+        if not len(rows := rows[_is_blank(column.iloc[rows])]):
+            break
+    return rows
+
+
+def _named(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
+    """The columns under their names, without those that have neither a name nor a cell."""
+    names = {}
+    for j in range(cells.shape[1]):
+        name = header[j] if header else ""
+        if name or not all(_is_blank(cells.iloc[:rows, j]).all() for rows in (HEAD, None)):
+            names[j] = name or (f"Unnamed: {j}" if header else str(j))
+    kept = cells if len(names) == cells.shape[1] else cells.iloc[:, list(names)]
+    return kept.set_axis(list(names.values()), axis="columns")
+
+
+def _repeated_headers(frame: pd.DataFrame) -> np.ndarray:
+    """The rows that hold the names again, as where files were joined."""
+    named = frame.loc[:, ~frame.columns.str.startswith("Unnamed: ")]
+    names = [name.lower() for name in named]
+    rows = np.arange(0 if all(map(numerals.is_number, names)) else len(frame))
+    counts = []
+    for _, column in named.items():
+        is_name = _folded(column).isin(names).to_numpy(bool)
+        counts.append(is_name.sum())
+        if not len(rows := rows[is_name[rows]]):
+            return rows
+    if not len(rows) == min(counts, default=0) < len(frame) / 2:
+        return rows[:0]  # the names are values too, as in a table of letters
+    if any([cell.lower() for cell in _texts(named.iloc[row])] != names for row in rows):
+        raise InputError("the header recurs with its columns in another order; join the parts anew")
+    return rows
+
+
+def _is_heading(frame: pd.DataFrame) -> bool:
+    """Whether the first row describes the columns, as units or a survey's questions do."""
+    above_values = above_levels = 0
+    for _, column in frame.items() if len(frame) > 2 else ():
+        first, *below = _texts(column.iloc[:HEAD])
+        if text.is_gap(first):
+            continue
+        if text.is_value(first) or first in below:
+            return False
+        below = below[_MOST_HEADER_ROWS - 2 :] or below
+        if _is_word_above_values(first, below):
+            above_values += 1
+        elif 4 * len(set(below)) <= len(below):
+            if _texts(column).count(first) > 1:
+                return False
+            above_levels += 1
+    if above_levels > 1 and not above_values:
+        raise InputError(
+            "the first row under the header is unlike all the others; say how many rows the header"
+            " has (--bench-header-rows 2, or 1 if that row is data)"
+        )
+    return above_values > 0 and above_values + above_levels > 1
+
+
+def _ends_in_totals(frame: pd.DataFrame) -> bool:
+    if frame.empty:
+        return False
+    heading = text.spelled(frame.iloc[-1, 0])
+    return heading.strip(" :").lower() in _TOTALS and _texts(frame.iloc[:, 0]).count(heading) == 1

@@ -30,7 +30,7 @@ class _ListedFile:
     task_id: int | None
 
     def load(self, wishes: Roles) -> Dataset:
-        table = files.read(self.path, str(self.roles.target))
+        table = files.read(self.path, self.roles.target, self.roles)
         dataset = where_present(self.path, table, self.name, self.roles, wishes)
         return replace(dataset, metric=self.metric, task_id=self.task_id)
 
@@ -65,7 +65,7 @@ def manifest_at(folder: Path) -> Path:
 
 
 def _listed(manifest: Path, given: Roles) -> dict[str, _ListedFile]:
-    frame, _, _ = files.read_separated(manifest, "file")
+    frame = files.read_cells(manifest, "file")
     listed: dict[str, _ListedFile] = {}
     for row in frame.to_numpy():
         cells = {role.lower(): cell.strip() for role, cell in zip(frame, row, strict=True)}

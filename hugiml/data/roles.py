@@ -4,52 +4,49 @@ from collections.abc import Hashable, Iterable
 from dataclasses import Field, dataclass, field, fields, replace
 from typing import Self
 
+from hugiml.data.reading import Reading, about
 from hugiml.errors import unknown_name
 
 DUPLICATES = ("auto", "together", "ignore")
 
 
-def _about(metavar: str, text: str) -> dict[str, str]:
-    return {"metavar": metavar, "help": text}
-
-
 @dataclass(frozen=True)
-class Roles:
+class Roles(Reading):
     """Each field is an option `--bench-NAME`, a column of a manifest and a keyword of `Dataset`.
 
     Values are held as text, as a command line gives them. None or () means that nothing was said.
     """
 
-    target: str | None = field(default=None, metadata=_about("COLUMN", "the column to predict"))
+    target: str | None = field(default=None, metadata=about("COLUMN", "the column to predict"))
     task: str | None = field(
         default=None,
-        metadata=_about("TASK", "binary, multiclass or regression, instead of the inferred task"),
+        metadata=about("TASK", "binary, multiclass or regression, instead of the inferred task"),
     )
     group: str | None = field(
         default=None,
-        metadata=_about("COLUMN", "rows that share its value stay on one side of every split"),
+        metadata=about("COLUMN", "rows that share its value stay on one side of every split"),
     )
     time: str | None = field(
-        default=None, metadata=_about("COLUMN", "models are tested on later rows than they saw")
+        default=None, metadata=about("COLUMN", "models are tested on later rows than they saw")
     )
     weight: str | None = field(
-        default=None, metadata=_about("COLUMN", "sample weights, for fitting and scoring")
+        default=None, metadata=about("COLUMN", "sample weights, for fitting and scoring")
     )
     split: str | None = field(
         default=None,
-        metadata=_about("COLUMN", "your own splits: train and test, or fold numbers"),
+        metadata=about("COLUMN", "your own splits: train and test, or fold numbers"),
     )
     positive: str | None = field(
         default=None,
-        metadata=_about("LABEL", "the positive class (default: 1 or true, or else the rarer one)"),
+        metadata=about("LABEL", "the positive class (default: 1 or true, or else the rarer one)"),
     )
-    drop: tuple[str, ...] = field(default=(), metadata=_about("COLUMNS", "columns to leave out"))
+    drop: tuple[str, ...] = field(default=(), metadata=about("COLUMNS", "columns to leave out"))
     keep: tuple[str, ...] = field(
-        default=(), metadata=_about("COLUMNS", "columns that the leak audit must let through")
+        default=(), metadata=about("COLUMNS", "columns that the leak audit must let through")
     )
     duplicates: str | None = field(
         default=None,
-        metadata=_about(
+        metadata=about(
             "RULE",
             "whether copies of a row stay in one fold: auto (the default: if rows repeat far more"
             " than by chance), together or ignore",
@@ -63,6 +60,7 @@ class Roles:
                 object.__setattr__(self, role.name, as_names(value))
             elif value is not None:
                 object.__setattr__(self, role.name, str(value))
+        super().__post_init__()
         if self.duplicates not in (None, *DUPLICATES):
             raise unknown_name("rule for duplicates", str(self.duplicates), DUPLICATES)
 

@@ -24,6 +24,7 @@ class RawTable:
     frame: pd.DataFrame
     notes: tuple[str, ...] = ()
     typed: Callable[[pd.Series, bool], pd.Series] = text.from_frame
+    weights: np.ndarray | None = None  # of the rows, where the file gives them outside its columns
 
 
 def dataset_fields(
@@ -73,6 +74,11 @@ def dataset_fields(
     if dropped:
         notes.append(f"Columns left out on request: {_listed(dropped)}.")
     groups = None if group is None else _complete(plain(group, True), "group")
+    weights = None if table.weights is None else pd.Series(table.weights[known], name="weight")
+    if weight is not None:
+        weights = plain(weight, False)
+    elif weights is not None:
+        notes.append("The weights of the file's rows are used as sample weights.")
     partitions = None
     if split is not None:
         marks = _complete(table.typed(frame[split], True), "split")
@@ -87,7 +93,7 @@ def dataset_fields(
         "task": task,
         "groups": groups,
         "times": None if time is None else _times(plain(time, False)),
-        "weights": None if weight is None else _weights(plain(weight, False)),
+        "weights": None if weights is None else _weights(weights),
         "positive": roles.positive,
         "splits": partitions,
         "duplicates": roles.duplicates or "auto",

@@ -1,9 +1,9 @@
-"""Decide what a column of text holds: numbers, booleans, dates or categories."""
+"""Decide what a column of text holds: numbers, booleans, dates, or codes and other categories."""
 
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
-from contextlib import suppress
+from datetime import timedelta
 from itertools import islice
 
 import numpy as np
@@ -11,59 +11,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hugiml.data import dates
+from hugiml.data import dates, numerals
+from hugiml.data.reading import Reading
 from hugiml.errors import InputError
 
 MISSING = (
-    *("", "?", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null"),
+    *("", "?", ".", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
-MOSTLY = 0.9  # of a column's distinct values
-_FEW = 10  # distinct values that serve well as categories, whatever they look like
+# Among numbers or dates these are missing in any case or quotes, and so are Stata's .a to .z.
+_GAP = re.compile("|".join([*map(re.escape, MISSING), r"\.[a-z_]"]), re.IGNORECASE)
+_MOSTLY = 0.9  # of a column's distinct values
 _SAMPLE = 1000
-_LOOKALIKES = str.maketrans("\N{NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}", " '", "\0")
-
-
-def _number(decimal: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}})+)"
-    return re.compile(rf"[+-]?(?=[{decimal}]?\d){whole}(?:[{decimal}]\d*)?(?:[eE][+-]?\d+)?")
-
-
-_NUMBER = {".": _number(".", ","), ",": _number(",", "."), "": _number(".", "")}
-_NUMBER_LIKE = re.compile(r"[-+(<>]?[$€£¥]? ?-?[.,]?\d[\d.,' ]*(?:[eE][+-]?\d+)?[-%$€£)]?")
-
-
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
-
-
-def decimal_mark(sample: np.ndarray, usual: str) -> str:
-    """The mark that a table's numbers show; "" where nothing tells what 1,234 means."""
-    votes = {".": 0, ",": 0}
-    commas = False
-    marked = (cell for cell in map(_ascii, pd.unique(sample.ravel())) if "." in cell or "," in cell)
-    for cell in marked:
-        fits = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
-        if len(fits) == 1:
-            votes[fits[0]] += 1
-        commas |= bool(fits) and "," in cell
-        if abs(votes["."] - votes[","]) >= _SAMPLE:
-            break
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
-    if usual == "," and not commas:
-        for cells in sample.T:
-            pointed = [cell for cell in cells if "." in cell and is_number(cell)]
-            if pointed and any(cell.isdecimal() for cell in cells):
-                raise InputError(
-                    f"nothing shows whether the point in {pointed[0]!r} marks thousands or"
-                    " decimals; leave out thousands points, or separate the cells by commas"
-                )
-    return usual if commas else ""
+_SAMPLED_CELLS = 50_000
+_LOOKALIKES = str.maketrans("\N{NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}", " '", "\0\ufeff")
+_STORED = {"integer", "floating", "mixed-integer-float", "boolean", "date", "datetime", "timedelta"}
 
 
 def tidy(cell: str) -> str:
     """Without the differences that nobody can see."""
+    if cell.isascii() and "\0" not in cell:
+        return cell.strip()
     return unicodedata.normalize("NFC", cell).translate(_LOOKALIKES).strip()
 
 
@@ -75,94 +43,174 @@ def find(name: str, names: Collection[str]) -> str | None:
     return alike.pop() if len(alike) == 1 else None
 
 
-def from_file(column: pd.Series, lenient: bool, decimal: str) -> pd.Series:
-    """Type a column of a file that declares no types. If `lenient`, a mixed one stays text."""
-    cells = pa.chunked_array(pa.array(column.array))
-    if (numbers := _plain_numbers(cells, decimal)) is None:
-        cells = pc.utf8_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells)
-        numbers = _plain_numbers(cells, decimal)
-    if numbers is not None:
-        return pd.Series(numbers, column.index, name=column.name, copy=False)
-    encoded = cells.dictionary_encode().combine_chunks()
-    codes = np.asarray(encoded.indices.fill_null(-1))
-    values = pd.Series(
-        [tidy(value) for value in encoded.dictionary.to_pylist()], dtype=object, name=column.name
-    )
-    if all(value.lower() in ("true", "false") for value in values):
-        typed = values.str.lower() == "true"
-    elif _mostly(values, dates.PATTERN):
-        typed = _unless_mixed(dates.parse, values, "dates", lenient)
-    elif looks_numeric(values):
-        lenient |= len(values) < _FEW
-        typed = _unless_mixed(lambda v: _numbers(v, decimal), values, "numbers", lenient)
-    else:
-        typed = values
-    return typed.reindex(codes).set_axis(column.index)
+def spelled(cell: object) -> str:
+    """Any cell of a file as tidy text."""
+    if isinstance(cell, timedelta):  # which would read "1 day, 2:00:00"
+        return str(cell / timedelta(days=1))
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA else tidy(str(cell))
+
+
+def is_gap(cell: str) -> bool:
+    return bool(_GAP.fullmatch(cell))
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date, as the name of a column seldom does."""
+    return bool(numerals.amount(cell) or dates.PATTERN.fullmatch(cell))
+
+
+def looks_numeric(values: Iterable[str]) -> bool:
+    return _mostly(values, numerals.amount)
 
 
 def from_frame(column: pd.Series, lenient: bool) -> pd.Series:
     """In a typed table text is text, but for dates, which `pandas.read_csv` leaves as strings."""
+    return typed_dates(column, lenient, Reading())
+
+
+def typed_dates(column: pd.Series, lenient: bool, reading: Reading) -> pd.Series:
+    """A column of a typed table, with text that spells dates as dates."""
     if pd.api.types.infer_dtype(column, skipna=True) != "string":
         return column
     codes, distinct = pd.factorize(column)
     values = pd.Series(np.asarray(distinct, object), dtype=object, name=column.name)
-    if not _mostly(values, dates.PATTERN):
-        return column
-    typed = _unless_mixed(dates.parse, values, "dates", lenient)
-    return typed.reindex(codes).set_axis(column.index)
+    moments = _or_refusal(lambda: _dates(values, reading), values, lenient)
+    return column if moments is None else moments.reindex(codes).set_axis(column.index)
 
 
-def looks_numeric(values: pd.Series) -> bool:
-    return _mostly(map(_ascii, values), _NUMBER_LIKE)
+class CellTyper:
+    """Types the columns of a file that declares no types, each by its own cells.
+
+    Columns are Arrow text, or a workbook's cells as objects. If `lenient`, one that mixes numbers
+    or dates with other text stays text instead of being refused.
+    """
+
+    def __init__(self, frame: pd.DataFrame, separator: str, reading: Reading) -> None:
+        self._frame, self._reading = frame, reading
+        self._marks = numerals.Marks(separator, reading.decimal, self._shown_marks)
+        self._shown: set[str] | None = None
+        self._missing = {"", *(reading.missing_marks or MISSING)}
+
+    def __call__(self, column: pd.Series, lenient: bool) -> pd.Series:
+        as_text = find(str(column.name), self._reading.as_text) is not None
+        if column.dtype == object:
+            codes, cells = pd.factorize(column)
+            values = pd.Series(cells, dtype=object, name=column.name)
+            values = values[~values.map(spelled).isin(self._missing)]
+            typed = values.map(spelled) if as_text else self._stored(values, lenient)
+            return typed.reindex(codes).set_axis(column.index)
+        cells = pa.chunked_array(pa.array(column.array))
+        if not as_text and (numbers := self._plain(cells)) is not None:
+            return pd.Series(numbers, column.index, name=column.name, copy=False)
+        encoded = cells.dictionary_encode().combine_chunks()
+        # The parser has taken out the bare marks, so one that is left as it stands was quoted.
+        tidied = {
+            place: value
+            for place, cell in enumerate(encoded.dictionary.to_pylist())
+            if (value := tidy(cell)) and (value == cell or value not in self._missing)
+        }
+        values = pd.Series(list(tidied.values()), list(tidied), dtype=object, name=column.name)
+        typed = values if as_text else self._written(values, lenient)
+        return typed.reindex(np.asarray(encoded.indices.fill_null(-1))).set_axis(column.index)
+
+    def _plain(self, cells: pa.ChunkedArray) -> np.ndarray | None:
+        if (numbers := numerals.plain(cells, self._marks.separator)) is None:
+            cells = pc.utf8_trim_whitespace(cells)
+            cells = pc.if_else(pc.is_in(cells, pa.array(sorted(self._missing))), None, cells)
+            numbers = numerals.plain(cells, self._marks.separator)
+        return numbers
+
+    def _stored(self, values: pd.Series, lenient: bool) -> pd.Series:
+        """A workbook's distinct cells. Those with a type keep it, unless they mix with words."""
+        is_text = np.array([isinstance(cell, str) for cell in values], bool)
+        stored, written = values[~is_text], values[is_text].map(tidy)
+        written = written[~written.map(is_gap).astype(bool)]
+        kind = pd.api.types.infer_dtype(stored)
+        if kind in _STORED and all(map(numerals.is_number, written)):
+            numbers = self._written(written, lenient) if len(written) else None
+            if numbers is None:
+                return stored.infer_objects()
+            if kind == "floating" and numbers.dtype.kind in "if":
+                return pd.concat([stored.astype(float), numbers])
+        codes = stored.empty and all(map(str.isdecimal, written)) and self._has_stored_numbers()
+        if codes and find(str(values.name), self._reading.as_numbers) is None:
+            return values.map(tidy)  # digits that were entered as text
+        return self._written(values.map(spelled), lenient)
+
+    def _written(self, values: pd.Series, lenient: bool) -> pd.Series:
+        """A column's distinct texts. What the result has no entry for is missing."""
+        filled = values[[not is_gap(value) for value in values]].astype(object)
+        if all(value.lower() in ("true", "false") for value in filled):
+            return filled.map(str.lower) == "true"
+        typed = _or_refusal(lambda: _dates(filled, self._reading), filled, lenient)
+        if typed is None:
+            typed = _or_refusal(lambda: self._numbers(filled), filled, lenient)
+        return values if typed is None else typed
+
+    def _numbers(self, values: pd.Series) -> pd.Series | None:
+        cells = values.tolist()
+        asked = find(str(values.name), self._reading.as_numbers) is not None
+        if not asked and not looks_numeric(cells):
+            return None
+        given = self._marks.given
+        if not asked and numerals.are_codes(cells, "" if given else self._marks.separator):
+            return None
+        numbers = pd.Series(numerals.parse(cells, self._marks), values.index, name=values.name)
+        if numbers.hasnans and len(cells) < numerals.FEW and not asked:
+            return None
+        return _whole(numbers, values, "numbers", "-1234.5, in one unit")
+
+    def _sample(self) -> list[object]:
+        step = 1 + self._frame.size // _SAMPLED_CELLS
+        return self._frame.iloc[::step].to_numpy().ravel().tolist()
+
+    def _shown_marks(self) -> set[str]:
+        if self._shown is None:
+            written = {tidy(cell) for cell in self._sample() if isinstance(cell, str)}
+            amounts = filter(None, map(numerals.amount, written))
+            self._shown = numerals.shown_marks(match["digits"] for match in amounts)
+        return self._shown
+
+    def _has_stored_numbers(self) -> bool:
+        return any(isinstance(cell, float) for cell in self._sample())
 
 
-def _mostly(values: Iterable[str], pattern: re.Pattern[str]) -> bool:
-    fits = [bool(pattern.fullmatch(value)) for value in islice(values, _SAMPLE)]
-    return bool(fits) and sum(fits) / len(fits) >= MOSTLY
+def _dates(values: pd.Series, reading: Reading) -> pd.Series | None:
+    layout = reading.date_format
+    # One format is given for a whole table, whose other dates may be written in another.
+    if layout and dates.with_format(values[:_SAMPLE], layout, reading).notna().mean() >= _MOSTLY:
+        return _whole(dates.with_format(values, layout, reading), values, "dates", layout)
+    if not _mostly(values, dates.PATTERN.fullmatch):
+        return None
+    return _whole(dates.parse(values, reading), values, "dates", "2024-01-31")
 
 
-def _ascii(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+def _mostly(values: Iterable[str], fits: Callable[[str], object]) -> bool:
+    sample = [bool(fits(value)) for value in islice(values, _SAMPLE)]
+    return bool(sample) and sum(sample) / len(sample) >= _MOSTLY
 
 
-def _plain_numbers(cells: pa.Array, decimal: str) -> np.ndarray | None:
-    """The quick way, for the usual column: nothing but numbers, without thousands marks."""
-    if decimal == ",":
-        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
-    for kind in ("int64", "float64"):
-        with suppress(pa.ArrowInvalid):
-            cells[:_SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few
-            return np.array(cells.cast(kind))
-    return None
-
-
-def _numbers(values: pd.Series, decimal: str) -> pd.Series:
-    def read(cell: str) -> float:
-        cell = _ascii(cell)
-        if not _NUMBER[decimal].fullmatch(cell):
-            return np.nan
-        thousands = "." if decimal == "," else ","
-        return float(re.sub(f"[{thousands} ']", "", cell).replace(",", "."))
-
-    return values.map(read)
-
-
-def _unless_mixed(
-    parse: Callable[[pd.Series], pd.Series], values: pd.Series, kind: str, lenient: bool
-) -> pd.Series:
+def _whole(typed: pd.Series, values: pd.Series, kind: str, example: str) -> pd.Series:
     """One stray cell must not turn a measurement into thousands of categories."""
-    try:
-        typed = parse(values)
-        if not typed.hasnans:
-            return typed
+    if typed.hasnans:
         raise InputError(
-            f"column {values.name!r} looks like {kind}, but {values[typed.isna()].iloc[0]!r} is"
-            f" not plainly one; write it like {'2024-01-31' if kind == 'dates' else '-1234.5'}"
+            f"looks like {kind}, but {values[typed.isna()].iloc[0]!r} is not plainly one; write it"
+            f" like {example}, call it missing (--bench-missing-marks)"
         )
+    return typed
+
+
+def _or_refusal(
+    parse: Callable[[], pd.Series | None], values: pd.Series, lenient: bool
+) -> pd.Series | None:
+    try:
+        return parse()
     except InputError as error:
         if lenient:
-            return values
+            return None
         raise InputError(
-            f"{error}, leave the column out (--bench-drop), or take it as text (--bench-keep)"
+            f"column {values.name!r} {error}, leave the column out (--bench-drop), or take it as"
+            " text (--bench-keep)"
         ) from None

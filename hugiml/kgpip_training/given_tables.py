@@ -33,7 +33,7 @@ class GivenTables:
                 raise InputError(f"say which column of {path.name} to predict, with --target")
             return file_sources(path, Roles(target))
         loaders = file_sources(path)
-        listed, _, _ = files.read_separated(manifest_at(path), "file")
+        listed = files.read_cells(manifest_at(path), "file")
         if "source" in (listed := listed.rename(columns=str.lower)):
             self.sources |= dict(zip(loaders, listed["source"], strict=True))
         return loaders

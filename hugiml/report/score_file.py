@@ -19,7 +19,7 @@ _MOST_MODELS = 500  # the pairs grow with their square
 def read_scores(path: Path, score_column: str = "score", metric: str | None = None) -> Run:
     """A row with no score is a failed case. A missing row is a case that was not run."""
     files.split_name(path)  # its errors name the file already
-    table = files.read(path, "dataset")
+    table = files.read(path, "dataset", files.AS_WRITTEN)
     with files.explained(path):
         frame = _one_metric(table.frame, metric)
         if frame.empty:

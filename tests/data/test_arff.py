@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.io.arff import loadarff
 
-from hugiml.data import Dataset, blocks
+from hugiml.data import Dataset
 
 HEADER = "@relation r\n@attribute x {}\n@attribute y {{a,b}}\n@data\n"
 
@@ -34,6 +34,16 @@ def test_values_keep_their_exact_text(write, declared):
         ("INTEGER", "1.5,a\n2,b", [1.5, 2]),
         ("real [0, 9] % a range", "1,a,\n% a comment\n ? , b % another", [1, np.nan]),
         ("numeric", "{0 3}\n{1 b}", [3, 0]),
+        ("numeric", "1\ta\n2 \t b", [1, 2]),
+        ("numeric", "1 a\n,b", [1, np.nan]),
+        ("date yyyyMMdd", "19700102,a\n?,b", [1, np.nan]),
+        ("date 'EEE, d MMM yy h:mm a'", "'Wed, 31 Dec 69 6:00 PM',a\n?,b", [-0.25, np.nan]),
+        (
+            "date \"yyyy-MM-dd'T'HH:mm:ss.SSSZ\"",
+            "1970-01-02T03:00:00.000+0300,a\n?,b",
+            [1, np.nan],
+        ),
+        ("date \"yyyy 'day' D\"", "'1970 day 33',a\n?,b", [32, np.nan]),
         ("date", "1970-01-02T12:00:00,a\n?,b", [1.5, np.nan]),
         ("DATE 'dd/MM/yyyy HH:mm'", "'01/02/1970 06:00',a\n?,b", [31.25, np.nan]),
     ],
@@ -56,11 +66,17 @@ def test_numbers_and_dates_are_read_in_every_legal_form(write, kind, rows, expec
         ("q", "%q,a\nq", "q"),
     ],
 )
-def test_a_value_reads_the_same_after_many_plain_ones(write, monkeypatch, levels, cell, expected):
-    monkeypatch.setattr(blocks, "CELLS", 6)
+def test_a_value_reads_the_same_after_many_plain_ones(write, levels, cell, expected):
     content = HEADER.format(f"{{p,{levels}}}") + "p,a\n" * 9 + f"{cell},b\n"
     column = Dataset.from_file(write(content, "t.arff"), "y").X["x"]
     assert [value if isinstance(value, str) else None for value in column] == ["p"] * 9 + [expected]
+
+
+def test_the_weights_of_rows_become_the_datasets(write):
+    rows = "1,a,{2}\n2,?,{9}\n3,b\n{0 4}, {0.5}\n5\tb\t{3} % heavy\n"
+    dataset = Dataset.from_file(write(HEADER.format("numeric") + rows, "t.arff"), "y")
+    assert dataset.X.to_dict("list") == {"x": [1, 3, 4, 5]}
+    assert dataset.weights.tolist() == [2, 1, 0.5, 3]
 
 
 def test_names_may_be_quoted_and_set_off_by_tabs(write):
@@ -76,7 +92,9 @@ def test_names_may_be_quoted_and_set_off_by_tabs(write):
         ("numeric", "1,a\n2\n", "line 6 does not have one value for each attribute"),
         ("string", "'open,a\n", "line 5 is not valid ARFF"),
         ("relational", "", "line 2 declares a type that cannot be read"),
-        ("date", "soon,a\n", "'soon', which does not read as date"),
+        ("date", "soon,a\n", "'soon', which does not read as ISO"),
+        ("date 'YYYY-ww'", "", "a date with the field 'YYYY'"),
+        ("numeric", "{2 1}\n", "line 5 does not have one value for each attribute"),
         ("numeric", "", "no rows"),
     ],
 )

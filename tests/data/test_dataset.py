@@ -180,7 +180,7 @@ def test_the_fingerprint_does_not_change_between_versions():
 def test_importing_loads_no_heavy_library():
     script = "import sys, hugiml.data.audit, hugiml.data.sources; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"sklearn", "statsmodels", "scipy", "openpyxl", "clevercsv", "arff"} & set(loaded)
+    assert not {"sklearn", "statsmodels", "scipy", "python_calamine", "chardet"} & set(loaded)
 
 
 def test_free_text_is_noted_apart_from_names():

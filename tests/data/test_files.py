@@ -1,16 +1,15 @@
 import csv
 import gzip
+import re
 import subprocess
 import sys
-from datetime import date, datetime, time, timedelta
-from functools import partial
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pytest
 
-from hugiml.data import Dataset, blocks, limits
+from hugiml.data import Dataset, files, limits
+from hugiml.data.manifest import file_sources
 
 
 def as_csv(frame, **options):
@@ -46,6 +45,21 @@ SPELLINGS = {
     "spaces": lambda t: as_csv(t, quoting=csv.QUOTE_ALL).replace('","', '", "'),
     "trailing separators": lambda t: as_csv(t).replace("\n", ",\n"),
     "loose accents": lambda t: as_csv(t).replace("ü", "u\u0308"),
+    "Windows-1252": lambda t: as_csv(t).encode("cp1252"),
+    "UTF-16": lambda t: as_csv(t, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda t: as_csv(t).encode("utf-16-le"),
+    "old Mac line ends": lambda t: as_csv(t, lineterminator="\r"),
+    "Stata's dots": lambda t: as_csv(t, na_rep="."),
+    "blanks": lambda t: as_csv(t, sep=" ", na_rep="NA"),
+    "aligned blanks": lambda t: re.sub(",(?! )", " \t  ", "  " + as_csv(t, na_rep="?")),
+    "some trailing separators": lambda t: as_csv(t).replace("yes\n", "yes,,\n"),
+    "separator after the header": lambda t: as_csv(t).replace("\n", ",\n", 1),
+    "separators after the rows": lambda t: re.sub("(yes|no)\n", "\\1,\n", as_csv(t)),
+    "joined files": lambda t: as_csv(t[:7]) + as_csv(t[7:55]) + "\ufeff" + as_csv(t[55:]),
+    "units": lambda t: as_csv(t).replace("\n", "\nyears,EUR,,,,\n", 1),
+    "questions": lambda t: as_csv(t).replace("\n", "\nAge?,Pay?,Where?,When?,In?,Glad?\n", 1),
+    "two more header rows": lambda t: as_csv(t).replace("\n", "\na,b,c,d,e,f\ng,h,i,j,k,l\n", 1),
+    "groups above the names": lambda t: "who,who,who,club,club,outcome\n" + as_csv(t),
     "day first": lambda t: dated(t, "%d/%m/%Y"),
     "month first": lambda t: dated(t, "%m/%d/%y"),
     "dotted dates": lambda t: dated(t, "%d.%m.%Y %H:%M"),
@@ -78,22 +92,6 @@ def test_every_format_gives_the_same_dataset_named_after_its_file(people, tmp_pa
     assert dataset.fingerprint == Dataset.from_frame(people, "label").fingerprint
 
 
-def test_a_workbooks_dates_and_times_become_days(tmp_path):
-    cells = {
-        "date": [date(1970, 1, 3), date(1970, 2, 1)],
-        "moment": [datetime(1970, 1, 2), datetime(1970, 1, 2, 6)],
-        "clock": [time(0), time(18)],
-        "span": [timedelta(hours=12), timedelta(hours=120)],
-        "y": ["a", "b"],
-    }
-    book = openpyxl.Workbook()
-    for row in (list(cells), *zip(*cells.values(), strict=True)):
-        book.active.append(row)
-    book.save(tmp_path / "t.xlsx")
-    X = Dataset.from_file(tmp_path / "t.xlsx", "y").X
-    assert X.T.to_numpy().tolist() == [[2, 31], [1, 1.25], [0, 0.75], [0.5, 5]]
-
-
 @pytest.mark.parametrize(
     ("line", "outcome"),
     [
@@ -105,8 +103,7 @@ def test_a_workbooks_dates_and_times_become_days(tmp_path):
         ("\na,1,1", "line 103 has 3 cells"),
     ],
 )
-def test_a_line_reads_the_same_after_many_regular_ones(write, refused, monkeypatch, line, outcome):
-    monkeypatch.setattr(blocks, "CELLS", 14)
+def test_a_line_reads_the_same_after_many_regular_ones(write, refused, line, outcome):
     path = write("x,y\n" + "p,0\nq,1\n" * 50 + line + "\nr,0" * 20)
     if outcome.startswith("line"):
         refused(outcome, Dataset.from_file, path, "y")
@@ -114,13 +111,6 @@ def test_a_line_reads_the_same_after_many_regular_ones(write, refused, monkeypat
         dataset = Dataset.from_file(path, "y")
         assert dataset.X["x"].tolist() == ["p", "q"] * 50 + [outcome] + ["r"] * 20
         assert not any("left out" in note for note in dataset.notes)
-
-
-def test_an_overlong_cell_is_refused_among_regular_lines(write, refused, request):
-    # The limit is the process's, and SciPy's ARFF reader lifts it.
-    request.addfinalizer(partial(csv.field_size_limit, csv.field_size_limit(1000)))
-    path = write("x,y\n" + "p,0\nq,1\n" * 50 + "a" * 1001 + ",1\n")
-    refused("line 102 has a stray quote or too long a cell", Dataset.from_file, path, "y")
 
 
 def test_after_warming_up_no_reader_imports_a_library(people, write, tmp_path):
@@ -169,6 +159,94 @@ def test_a_written_index_is_a_column_that_can_be_dropped(people, write):
     assert "Unnamed: 0" not in Dataset.from_file(path, "label", drop="Unnamed: 0").X
 
 
+@pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
+@pytest.mark.parametrize("row_name", ["{}", "car {}"])
+def test_the_row_names_of_r_shift_no_column(write, separator, row_name):
+    rows = [[f'"{row_name.format(i)}"', str(i % 3), f'"{"ab"[i % 2]}"'] for i in range(1, 9)]
+    path = write("\n".join(map(separator.join, [['"x"', '"y"'], *rows])), "t.txt")
+    frame = files.read_frame(path, "y")
+    assert list(frame) == ["Unnamed: 0", "x", "y"]
+    assert frame["x"].tolist() == [1, 2, 0, 1, 2, 0, 1, 2]
+
+
+def test_blanks_part_the_cells_of_a_table_without_a_header(write):
+    content = '18.0   8  307.\t"chevrolet malibu"\n 9.5   4  ?\t"ford"\n15.0   8  350.\t"ford"\n'
+    dataset = Dataset.from_file(write(content, "cars.data"), 1)
+    np.testing.assert_array_equal(dataset.X[["0", "2"]], [[18, 307], [9.5, np.nan], [15, 350]])
+    assert dataset.X["3"].tolist() == ["chevrolet malibu", "ford", "ford"]
+
+
+def test_a_header_of_numbers_and_words_is_no_row(write):
+    dataset = Dataset.from_file(write("age,1,2\n30,5,0\n40,6,1\n"), "2")
+    assert dataset.X.to_dict("list") == {"age": [30, 40], "1": [5, 6]}
+
+
+def test_a_table_of_letters_loses_no_row_that_spells_its_header(write):
+    dataset = Dataset.from_file(write("a,b\n" + "a,b\na,a\nb,a\nb,b\n" * 3), "b")
+    assert len(dataset.y) == 12
+
+
+def test_an_odd_first_row_among_words_is_settled_by_the_header_rows(write, refused):
+    path = write("q,y\nWas it good?,Again?\n" + "agree,yes\ndisagree,no\n" * 20)
+    refused("--bench-header-rows", Dataset.from_file, path, "y")
+    assert [len(Dataset.from_file(path, "y", header_rows=n).y) for n in (1, 2)] == [41, 40]
+
+
+@pytest.mark.parametrize(
+    ("content", "target", "options", "first"),
+    [
+        ("x:y\n1,5:a\n2:b\n", "y", {"separator": ":"}, 1.5),
+        ("x,y\nКиев,a\nОмск,b\n".encode("cp1251"), "y", {"encoding": "cp1251"}, "Киев"),  # noqa: RUF001
+        ("0,1\n2,0\n3,1\n", 1, {"header_rows": 0}, 0),
+    ],
+)
+def test_options_settle_the_layout_also_when_the_file_is_read_again(
+    write, content, target, options, first
+):
+    dataset = Dataset.from_file(write(content), target, **options)
+    assert dataset.X.iloc[0, 0] == first
+    assert dataset.source.load(dataset.source.path).fingerprint == dataset.fingerprint
+
+
+def test_a_manifest_gives_each_file_its_own_options(write, tmp_path):
+    for name in ("a.csv", "b.csv"):
+        write("x;y\n1.250;p\n2.500;q\n", name)
+    write("file,target,decimal\na.csv,y,comma\nb.csv,y,point\n", "manifest.csv")
+    assert [load().X["x"][0] for load in file_sources(tmp_path).values()] == [1250, 1.25]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"separator": "ab"},
+        {"decimal": ";"},
+        {"encoding": "x"},
+        {"header_rows": -1},
+        {"as_text": "z"},
+    ],
+)
+def test_a_wrong_option_is_refused(write, refused, options):
+    [value] = options.values()
+    refused(repr(str(value)), Dataset.from_file, write("x,y\n1,a\n2,b\n"), "y", **options)
+
+
+def test_any_table_can_be_read_without_a_target(write):
+    frame = files.read_frame(write("Results\n\nmodel;auc\nnull;0,5\nforest;NA\n"))
+    assert frame["model"].tolist() == ["null", "forest"]
+    np.testing.assert_array_equal(frame["auc"], [0.5, np.nan])
+
+
+@pytest.mark.parametrize("separator", ",;\t| ")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_any_text_that_the_csv_module_writes_comes_back(write, separator, quoting):
+    rng = np.random.default_rng(0)
+    pieces = ["a", "é", '"', "'", ",", ";", "|", " ", "\n", "\\", '""']
+    rows = [[f"<{''.join(rng.choice(pieces, 4))}>" for _ in "xzy"] for _ in range(80)]
+    with (path := write("")).open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows([list("xzy"), *rows])
+    assert files.read_frame(path, "y").to_numpy().tolist() == rows
+
+
 def test_separators_inside_cells_do_not_change_the_dialect(write):
     dataset = Dataset.from_file(write("tags,y\n" + "a;b;c;d,0\ne;f;g;h,1\n" * 20), "y")
     assert list(dataset.X["tags"].cat.categories) == ["a;b;c;d", "e;f;g;h"]
@@ -201,10 +279,11 @@ def column_of(cells, separator=","):
         (column_of(["01/02/2024", "03/04/2024"]), "a.csv", "the day or the month first"),
         (column_of(["13/02/2024", "03/14/2024"]), "a.csv", "the day or the month first"),
         (column_of(["2024-01-31", "2024-02-31"]), "a.csv", "'2024-02-31' is not plainly"),
-        (column_of([f"1,{n}" for n in range(100, 120)]), "a.csv", "'1,100' is not plainly"),
-        (column_of([f"${n}" for n in range(20)]), "a.csv", "'$0' is not plainly"),
+        (column_of([f"1,{n}" for n in range(100, 120)]), "a.csv", "the comma in '1,100'"),
+        ("x,y\n1,a\n2,b\ny,x\nb,3\na,4\n", "a.csv", "its columns in another order"),
+        ("x,y\n0.5,1,a\n0.7,2,b\n", "a.csv", "does not hold row names"),
         (column_of(["950", "1.250"], ";"), "a.csv", "marks thousands or decimals"),
-        ("x,y\né,1\n".encode("cp1252"), "a.csv", "save it as UTF-8"),
+        (bytes(range(256)) * 9, "a.csv", "not text"),
         (gzip.compress(b"x,y\n" + b"1,2\n" * 99)[:-12], "a.csv.gz", "cannot be read"),
         ("x,y\n1,2\n", "a.xlsx", "cannot be read"),
         ("x,y\n1,2\n", "a.parquet", "cannot be read"),
