@@ -48,8 +48,7 @@ def read(data: bytes, reading: Reading) -> tuple[pd.DataFrame, np.ndarray | None
     file = io.BytesIO(data)
     attributes, lines_above = _header(file)
     limits.check_shape(0, len(attributes))
-    quote = "'" if data.find(b"'", file.tell()) >= 0 else '"'
-    lines = pc.split_pattern(pa.array([file.read()], pa.large_binary()), "\n").flatten()
+    lines, quote = _lines(file.read())
     places = np.flatnonzero(_matching(lines, r"^\s*[^\s%]"))
     if not len(places):
         raise InputError("the table has no rows")
@@ -60,8 +59,8 @@ def read(data: bytes, reading: Reading) -> tuple[pd.DataFrame, np.ndarray | None
         shown = lines[row].as_py().decode().strip()[:80]
         return InputError(f"line {lines_above + places[row] + 1} {cause}: {shown!r}")
 
-    cell = rf"""(?:{quote}[^{quote}\\]*{quote}|[^\s,'"{{}}%\\]*)"""
-    other = ~_matching(lines, rf"^{cell}(?:,{cell})*$") | _matching(lines, ",$")
+    cell = rf"""(?:{quote}[^{quote}\\]*{quote}|[^\s,'"{{}}%\\]+)"""
+    other = ~_matching(lines, rf"^(?:{cell}?,)*{cell}$")
     blank = [_first_value(attribute, quote) for attribute in attributes]
     respelled, weights = [], np.full(len(lines), np.nan)
     for row, line in zip(np.flatnonzero(other), lines.filter(other).to_pylist(), strict=True):
@@ -87,6 +86,14 @@ def read(data: bytes, reading: Reading) -> tuple[pd.DataFrame, np.ndarray | None
             frame[place] = _moments(frame[place], attribute.name, attribute.date_format, reading)
     frame.columns = [attribute.name for attribute in attributes]
     return frame, None if np.isnan(weights).all() else np.nan_to_num(weights, nan=1)
+
+
+def _lines(body: bytes) -> tuple[pa.Array, str]:
+    """The lines under @data, and the kind of quote that they use."""
+    if b" " in body and b"'" not in body and b'"' not in body:
+        body = body.replace(b", ", b",")  # which spares these lines the respelling
+    lines = pc.split_pattern(pa.array([body], pa.large_binary()), "\n").flatten()
+    return lines, "'" if b"'" in body else '"'
 
 
 def _matching(lines: pa.Array, pattern: str) -> np.ndarray:

@@ -16,7 +16,7 @@ from hugiml.errors import InputError
 
 FEW = 10  # distinct values that serve well as categories, whatever they look like
 _MOST_UNITS = 5  # with more, the letters are part of a name, as in 12 Main
-_SAMPLE = 100
+_SAMPLE = 500
 
 
 def _number(decimal: str, thousands: str) -> re.Pattern[str]:
@@ -38,8 +38,8 @@ _AMOUNT = re.compile(
     rf" ?(?P<unit>{_WORD}(?:/{_WORD})?\.?)?(?P<end>[-+)]?)"
 )
 _LABEL = re.compile(r"\d+(?:[A-Za-z]\d?|st|nd|rd|th)?|\(\d+\)")  # a seat, a rank, a footnote
-# A leading zero, a telephone number, or a well of a plate such as 2E10.
-_CODE = r"^(?:0\d|\+\d{8,}$|\d+E\d+$)"
+# A leading zero, 0x1F, a telephone number, or a well of a plate such as 2E10.
+_CODE = r"^(?:0[\dxX]|\+\d{8,}$|\d+E\d+$)"
 
 
 @dataclass(frozen=True)
@@ -70,25 +70,29 @@ def shown_marks(numbers: Iterable[str]) -> set[str]:
 
 def plain(cells: pa.ChunkedArray, separator: str) -> np.ndarray | None:
     """The quick way for the usual column: bare numbers whose mark is in no doubt, and no codes."""
-    sample = [] if separator == "," else cells[:_SAMPLE].drop_null().to_pylist()
-    shown = shown_marks(sample)
+    sample = [cell for cell in cells[:_SAMPLE].unique()[:20].to_pylist() if cell]
+    shown = {"."} if separator == "," else shown_marks(sample)
     if shown == {","}:
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    marked = any("." in cell or "," in cell for cell in sample)
+    numbers = None if marked else _cast(cells, "int64")
+    if numbers is None and shown:
+        numbers = _cast(cells, "float64")
+    if numbers is None:
+        return None
+    if marked:  # a comparison finds a leading zero far sooner than a pattern does
+        suspect = pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))
+    else:
+        suspect = pc.match_substring_regex(cells.unique(), _CODE)
+    too_long = not marked and (np.abs(numbers.astype(float)) >= 2**53).any()
+    return None if too_long or pc.any(suspect).as_py() else numbers
+
+
+def _cast(cells: pa.ChunkedArray, kind: str) -> np.ndarray | None:
     with suppress(pa.ArrowInvalid):
-        cells[:_SAMPLE].cast("float64")  # a cast that fails is slow, so fail on a few
-        numbers = np.array(cells.cast("float64"))
-        if (shown or separator == "," or not _any(cells, r"\.")) and not _has_codes(cells, numbers):
-            whole = (np.floor(numbers) == numbers).all() and not _any(cells, "[.eEn]")
-            return numbers.astype("int64") if whole else numbers
+        cells[:_SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few
+        return np.array(cells.cast(kind))
     return None
-
-
-def _any(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return bool(pc.any(pc.match_substring_regex(cells, pattern)).as_py())
-
-
-def _has_codes(cells: pa.ChunkedArray, numbers: np.ndarray) -> bool:
-    return _any(cells, _CODE) or bool((np.abs(numbers) >= 2**53).any())
 
 
 def are_codes(cells: list[str], separator: str) -> bool:

@@ -101,7 +101,7 @@ def _checked(body: bytes, separator: str, lines_above: int) -> bytes:
     if separator == " ":
         cell = rf"({_QUOTED}|[^ \t\n]+)"
         body = _replaced(body, rf"[ \t]*{cell}[ \t]*", r"\1 ")
-        body = _replaced(body, rf"{cell} (\n)|({cell} )", r"\1\2\3")
+        body = _replaced(body, rf"{cell}(?: (\n)|( ))", r"\1\2\3")
     if b'"' not in body:
         return body
     mark = re.escape(separator)

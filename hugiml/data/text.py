@@ -77,7 +77,7 @@ def typed_dates(column: pd.Series, lenient: bool, reading: Reading) -> pd.Series
     codes, distinct = pd.factorize(column)
     values = pd.Series(np.asarray(distinct, object), dtype=object, name=column.name)
     moments = _or_refusal(lambda: _dates(values, reading), values, lenient)
-    return column if moments is None else moments.reindex(codes).set_axis(column.index)
+    return column if moments is None else _spread(moments, codes, column)
 
 
 class CellTyper:
@@ -100,7 +100,7 @@ class CellTyper:
             values = pd.Series(cells, dtype=object, name=column.name)
             values = values[~values.map(spelled).isin(self._missing)]
             typed = values.map(spelled) if as_text else self._stored(values, lenient)
-            return typed.reindex(codes).set_axis(column.index)
+            return _spread(typed, codes, column)
         cells = pa.chunked_array(pa.array(column.array))
         if not as_text and (numbers := self._plain(cells)) is not None:
             return pd.Series(numbers, column.index, name=column.name, copy=False)
@@ -113,7 +113,7 @@ class CellTyper:
         }
         values = pd.Series(list(tidied.values()), list(tidied), dtype=object, name=column.name)
         typed = values if as_text else self._written(values, lenient)
-        return typed.reindex(np.asarray(encoded.indices.fill_null(-1))).set_axis(column.index)
+        return _spread(typed, np.asarray(encoded.indices.fill_null(-1)), column)
 
     def _plain(self, cells: pa.ChunkedArray) -> np.ndarray | None:
         if (numbers := numerals.plain(cells, self._marks.separator)) is None:
@@ -175,6 +175,13 @@ class CellTyper:
 
     def _has_stored_numbers(self) -> bool:
         return any(isinstance(cell, float) for cell in self._sample())
+
+
+def _spread(typed: pd.Series, codes: np.ndarray, column: pd.Series) -> pd.Series:
+    """A column from its distinct values, which are indexed by their codes."""
+    if typed.dtype == object and pd.api.types.infer_dtype(typed) == "string":
+        typed = typed.astype(pd.CategoricalDtype(typed.unique()))  # or each row is hashed again
+    return typed.reindex(codes).set_axis(column.index)
 
 
 def _dates(values: pd.Series, reading: Reading) -> pd.Series | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hugiml.data import files, text
+from hugiml.data import files, numerals, text
 from hugiml.errors import InputError, unknown_name
 from hugiml.results.records import CaseRecord, FoldRecord, Run
 
@@ -109,7 +109,7 @@ def _numbers(typed: pd.Series, names: pd.DataFrame) -> list[float]:
     unusable = typed.notna() & ~(numbers.abs() < _LARGEST_SCORE)
     if unusable.any():
         # With a decimal comma no cell converts here, so look for one that is no number at all.
-        plain = typed[unusable].astype(str).map(text.is_number)
+        plain = typed[unusable].astype(str).map(numerals.is_number)
         row = plain.index[np.argmin(plain)]
         dataset, model = names.loc[row]
         raise InputError(
