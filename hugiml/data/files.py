@@ -21,7 +21,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ",
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_LAZY_MODULES = ("chardet", "hugiml.data.workbook", "pyarrow.pandas_compat", "pyarrow.parquet")
+_LAZY_MODULES = ("hugiml.data.workbook", "pyarrow.pandas_compat", "pyarrow.parquet")
 AS_WRITTEN = Reading(missing_marks=("",))  # in which a model may be called "null"
 
 
@@ -67,8 +67,7 @@ def warm_up() -> None:
     """Import what reading any file would import, so that no budget pays for it."""
     for module in _LAZY_MODULES:
         import_module(module)
-    for sample in ("e", "é"):
-        _encoding(sample.encode("cp1252"))
+    _encoding("é".encode("cp1252"))  # which loads the detector's tables
 
 
 @contextmanager
@@ -132,6 +131,8 @@ def _utf8(path: Path, encoding: str | None) -> bytes:
 
 
 def _encoding(data: bytes) -> str:
+    if data.isascii() and b"\0" not in data:  # no more to tell, and telling takes time
+        return "utf-8"
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]

@@ -141,7 +141,8 @@ class CellTyper:
 
     def _written(self, values: pd.Series, lenient: bool) -> pd.Series:
         """A column's distinct texts. What the result has no entry for is missing."""
-        filled = values[[not is_gap(value) for value in values]].astype(object)
+        gaps = np.array([is_gap(value) for value in values.tolist()], bool)
+        filled = values[~gaps] if gaps.any() else values
         if all(value.lower() in ("true", "false") for value in filled):
             return filled.map(str.lower) == "true"
         typed = _or_refusal(lambda: _dates(filled, self._reading), filled, lenient)
@@ -179,9 +180,12 @@ class CellTyper:
 
 def _spread(typed: pd.Series, codes: np.ndarray, column: pd.Series) -> pd.Series:
     """A column from its distinct values, which are indexed by their codes."""
-    if typed.dtype == object and pd.api.types.infer_dtype(typed) == "string":
-        typed = typed.astype(pd.CategoricalDtype(typed.unique()))  # or each row is hashed again
-    return typed.reindex(codes).set_axis(column.index)
+    if pd.api.types.infer_dtype(typed) != "string":
+        return typed.reindex(codes).set_axis(column.index)
+    places = np.full(codes.max() + 2, -1)  # as a category, or each row would be hashed again
+    places[typed.index], levels = pd.factorize(typed.to_numpy())
+    cells = pd.Categorical.from_codes(places[codes], pd.Index(levels, object), validate=False)
+    return pd.Series(cells, column.index, name=column.name)
 
 
 def _dates(values: pd.Series, reading: Reading) -> pd.Series | None:

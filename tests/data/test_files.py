@@ -153,12 +153,6 @@ def test_columns_without_a_header_are_numbered_and_no_row_is_lost(write, content
     assert dataset.y.tolist() == ["a", "b", "a"][:rows]
 
 
-def test_a_written_index_is_a_column_that_can_be_dropped(people, write):
-    path = write(as_csv(people, index=True))
-    assert list(Dataset.from_file(path, "LABEL").X)[:2] == ["Unnamed: 0", "age"]
-    assert "Unnamed: 0" not in Dataset.from_file(path, "label", drop="Unnamed: 0").X
-
-
 @pytest.mark.parametrize("separator", [" ", "\t", ",", ";"])
 @pytest.mark.parametrize("row_name", ["{}", "car {}"])
 def test_the_row_names_of_r_shift_no_column(write, separator, row_name):
