@@ -4,15 +4,26 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from hugiml.columns import check_task
 from hugiml.errors import InputError, unknown_name
 from hugiml.kgpip import spaces
+from hugiml.kgpip.calibration import Calibration
+from hugiml.kgpip.losses import Loss
 from hugiml.kgpip.pipelines import PipelineSpec
 from hugiml.kgpip.preprocessors import STEPS
 from hugiml.kgpip.table import ReadingBounds
-from hugiml.kgpip.target import TASKS
 
 FORMAT = 1
 _MOST_MEMBERS = 100
+_CALIBRATION_RANGES = {
+    "power": (0.1, 10),
+    "smoothing": (0, 1),
+    "slope": (0.1, 10),
+    "shift": (-1e6, 1e6),
+    "floor": (-1e150, 1e150),
+}
+# The first pipelines of format 1 lack these fields.
+_OPTIONAL = {"metric": "", "loss": "squared", "calibration": {}}
 _KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "a boolean"}
 
 
@@ -23,6 +34,9 @@ class EnsembleDescription:
     reading: ReadingBounds
     members: list[tuple[PipelineSpec, float]]  # heaviest first
     factors: dict[str, float]  # by class
+    metric: str  # its name; empty if the pipeline does not say
+    loss: Loss
+    calibration: Calibration  # all but its factors
 
     def data(self) -> dict[str, Any]:
         return {
@@ -31,6 +45,9 @@ class EnsembleDescription:
             **self.members[0][0].described(),
             "members": [spec.described() | {"weight": w} for spec, w in self.members],
             "thresholds": dict(self.factors),
+            "metric": self.metric,
+            "loss": self.loss,
+            "calibration": {name: getattr(self.calibration, name) for name in _CALIBRATION_RANGES},
             "reading": asdict(self.reading),
             "seed": self.seed,
         }
@@ -46,9 +63,9 @@ def decoded(source: str | bytes | dict[str, Any]) -> Any:
 def parse(data: Any) -> EnsembleDescription:
     if (version := _field(data, "format", int)) != FORMAT:
         raise InputError(f"the pipeline has format {version}, and this version reads {FORMAT}")
+    data = _OPTIONAL | data
     task, members = _field(data, "task", str), _field(data, "members", list)
-    if task not in TASKS:
-        raise unknown_name("task", task, TASKS)
+    check_task(task)
     if not 1 <= len(members) <= _MOST_MEMBERS:
         raise InputError(f"the pipeline needs 1 to {_MOST_MEMBERS} members, not {len(members)}")
     reading, factors = _field(data, "reading", dict), _field(data, "thresholds", dict)
@@ -62,7 +79,28 @@ def parse(data: Any) -> EnsembleDescription:
         ),
         [(_spec(member), _positive(member.get("weight"), "weight")) for member in members],
         {label: _positive(factor, "threshold") for label, factor in factors.items()},
+        _field(data, "metric", str),
+        _loss(_field(data, "loss", str), task),
+        _calibration(_field(data, "calibration", dict)),
     )
+
+
+def _loss(name: str, task: str) -> Loss:
+    suited: tuple[Loss, ...] = ("squared", "absolute" if task == "regression" else "log")
+    if name not in suited:
+        raise unknown_name(f"{task} loss", name, suited)
+    return suited[suited.index(name)]
+
+
+def _calibration(given: dict[str, Any]) -> Calibration:
+    for name, value in given.items():
+        if name not in _CALIBRATION_RANGES:
+            raise unknown_name("part of a calibration", str(name), _CALIBRATION_RANGES)
+        low, high = _CALIBRATION_RANGES[name]
+        is_unset = name == "floor" and value is None
+        if not is_unset and (type(value) not in (int, float) or not low <= value <= high):
+            raise InputError(f"the pipeline's {name} must be from {low} to {high}, not {value!r}")
+    return Calibration(**given)
 
 
 def _spec(member: Any) -> PipelineSpec:

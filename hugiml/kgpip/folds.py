@@ -8,11 +8,12 @@ from sklearn.pipeline import Pipeline
 from hugiml.kgpip import spaces
 from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
-from hugiml.kgpip.pipelines import FORESTS, PipelineSpec
+from hugiml.kgpip.objective import HeldOutRows, Objective
+from hugiml.kgpip.partitions import partitions
+from hugiml.kgpip.pipelines import FORESTS, PipelineSpec, Problem
 from hugiml.kgpip.preprocessors import STEPS, Preprocessor
-from hugiml.kgpip.table import EncodedRows, target_matrix
+from hugiml.kgpip.table import EncodedRows
 
-FOLDS = 5
 _MOST_HELD_CELLS = 500_000  # rows times classes
 _MOST_HELD_ROWS = 10_000
 _CACHED_CELLS = 100_000_000
@@ -44,7 +45,9 @@ class Trial:
 
     spec: PipelineSpec
     fits: list[FoldFit] = field(default_factory=list)
-    losses: dict[int, float] = field(default_factory=dict)  # by the number of folds
+    # The loss and the metric, by the number of folds.
+    verdicts: dict[int, tuple[float, float]] = field(default_factory=dict)
+    error: str = ""  # why its last fit failed
 
     @property
     def seconds(self) -> float:
@@ -81,44 +84,62 @@ class Trial:
 
 
 class SearchFolds:
-    """The folds of shuffled rows, each with its share of every class or range of values."""
+    """The folds of shuffled rows. Whatever learns from the target is fitted inside them."""
 
-    def __init__(self, rows: EncodedRows, y: np.ndarray, classes: int, seed: int) -> None:
-        self.rows, self.y, self.classes, self.seed = rows, y, classes, seed
-        most_held = min(_MOST_HELD_ROWS, _MOST_HELD_CELLS // max(classes, 1))
-        parts = max(min(FOLDS, len(y)), len(y) // most_held)
-        part = np.argsort(np.argsort(y, kind="stable")) % parts
-        self.count = min(parts, FOLDS)
-        self.held = [np.flatnonzero(part == fold) for fold in range(self.count)]
-        self.train = [np.flatnonzero(part != fold) for fold in range(self.count)]
-        # Macro F1 counts every class alike, so an error on a rare one weighs more.
-        sizes = np.bincount(y, minlength=classes) + 10.0 if classes else np.array([len(y)])
-        self._weights = np.sqrt(len(y) / sizes / len(sizes)).astype(np.float32)
+    def __init__(
+        self, rows: EncodedRows, y: np.ndarray, problem: Problem, objective: Objective, seed: int
+    ) -> None:
+        self.rows, self.y, self.problem, self.objective, self.seed = (
+            rows,
+            y,
+            problem,
+            objective,
+            seed,
+        )
+        most_held = min(_MOST_HELD_ROWS, _MOST_HELD_CELLS // max(problem.classes, 1))
+        self.train, self.held = zip(*partitions(rows, y, most_held), strict=True)
+        self.count = len(self.held)
+        self._held_out: dict[int, HeldOutRows] = {}
         self._cache: dict[tuple[tuple[str, ...], int], PreparedFold] = {}
 
-    def truth(self, folds: int) -> np.ndarray:
-        return self.y[np.concatenate(self.held[:folds])]
+    @property
+    def width(self) -> int:
+        """The values in a row that the pipelines work on."""
+        numbers = self.rows.numbers.shape[1]
+        return self.rows.width - numbers + (self.problem.most_numbers or numbers)
 
-    def errors(self, trial: Trial, folds: int) -> np.ndarray:
-        """The held-out rows' weighted errors. A row's loss is the sum of their squares."""
-        target = target_matrix(self.truth(folds), self.classes)
-        return (trial.predictions(folds) - target) * self._weights
+    @property
+    def are_in_time(self) -> bool:
+        """If so, no fold's fit has seen the latest rows."""
+        return self.rows.times is not None
+
+    def held_out(self, folds: int) -> HeldOutRows:
+        """The rows that the first so many folds hold out."""
+        if folds not in self._held_out:
+            held = np.concatenate(self.held[:folds])
+            weights = None if self.rows.weights is None else self.rows.weights[held]
+            self._held_out[folds] = HeldOutRows(self.objective, self.y[held], weights)
+        return self._held_out[folds]
+
+    def verdict(self, trial: Trial, folds: int) -> tuple[float, float]:
+        """The trial's loss and its metric."""
+        if folds not in trial.verdicts:
+            trial.verdicts[folds] = self.held_out(folds).judged(trial.predictions(folds))
+        return trial.verdicts[folds]
 
     def loss(self, trial: Trial, folds: int) -> float:
-        if folds not in trial.losses:
-            trial.losses[folds] = float(np.square(self.errors(trial, folds)).sum(1).mean())
-        return trial.losses[folds]
+        return self.verdict(trial, folds)[0]
 
     def extend(self, trial: Trial, limits: TimeLimits) -> None:
         """Fit the trial's spec on its next fold."""
         fold, spec = len(trial.fits), trial.spec
         prepared = self._prepared(spec.steps, fold)
         started = now()
-        name, learner = spec.build(self.classes, self.seed + fold).steps[-1]
+        name, learner = spec.build(self.problem, self.seed + fold).steps[-1]
         valid = prepared.held, self.y[self.held[fold]]
         learner.fit(prepared.train, self.y[self.train[fold]], valid, limits)
         fitted = now()
-        predictions = bounded(learner.predict(prepared.held), self.y, self.classes)
+        predictions = self.objective.coding.bounded(learner.predict(prepared.held))
         row_seconds = (now() - fitted + prepared.held_seconds) / len(predictions)
         pipeline = Pipeline([*prepared.steps, (name, learner)])
         trial.fits.append(
@@ -126,11 +147,11 @@ class SearchFolds:
         )
 
     def _prepared(self, steps: tuple[str, ...], fold: int) -> PreparedFold:
-        if (steps, fold) in self._cache:
-            return self._cache[steps, fold]
+        if cached := self._cache.get((steps, fold)):
+            return cached
         if steps:
             before, started = self._prepared(steps[:-1], fold), now()
-            step = STEPS[steps[-1]](self.classes, self.seed)
+            step = STEPS[steps[-1]](self.problem.classes, self.seed)
             train = step.fit_transform(before.train, self.y[self.train[fold]])
             fitted = now()
             prepared = PreparedFold(
@@ -141,16 +162,20 @@ class SearchFolds:
                 before.held_seconds + now() - fitted,
             )
         else:
-            prepared = PreparedFold([], self.rows[self.train[fold]], self.rows[self.held[fold]])
-        if sum(len(p.train) * p.train.width for p in self._cache.values()) > _CACHED_CELLS:
+            prepared = self._screened(fold)
+        held = list(self._cache.values())  # a copy, since other threads add to it
+        if sum(len(p.train) * p.train.width for p in held) > _CACHED_CELLS:
             self._cache.clear()
         self._cache[steps, fold] = prepared
         return prepared
 
-
-def bounded(predictions: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
-    """Keep values near the range of `y`, where one wild prediction cannot ruin the score."""
-    if classes:
-        return np.nan_to_num(predictions, nan=1 / classes)
-    margin = 0.25 * np.ptp(y)
-    return np.clip(np.nan_to_num(predictions), y.min() - margin, y.max() + margin)
+    def _screened(self, fold: int) -> PreparedFold:
+        """The fold's rows, with the columns that its own training rows choose."""
+        rows, train, started = self.rows, self.train[fold], now()
+        steps: list[tuple[str, Preprocessor]] = []
+        for name, screen in self.problem.screening():
+            head = train[: screen.rows_needed(rows)]  # to copy every column of all would be slow
+            rows = screen.fit(rows[head], self.y[head]).transform(rows)
+            steps.append((name, screen))
+        seconds = now() - started
+        return PreparedFold(steps, rows[train], rows[self.held[fold]], seconds)

@@ -1,25 +1,64 @@
-"""The fitted models behind an ensemble's weights."""
+"""The fitted models behind an ensemble's weights, in a form that takes a user's table."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NoReturn, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
 
-from hugiml.kgpip import spaces
-from hugiml.kgpip.folds import Trial
-from hugiml.kgpip.limits import UNLIMITED, TimeLimits, now
-from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, PipelineSpec
-from hugiml.kgpip.search import SAMPLED, PipelineSearch
-from hugiml.kgpip.table import EncodedRows
+from hugiml.errors import InputError
+from hugiml.kgpip.calibration import Calibration
+from hugiml.kgpip.learners.base import Learner
+from hugiml.kgpip.pipelines import PipelineSpec
+from hugiml.kgpip.table import EncodedRows, TableEncoder
+from hugiml.kgpip.target import TargetCoding
 
-_MOST_LENGTHENING = 8.0
-_MOST_REFITS = 4
+
+class DecodedLearner(BaseEstimator):
+    """A fitted learner that answers in the user's labels or units, with no calibration."""
+
+    def __init__(self, learner: Learner, coding: TargetCoding) -> None:
+        self.learner = learner
+        self.coding = coding
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if not self.coding.classes:
+            raise AttributeError("a regression has no classes_")
+        return self.coding.labels
+
+    def fit(self, rows: EncodedRows, y: object) -> NoReturn:
+        raise InputError("a member cannot be fitted again; KGpip.from_json refits the ensemble")
+
+    def output(self, rows: EncodedRows) -> np.ndarray:
+        """What the ensemble averages: (rows, classes), or (rows, 1) of standardised values."""
+        return self.coding.bounded(self.learner.predict(rows))
+
+    def predict(self, rows: EncodedRows) -> np.ndarray:
+        return Calibration().predictions(self.output(rows), self.coding)
+
+    @available_if(lambda self: bool(self.coding.classes))
+    def predict_proba(self, rows: EncodedRows) -> np.ndarray:
+        return Calibration().probabilities(self.output(rows))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        if self.coding.classes:
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
 
 
 @dataclass
 class Member:
-    """One spec's weight, and the pipelines fitted from it on all rows and on the folds."""
+    """One pipeline of an ensemble: its weight, and its fits on all rows and on the folds."""
 
     spec: PipelineSpec
     weight: float
@@ -27,102 +66,29 @@ class Member:
     fold_fits: list[Pipeline] = field(default_factory=list)
 
     def weighted(self) -> list[tuple[float, Pipeline]]:
-        """The pipelines with their weights in the whole ensemble. A refit counts double."""
+        """The fits with their weights in the whole ensemble. A refit counts double."""
         unit = self.weight / (2 * len(self.refits) + len(self.fold_fits))
         return [(2 * unit, fit) for fit in self.refits] + [(unit, fit) for fit in self.fold_fits]
 
+    def for_tables(self, encoder: TableEncoder, coding: TargetCoding) -> Self:
+        """With fits that begin by reading a table, and end in the user's labels or units."""
 
-def fitted(
-    spec: PipelineSpec,
-    rows: EncodedRows,
-    y: np.ndarray,
-    classes: int,
-    seed: int,
-    limits: TimeLimits = UNLIMITED,
-) -> Pipeline:
-    return spec.build(classes, seed).fit(rows, y, **{f"{spec.learner}__limits": limits})
+        def whole(fit: Pipeline) -> Pipeline:
+            *steps, (name, learner) = fit.steps
+            return Pipeline([("read", encoder), *steps, (name, DecodedLearner(learner, coding))])
+
+        refits, fold_fits = ([*map(whole, fits)] for fits in (self.refits, self.fold_fits))
+        return replace(self, refits=refits, fold_fits=fold_fits)
 
 
-class Refitting:
-    """Spends the time that a search has left on refitting its members."""
-
-    def __init__(self, search: PipelineSearch, rows: EncodedRows, y: np.ndarray) -> None:
-        self.search, self.rows, self.y = search, rows, y
-        spare = search.limits.row_seconds - sum(trial.row_seconds for trial in search.members)
-        self.row_seconds = {
-            trial: trial.row_seconds + max(spare, 0) * weight
-            for trial, weight in search.members.items()
-        }
-        self.members = {
-            trial: Member(
-                replace(trial.spec, settings=trial.settled()),
-                round(weight, 6),
-                fold_fits=[fit.pipeline for fit in trial.fits],
-            )
-            for trial, weight in search.members.items()
-        }
-        self._repeatable: dict[Trial, tuple[float, int]] = {}  # a refit's seconds and rows
-
-    def run(self) -> list[Member]:
-        """Refit each member, heaviest first, and then again with other seeds while time lasts."""
-        trials = list(self.members)
-        for index, trial in enumerate(trials):
-            seconds = self._share(trial, trials[index:])
-            if seconds > 1.3 * trial.seconds:
-                with suppress(*FIT_ERRORS):  # its fits on the folds remain
-                    self._refit(trial, seconds)
-        while worthwhile := [trial for trial in self._repeatable if self._can_repeat(trial)]:
-            trial = max(worthwhile, key=self._gain)
-            member, (seconds, size) = self.members[trial], self._repeatable[trial]
-            member.refits.append(self._fitted(trial, member.spec, size, 1.3 * seconds))
-        for trial, member in self.members.items():
-            del member.fold_fits[self._most_models(trial) - len(member.refits) :]
-        return list(self.members.values())
-
-    def _share(self, trial: Trial, waiting: list[Trial]) -> float:
-        """The seconds for a refit: a plain one's, and its part of what the others leave."""
-        left, unseen = 0.96 * self.search.limits.left, self.search.unseen
-        plain = {other: 1.25 * min(unseen, SAMPLED) * other.seconds for other in waiting}
-        claims = {
-            other: self.members[other].weight * (1 if other.hungry or unseen > SAMPLED else 0.1)
-            for other in waiting
-        }
-        part = claims[trial] / sum(claims.values())
-        spare = max(left - sum(plain.values()), 0)
-        return min(left, max(plain[trial] + part * spare, 0.8 * part * left))
-
-    def _refit(self, trial: Trial, seconds: float) -> None:
-        """Time beyond a fold's goes to more rows and, if that helps, to a longer fit."""
-        member, growth, started = self.members[trial], seconds / trial.seconds, now()
-        spec, learner = member.spec, MODELS[member.spec.learner]
-        larger = min(self.search.unseen, max(1.25, growth ** (0.5 if trial.hungry else 0.7)))
-        longer = min(growth / larger, _MOST_LENGTHENING if trial.hungry else larger**0.5)
-        settings = learner.lengthened(spec.settings, max(longer, 1), trial.hungry)
-        spec = replace(spec, settings=spaces.completed(spec.learner, settings))
-        size = round(larger * len(self.search.folds.train[0]))
-        member.refits.append(refit := self._fitted(trial, spec, size, seconds))
-        settings = spaces.completed(spec.learner, refit[-1].settings_)
-        member.spec = replace(spec, settings=settings)
-        outgrown = larger > SAMPLED or (trial.hungry and growth > 2.5)
-        if outgrown or not learner.noisy:
-            member.fold_fits.clear()
-        if learner.noisy and not outgrown and spec.learner not in FORESTS:
-            self._repeatable[trial] = now() - started, size
-
-    def _fitted(self, trial: Trial, spec: PipelineSpec, size: int, seconds: float) -> Pipeline:
-        folds, limits = self.search.folds, TimeLimits(now() + seconds, self.row_seconds[trial])
-        seed = folds.seed + len(self.members[trial].refits)
-        return fitted(spec, self.rows[:size], self.y[:size], folds.classes, seed, limits)
-
-    def _most_models(self, trial: Trial) -> int:
-        """As many as the time for predicting allows."""
-        return max(1, int(min(self.row_seconds[trial] / trial.row_seconds, 100)))
-
-    def _can_repeat(self, trial: Trial) -> bool:
-        room = len(self.members[trial].refits) < min(_MOST_REFITS, self._most_models(trial))
-        return room and 1.4 * self._repeatable[trial][0] < self.search.limits.left
-
-    def _gain(self, trial: Trial) -> float:
-        """The variance that one more fit removes from the ensemble, for each of its seconds."""
-        member = self.members[trial]
-        return (member.weight / len(member.weighted())) ** 2 / self._repeatable[trial][0]
+def averaged(members: list[Member], rows: EncodedRows) -> np.ndarray:
+    """The output of members that are `for_tables`, on rows that were read once for them all."""
+    total: np.ndarray | int = 0
+    for member in members:
+        for weight, fit in member.weighted():
+            _, *steps, learner = (step for _, step in fit.steps)
+            prepared = rows
+            for step in steps:
+                prepared = step.transform(prepared)
+            total = total + weight * learner.output(prepared).astype(float)
+    return np.asarray(total)

@@ -1,20 +1,15 @@
 """From a skeleton to a scikit-learn pipeline that runs on a given table."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from lightgbm.basic import LightGBMError
-from sklearn import config_context
 from sklearn.pipeline import Pipeline
-from threadpoolctl import ThreadpoolController
 
 from hugiml.kgpip.learners import boosters, classic, kernel, mlp
 from hugiml.kgpip.learners.base import Learner, Settings
-from hugiml.kgpip.preprocessors import STEPS
+from hugiml.kgpip.losses import Loss
+from hugiml.kgpip.preprocessors import STEPS, ColumnScreen
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.table import EncodedRows
 
@@ -32,7 +27,20 @@ FIT_ERRORS = (ValueError, MemoryError, LightGBMError)
 _TAKE_GAPS = ("lightgbm", "xgboost")
 FORESTS = ("random-forest", "extra-trees")
 TREES = (*_TAKE_GAPS, *FORESTS)
-_THREAD_POOLS = ThreadpoolController()  # finding them is slow, so it is done once
+
+
+@dataclass(frozen=True)
+class Problem:
+    """What every pipeline on one table has in common."""
+
+    classes: int = 0  # 0 for regression
+    loss: Loss = "squared"
+    most_numbers: int | None = None  # if the table has more, each pipeline begins by choosing
+
+    def screening(self) -> list[tuple[str, ColumnScreen]]:
+        """The first step, or none."""
+        most = self.most_numbers
+        return [] if most is None else [("screen", ColumnScreen(self.classes, most=most))]
 
 
 @dataclass(frozen=True)
@@ -47,11 +55,10 @@ class PipelineSpec:
         settings = dict(self.settings)
         return {"steps": list(self.steps), "learner": self.learner, "hyperparameters": settings}
 
-    def build(self, classes: int, seed: int) -> Pipeline:
-        steps = [(name, STEPS[name](classes, seed)) for name in self.steps]
-        return Pipeline(
-            [*steps, (self.learner, MODELS[self.learner](self.settings, classes, seed))]
-        )
+    def build(self, problem: Problem, seed: int) -> Pipeline:
+        steps = [(name, STEPS[name](problem.classes, seed)) for name in self.steps]
+        learner = MODELS[self.learner](self.settings, problem.classes, seed, problem.loss)
+        return Pipeline([*problem.screening(), *steps, (self.learner, learner)])
 
 
 def steps_for(skeleton: Skeleton, rows: EncodedRows) -> tuple[str, ...]:
@@ -69,17 +76,3 @@ def steps_for(skeleton: Skeleton, rows: EncodedRows) -> tuple[str, ...]:
     if rows.words is not None:
         steps |= {"tfidf"} if skeleton.learner == "linear" else {"tfidf", "text-score"}
     return tuple(name for name in STEPS if name in steps)
-
-
-@contextmanager
-def lean() -> Iterator[None]:
-    """One thread, no repeated checks, and no warnings about fits that are stopped on purpose."""
-    with (
-        _THREAD_POOLS.limit(limits=1),
-        config_context(
-            assume_finite=True, skip_parameter_validation=True, enable_metadata_routing=False
-        ),
-        warnings.catch_warnings(action="ignore"),
-        np.errstate(all="ignore"),
-    ):
-        yield

@@ -1,7 +1,7 @@
 """The preprocessing steps, as scikit-learn transformers from `EncodedRows` to `EncodedRows`.
 
 scikit-learn's own scalers and encoders check their input column by column, which costs more than
-a whole fit of a learner on a small table. These work on the arrays that the reader has checked.
+a whole fit of a learner on a small table. These work on the arrays that the encoder has checked.
 """
 
 from dataclasses import replace
@@ -15,9 +15,13 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 
-from hugiml.kgpip.table import EncodedRows, association, target_matrix
+from hugiml.kgpip.losses import target_matrix
+from hugiml.kgpip.partitions import cross_fitting_parts
+from hugiml.kgpip.table import EncodedRows
 
 _SAMPLED_ROWS = 4000  # training rows arrive shuffled, so the first are a sample
+_FEWEST_SCREENED_ROWS = 200
+_SCREENED_CELLS = 10_000  # for each column kept
 _MOST_ADDED_COLUMNS = 300
 _MOST_TERMS = 100_000
 _MOST_ENCODED_CLASSES = 8
@@ -34,6 +38,26 @@ class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):
 
     def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         raise NotImplementedError
+
+
+class ColumnScreen(Preprocessor):
+    """Keeps the `most` numbers best correlated with the target, of more than a budget pays for."""
+
+    def __init__(self, classes: int = 0, seed: int = 0, most: int = 1) -> None:
+        super().__init__(classes, seed)
+        self.most = most
+
+    def rows_needed(self, rows: EncodedRows) -> int:
+        """It learns from the first so many."""
+        return max(_FEWEST_SCREENED_ROWS, _SCREENED_CELLS * self.most // rows.numbers.shape[1])
+
+    def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
+        head = self.rows_needed(rows)
+        relevance = _association(rows.numbers[:head], y[:head], self.classes)
+        self.kept_ = np.sort(np.argsort(-relevance)[: self.most])
+
+    def transform(self, rows: EncodedRows) -> EncodedRows:
+        return replace(rows, numbers=rows.numbers.take(self.kept_, axis=1))
 
 
 class Tfidf(Preprocessor):
@@ -53,7 +77,9 @@ class Tfidf(Preprocessor):
 
 
 class CrossFitted(Preprocessor):
-    """Adds columns learned from the target. A training row's values come from other rows only."""
+    """Adds columns learned from the target. A training row's values come from other rows only,
+    and from other groups or times if the rows have them.
+    """
 
     def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         self.model_ = self._model(rows, self._target(y))
@@ -63,7 +89,7 @@ class CrossFitted(Preprocessor):
 
     def fit_transform(self, rows: EncodedRows, y: np.ndarray) -> EncodedRows:
         self.fit(rows, y)
-        target, part = self._target(y), np.arange(len(rows)) % 5
+        target, part = self._target(y), cross_fitting_parts(rows)
         pieces = [
             self._columns(self._model(rows[part != p], target[part != p]), rows[part == p])
             for p in np.unique(part)
@@ -164,7 +190,7 @@ class Select(Preprocessor):
     def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         width = rows.numbers.shape[1]
         if width > 100:
-            relevance = association(rows.numbers[:_SAMPLED_ROWS], y[:_SAMPLED_ROWS], self.classes)
+            relevance = _association(rows.numbers[:_SAMPLED_ROWS], y[:_SAMPLED_ROWS], self.classes)
             self.kept_ = np.sort(np.argsort(-relevance)[: width // 3])
         elif width > 3:
             head = min(2000, 60_000 // width)
@@ -258,6 +284,17 @@ class Whiten(Preprocessor):
     def transform(self, rows: EncodedRows) -> EncodedRows:
         centred = rows.without_codes().matrix() - self.means_
         return replace(rows, numbers=np.clip(centred @ self.rotation_, -10, 10))
+
+
+def _association(numbers: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
+    """Each column's squared correlations with the target's columns, summed."""
+    known = ~np.isnan(numbers)
+    centred = np.where(known, numbers, 0)
+    centred -= centred.sum(0) / np.maximum(known.sum(0), 1).astype(np.float32)
+    centred *= known
+    target = target_matrix(y, classes)
+    target = (target - target.mean(0)) / (target.std(0) + 1e-6)
+    return np.square(target.T @ centred / (np.linalg.norm(centred, axis=0) + 1e-20)).sum(0)
 
 
 def _quantiles(numbers: np.ndarray, count: int) -> np.ndarray:

@@ -5,16 +5,20 @@ to be fitted on the others, which sharpens the weights and thresholds and averag
 """
 
 import math
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hugiml.kgpip import ensemble, spaces
+from hugiml.kgpip.calibrating import calibrated
+from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.folds import SearchFolds, Trial
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, PipelineSpec, steps_for
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.tuning import Tuner
+from hugiml.kgpip.workers import Workers
 
 if TYPE_CHECKING:
     from hugiml.kgpip.advice import Suggestion
@@ -24,16 +28,41 @@ SAMPLED = 1.4  # a refit with this many times a fold's rows leaves the fold's fi
 _EXPLORING_SHARE = 0.42  # at least; a small table's ensemble leaves more
 _FIT_SHARE = 0.08
 _WANTED_TRIALS = 16
+_LONG_REFITS = 8  # the most that a refit can spend, in plain refits
+_REPEATED_REFITS = 3  # that exploring leaves time for, on a table where they are cheap
 _MOST_KEPT = 30
 _LIGHT = 0.08
+_CALIBRATING_SHARE = 0.4  # of the time left, at most
+_LEAST_CALIBRATING_SECONDS = 0.05
 _RACE_MARGIN = 1.2
+_COUNTED_FIT_SHARE = 0.3  # of the time left
+
+
+@dataclass(frozen=True)
+class SearchBudget:
+    limits: TimeLimits
+    seconds: float  # as the user gave them
+    workers: Workers
+    # With a count of trials, the clock decides nothing unless time runs short.
+    trials: int | None = None
+
+
+@dataclass(eq=False)
+class _Race:
+    """A trial on its way through the folds."""
+
+    tuner: Tuner
+    trial: Trial
+    leader: Trial
+    started: float
 
 
 class PipelineSearch:
-    def __init__(self, folds: SearchFolds, limits: TimeLimits, unseen: float) -> None:
+    def __init__(self, folds: SearchFolds, budget: SearchBudget, unseen: float) -> None:
         """`unseen` is the number of rows that a refit could use, over those of a fold's fit."""
-        self.folds, self.limits, self.unseen = folds, limits, unseen
-        self.seconds = limits.left
+        self.folds, self.budget, self.unseen = folds, budget, unseen
+        self.limits, self.workers = budget.limits, budget.workers
+        self.seconds = budget.seconds if budget.trials else self.limits.left
         self.depth = self._affordable_depth()
         self.trials: list[Trial] = []
         self.members: dict[Trial, float] = {}
@@ -47,39 +76,70 @@ class PipelineSearch:
         self._keep(safety)
 
     def explore(self, suggestions: "list[Suggestion]") -> None:
-        tuners = self._tuners(suggestions)
-        while self.limits.left > self._reserved():
-            tuner = self._most_promising(tuners)
-            started, trial = now(), Trial(tuner.ask())
-            loss = self._race(trial)
-            tuner.tell(trial, loss, now() - started)
+        tuners, busy = self._tuners(suggestions), set()
+
+        def take() -> _Race | None:
+            is_counted_out = len(self.history) + len(busy) == self.budget.trials
+            if is_counted_out or len(busy) == len(tuners):
+                return None
+            tuner = self._most_promising(tuners, busy)
+            if self.limits.left <= self._reserved(tuner):
+                return None
+            busy.add(tuner)
+            return _Race(tuner, Trial(tuner.ask()), self._ranked()[0], now())
+
+        def finish(race: _Race) -> None:
+            loss = self._concluded(race)
+            race.tuner.tell(race.trial, loss, 1.0 if self.budget.trials else now() - race.started)
+            busy.remove(race.tuner)
+
+        self.workers.drain(take, self._run, finish)
 
     def deepen(self) -> None:
         """Fit the shortlist on further folds, while that leaves time for the refits."""
-        while self.depth < self.folds.count:
-            heavy = [trial for trial, weight in self.members.items() if weight > _LIGHT]
-            for shortlist in (self._shortlist(), list(self.members), heavy):
-                fold_seconds = 1.1 * sum(trial.seconds for trial in shortlist)
-                rest = min(self._refit_seconds(), self._deepening_seconds(self.depth + 1))
-                if fold_seconds + rest < self.limits.left:
-                    break
-            else:
+        while self.depth < self.folds.count and (shortlist := self._affordable_shortlist()):
+            self.workers.each(self._extend_if_in_time, self._slowest_first(shortlist))
+            if any(len(trial.fits) == self.depth for trial in shortlist):
                 return
-            for trial in shortlist:
-                if self.limits.left < 1.5 * trial.seconds or not self._extended(trial):
-                    return
             self.depth += 1
             self.trials = shortlist
             self._select()
 
-    def held_out_predictions(self) -> np.ndarray:
-        return np.sum([w * trial.predictions(self.depth) for trial, w in self.members.items()], 0)
+    def calibrate(self) -> Calibration:
+        """Let the metric itself have the last word on the weights, and choose the calibration."""
+        limits = TimeLimits(now() + _CALIBRATING_SHARE * self.limits.left, self.limits.row_seconds)
+        if not self.folds.objective.is_exact and len(self.trials) > 1:
+            half = TimeLimits(now() + limits.left / 2, limits.row_seconds)
+            self.members = ensemble.refined(
+                self.members, self._shortlist(), self.folds, self.depth, half
+            )
+        outputs = np.sum(
+            [w * trial.predictions(self.depth) for trial, w in self.members.items()], 0
+        )
+        # Thresholds are worth more than a refit, so they get a moment even when time is up.
+        limits = TimeLimits(max(limits.until, now() + _LEAST_CALIBRATING_SECONDS))
+        return calibrated(self.folds.held_out(self.depth), outputs, limits)
+
+    def _affordable_shortlist(self) -> list[Trial]:
+        """The most trials that there is time to fit on one more fold."""
+        heavy = [trial for trial, weight in self.members.items() if weight > _LIGHT]
+        rest = self._refit_seconds()
+        if not self.folds.are_in_time:  # the fits on all folds can stand in for the refits
+            rest = min(rest, self._deepening_seconds(self.depth + 1))
+        for shortlist in (self._shortlist(), list(self.members), heavy):
+            if 1.1 * self.workers.span(t.seconds for t in shortlist) + rest < self.limits.left:
+                return shortlist
+        return []
+
+    def _slowest_first(self, trials: list[Trial]) -> list[Trial]:
+        return sorted(trials, key=lambda trial: -trial.seconds)
 
     def _affordable_depth(self) -> int:
         rows = self.folds.rows
-        breadth = math.sqrt((1 + rows.width / 20) * (1 + self.folds.classes / 4))
+        breadth = math.sqrt((1 + self.folds.width / 20) * (1 + self.folds.problem.classes / 4))
         typical = 0.04 + 5e-5 * len(rows) * breadth  # seconds for a fit
-        return int(np.clip(self.seconds / 2 / _WANTED_TRIALS / typical, 1, self.folds.count))
+        work = self.workers.count * self.seconds
+        return int(np.clip(work / 2 / _WANTED_TRIALS / typical, 1, self.folds.count))
 
     def _tuners(self, suggestions: "list[Suggestion]") -> list[Tuner]:
         """Skeletons that come to the same steps on this table share a tuner."""
@@ -89,14 +149,14 @@ class PipelineSearch:
             learner = suggestion.skeleton.learner
             steps = steps_for(suggestion.skeleton, self.folds.rows)
             starts = [
-                spaces.scaled(learner, start, rows, self.folds.classes, self.seconds)
+                spaces.scaled(learner, start, rows, self.folds.problem.classes, self._core_seconds)
                 for start in suggestion.starts or [{}]
             ]
             tuner = Tuner(steps, learner, starts, self.folds.seed + len(tuners))
             tuners.setdefault((steps, learner), tuner)
         return list(tuners.values())
 
-    def _most_promising(self, tuners: list[Tuner]) -> Tuner:
+    def _most_promising(self, tuners: list[Tuner], busy: set[Tuner]) -> Tuner:
         """Time goes to each skeleton in proportion to its promise.
 
         Before its first trial, that is its place in the advice. Afterwards it is its rank by loss
@@ -118,48 +178,61 @@ class PipelineSearch:
             spent = max(tuner.seconds, tuner.count * 0.8 * typical)
             return promise / (spent + spent / tuner.count)
 
-        return max(tuners, key=urgency)
+        return max((tuner for tuner in tuners if tuner not in busy), key=urgency)
 
-    def _race(self, trial: Trial) -> float:
-        """Fit fold after fold, unless the trial is hopeless. Returns its loss, or an estimate."""
-        leader = self._ranked()[0]
-        for done in range(1, self.depth + 1):
-            if not self._extended(trial):
-                return math.inf
-            ratio = (self.folds.loss(trial, done) + 1e-12) / (self.folds.loss(leader, done) + 1e-12)
-            if done < self.depth and (self._is_hopeless(trial, leader) or self._is_late(trial)):
-                self._record(trial)
-                return ratio * self.folds.loss(leader, self.depth)
-        self._keep(trial)
-        return self.folds.loss(trial, self.depth)
+    def _run(self, race: _Race) -> None:
+        """Fit fold after fold, unless the trial is hopeless."""
+        trial = race.trial
+        while self._extended(trial) and len(trial.fits) < self.depth:
+            if self._is_hopeless(trial, race.leader) or self.limits.left < 2 * trial.seconds:
+                return
+
+    def _concluded(self, race: _Race) -> float:
+        """Take note of a trial that has run. Returns its loss, or an estimate."""
+        trial, leader, loss = race.trial, race.leader, self.folds.loss
+        if trial.error:
+            self.history.append(trial.spec.described() | {"error": trial.error})
+            return math.inf
+        if (done := len(trial.fits)) == self.depth:
+            self._keep(trial)
+            return loss(trial, done)
+        self._record(trial)
+        return (loss(trial, done) + 1e-12) / (loss(leader, done) + 1e-12) * loss(leader, self.depth)
 
     def _is_hopeless(self, trial: Trial, leader: Trial) -> bool:
         """Whether it is worse than the leader by a margin, and by more than chance explains."""
-        own, best = (
-            np.square(self.folds.errors(t, len(trial.fits))).sum(1) for t in (trial, leader)
-        )
+        done = len(trial.fits)
+        rows = self.folds.held_out(done)
+        own, best = (rows.row_losses(t.predictions(done)) for t in (trial, leader))
         excess = own - _RACE_MARGIN * best
         return bool(excess.mean() > excess.std() / math.sqrt(len(excess)))
 
-    def _is_late(self, trial: Trial) -> bool:
-        return self.limits.left < 2 * trial.seconds
+    def _extend_if_in_time(self, trial: Trial) -> None:
+        if self.limits.left >= 1.5 * trial.seconds:
+            self._extended(trial)
 
     def _extended(self, trial: Trial) -> bool:
         share = 0.5 if trial.spec.learner in FORESTS else 1  # a few trees show a forest's worth
         try:
             self.folds.extend(trial, self._fit_limits(share))
         except FIT_ERRORS as error:  # the others may still work
-            self.history.append(trial.spec.described() | {"error": repr(error)})
-            return False
-        return True
+            trial.error = repr(error)
+        return not trial.error
+
+    @property
+    def _core_seconds(self) -> float:
+        """The budget by which one fit is sized. A fit must still be a small part of the time."""
+        return self.seconds * min(self.workers.count, 2)
 
     def _fit_limits(self, share: float) -> TimeLimits:
-        seconds = share * _FIT_SHARE * self.seconds / math.sqrt(self.depth)
+        if self.budget.trials:
+            return TimeLimits(now() + _COUNTED_FIT_SHARE * self.limits.left)
+        seconds = share * _FIT_SHARE * self._core_seconds / math.sqrt(self.depth)
         return TimeLimits(now() + min(seconds, 0.6 * self.limits.left), self.limits.row_seconds / 2)
 
     def _record(self, trial: Trial) -> None:
-        loss = self.folds.loss(trial, len(trial.fits))
-        facts = {"folds": len(trial.fits), "loss": loss, "seconds": trial.seconds}
+        loss, score = self.folds.verdict(trial, len(trial.fits))
+        facts = {"folds": len(trial.fits), "loss": loss, "score": score, "seconds": trial.seconds}
         self.history.append(trial.spec.described() | facts)
 
     def _keep(self, trial: Trial) -> None:
@@ -184,21 +257,26 @@ class PipelineSearch:
             leaders.setdefault(trial.spec.learner, trial)
         return list(dict.fromkeys([*self.members, *list(leaders.values())[:4]]))
 
-    def _reserved(self) -> float:
-        """The seconds that exploring must leave, so that even its next trial is safe."""
+    def _reserved(self, tuner: Tuner) -> float:
+        """The seconds that exploring must leave, so that even this tuner's next trial is safe."""
         slowest = self.depth * max(trial.seconds for trial in self.trials)
-        needed = self._deepening_seconds(self.depth) + self._refit_seconds() + slowest
-        # A fit's first step cannot be stopped, so an untried learner gets a wide berth.
-        floor = 2 * _FIT_SHARE * self.seconds
-        return float(np.clip(needed, floor, (1 - _EXPLORING_SHARE) * self.seconds))
+        refits = self._refit_seconds()
+        deepening = min(self._deepening_seconds(self.depth), _LONG_REFITS * refits)
+        # A fit's first step cannot be stopped, so an untried skeleton gets a wide berth.
+        berth = 2 * _FIT_SHARE * self.seconds
+        if tuner.count:
+            berth = min(berth, 2 * slowest + _REPEATED_REFITS * refits)
+        needed = deepening + refits + slowest
+        return float(np.clip(needed, berth, (1 - _EXPLORING_SHARE) * self.seconds))
 
     def _deepening_seconds(self, depth: int) -> float:
         """From `depth` to the last fold. Infinite if only a refit would do the members justice."""
         if self.unseen > SAMPLED or sum(w for t, w in self.members.items() if t.hungry) > 0.3:
             return math.inf
-        return 1.1 * (self.folds.count - depth) * sum(trial.seconds for trial in self.members)
+        return 1.1 * (self.folds.count - depth) * self.workers.span(t.seconds for t in self.members)
 
     def _refit_seconds(self) -> float:
         """For the heavier members. The light ones can make do with their fits on the folds."""
-        least = 0.4 * max(self.members.values())
-        return sum(t.refit_seconds(self.unseen) for t, w in self.members.items() if w >= least)
+        least = 0 if self.folds.are_in_time else 0.4 * max(self.members.values())
+        heavier = (trial for trial, weight in self.members.items() if weight >= least)
+        return self.workers.span(trial.refit_seconds(self.unseen) for trial in heavier)

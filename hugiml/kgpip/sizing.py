@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hugiml.kgpip.table import ReadingBounds, as_text, is_numeric, text_positions
+from hugiml.columns import kind_of
+from hugiml.kgpip.table import ReadingBounds, is_numeric
 
 # For each second of the budget:
 _EXPLORED_ROWS = 6000
@@ -22,6 +23,8 @@ _LETTER_GRAM_CHARACTERS = 30_000
 _READ_OVER_EXPLORED = 5
 _CATEGORY_CELLS = 3  # a category costs as much as this many numbers
 _FEWEST_ROWS = 300
+_MOST_TEXT_CANDIDATES = 200
+_SAMPLED_ROWS = 3000
 _PREDICTING_SHARE = 0.14
 
 
@@ -46,9 +49,11 @@ def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> AffordableSi
     # Taking rows from the table copies all their columns, whether or not those are kept.
     read = min(_READ_OVER_EXPLORED * explored, 20 * cells / table.shape[1])
     reading = ReadingBounds(columns)
-    if texts := text_positions(table):
+    if texts := _text_positions(table):
         sample = table.iloc[:: rows // 1000 + 1, texts]
-        lengths = np.array([as_text(text).str.len() for _, text in sample.items()])
+        lengths = np.array(
+            [text.astype("string").fillna("").str.len() for _, text in sample.items()]
+        )
         affordable = _PREDICTED_CHARACTERS * max(seconds, 4) / (rows / 3)
         longest = 20_000
         while longest > 20 and (mean := np.minimum(lengths, longest).mean(1).sum()) > affordable:
@@ -60,3 +65,11 @@ def sizes_for(table: pd.DataFrame, classes: int, seconds: float) -> AffordableSi
     read = int(min(rows, max(read, _FEWEST_ROWS)))
     explored = int(min(read, max(explored, _FEWEST_ROWS)))
     return AffordableSizes(reading, read, explored, _PREDICTING_SHARE * seconds / (rows / 3))
+
+
+def _text_positions(table: pd.DataFrame) -> list[int]:
+    """From a sample, and without a look at the categories whose declared levels are few."""
+    few = [len(getattr(dtype, "categories", range(20))) < 20 for dtype in table.dtypes]
+    others = np.flatnonzero(~is_numeric(table) & ~np.array(few))[:_MOST_TEXT_CANDIDATES]
+    sample = table.iloc[:: len(table) // _SAMPLED_ROWS + 1, others]
+    return [at for at, (_, c) in zip(others, sample.items(), strict=True) if kind_of(c) == "text"]

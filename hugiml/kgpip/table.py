@@ -1,21 +1,19 @@
 """From a user's table to arrays of numbers, category codes and word counts."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import math
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from hugiml.columns import text_columns
-from hugiml.errors import InputError
+from hugiml.columns import MISSING, NUMERIC, Column, Schema
 
-_LARGEST = 1e15  # its square still fits a float32
-_MISSING = np.array(["\0missing"], object)
-_MOST_TEXT_CANDIDATES = 200
+_FAR = 1e12  # times a column's typical size; sums of such squares still fit a float32
+_FEWEST_OTHERS = 50  # categories and texts that are read, however wide the table
 _SAMPLED_ROWS = 200
 _CHUNK_CELLS = 1_000_000
 _HASHING = {"n_features": 2**18, "alternate_sign": False, "norm": None, "dtype": np.float32}
@@ -30,13 +28,17 @@ class EncodedRows:
     numbers: np.ndarray  # float32, with NaN
     codes: np.ndarray  # int32; 0 stands for every level that training saw at most once
     words: sparse.csr_matrix | None = None
+    # Only training rows can have these.
+    weights: np.ndarray | None = None  # float32, positive, with a mean of about 1
+    groups: np.ndarray | None = None  # whole numbers from 0
+    times: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, which: np.ndarray | slice) -> "EncodedRows":
-        words = None if self.words is None else self.words[which]
-        return EncodedRows(self.numbers[which], self.codes[which], words)
+        parts = {name: part[which] for name, part in vars(self).items() if part is not None}
+        return EncodedRows(**parts)
 
     @property
     def width(self) -> int:
@@ -66,116 +68,107 @@ class ReadingBounds:
     letter_grams: bool = False
 
 
-class TableEncoder:
-    """Learns each column's kind and levels. Columns are known by their position."""
+class TableEncoder(BaseEstimator):
+    """Turns any table into `EncodedRows`. It never sees the target, so all folds can share it.
+
+    Of a table with too many columns it reads the first categories and all the numbers.
+    `most_numbers_` then says how many of those a pipeline may keep, and is otherwise None.
+    """
 
     def __init__(self, reading: ReadingBounds) -> None:
         self.reading = reading
 
-    def fit(self, table: pd.DataFrame, y: np.ndarray, classes: int) -> Self:
-        numeric = is_numeric(table)
-        self.texts = text_positions(table)
-        self.numeric = np.flatnonzero(numeric)
-        self.levels: dict[int, pd.Index] = {}
-        others = np.setdiff1d(np.flatnonzero(~numeric), self.texts)
+    def fit(self, table: pd.DataFrame, y: None = None) -> Self:
+        self.names_ = Schema(tuple(Column(name) for name in table.columns))
         share = min(1.0, self.reading.most_columns / table.shape[1])
-        for position in others[: int(np.ceil(share * len(others)))]:
-            codes, levels = _factorise(table.iloc[:, position])
-            common = levels[np.bincount(codes, minlength=len(levels)) > 1]
-            if len(common):
-                self.levels[position] = pd.Index(sorted(common, key=str), dtype=object)
-        # Centring in float64 keeps the last digits of timestamps and the like.
-        sample = pd.DataFrame(_floats(table.iloc[:_SAMPLED_ROWS, self.numeric]))
-        self.centres = sample.bfill().iloc[0].fillna(0).to_numpy()
-        self.centres = np.where(sample.std() < 1e-3 * np.abs(self.centres), self.centres, 0)
-        if share < 1 and len(self.numeric):
-            head = max(_SAMPLED_ROWS, 10_000 * self.reading.most_columns // table.shape[1])
-            relevance = association(self._numbers(table.iloc[:head]), y[:head], classes)
-            kept = np.sort(np.argsort(-relevance)[: int(np.ceil(share * len(relevance)))])
-            self.numeric, self.centres = self.numeric[kept], self.centres[kept]
+        others = np.flatnonzero(~is_numeric(table))
+        unread = others[max(math.ceil(share * len(others)), _FEWEST_OTHERS) :]
+        self.read_ = np.delete(np.arange(table.shape[1]), unread)
+        table = self._read_part(table)
+        self.schema_ = Schema.learn(table, float32=True)
+        self.numeric_ = self.schema_.positions(*NUMERIC)
+        self.units_ = _typical_sizes(
+            self.schema_.numbers(table.iloc[:_SAMPLED_ROWS], self.numeric_)
+        )
+        self.categories_ = {
+            position: recurring
+            for position in self.schema_.positions("category")
+            if (recurring := _Recurring(self.schema_.columns[position], table.iloc[:, position]))
+        }
+        affordable = math.ceil(share * len(self.numeric_))
+        texts = len(self.schema_.positions("text"))
+        self.most_numbers_ = affordable + texts if affordable < len(self.numeric_) else None
         return self
 
-    def transform(self, table: pd.DataFrame) -> EncodedRows:
-        codes = np.zeros((len(table), len(self.levels)), np.int32)
-        for column, (position, known) in enumerate(self.levels.items()):
-            found, levels = _factorise(table.iloc[:, position])
-            codes[:, column] = known.get_indexer(levels)[found] + 1
+    def aligned(self, X: object) -> pd.DataFrame:
+        """A later table with the training table's columns, in their order."""
+        return self.names_.align(X, "KGpip")
+
+    def transform(self, X: object) -> EncodedRows:
+        table = self._read_part(self.aligned(X))
+        codes = np.zeros((len(table), len(self.categories_)), np.int32)
+        for column, (position, recurring) in enumerate(self.categories_.items()):
+            codes[:, column] = recurring.codes(table.iloc[:, position])
         rows = EncodedRows(self._numbers(table), codes)
-        if not self.texts:
+        texts = [
+            self.schema_.columns[position].texts(table.iloc[:, position])
+            for position in self.schema_.positions("text")
+        ]
+        if not texts:
             return rows
-        texts = [as_text(table.iloc[:, position]) for position in self.texts]
         hashers = (_WORDS, _LETTERS) if self.reading.letter_grams else (_WORDS,)
-        cut = [text.str.slice(0, self.reading.most_characters).tolist() for text in texts]
-        words = sum(hasher.transform(text) for text in cut for hasher in hashers)
-        lengths = (np.log1p(text.str.len().to_numpy(float)) for text in texts)
+        cut = [[text[: self.reading.most_characters] for text in column] for column in texts]
+        words = sum(hasher.transform(column) for column in cut for hasher in hashers)
+        lengths = (np.log1p([len(text) for text in column]) for column in texts)
         return replace(rows.plus(*lengths), words=words)
 
+    def _read_part(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table if len(self.read_) == table.shape[1] else table.iloc[:, self.read_]
+
     def _numbers(self, table: pd.DataFrame) -> np.ndarray:
-        chosen = table.iloc[:, self.numeric]
-        numbers = np.empty(chosen.shape, np.float32)
-        step = max(_CHUNK_CELLS // max(len(self.numeric), 1), 2000)
+        numbers = np.empty((len(table), len(self.numeric_)), np.float32)
+        step = max(_CHUNK_CELLS // max(len(self.numeric_), 1), 2000)
         for start in range(0, len(table), step):
-            values = _floats(chosen.iloc[start : start + step]) - self.centres
-            numbers[start : start + step] = np.clip(values, -_LARGEST, _LARGEST, out=values)
+            values = self.schema_.numbers(table.iloc[start : start + step], self.numeric_)
+            values /= self.units_
+            if (far := np.abs(values) > _FAR).any():
+                values[far] = _drawn_in(values[far])
+            numbers[start : start + step] = values
         return numbers
 
 
+class _Recurring:
+    """The levels of a category that training saw more than once. A gap counts as a level."""
+
+    def __init__(self, column: Column, cells: pd.Series) -> None:
+        counts = np.bincount(column.codes(cells) - MISSING, minlength=len(column.levels) + 1)
+        self.has_gaps = bool(counts[0] > 1)
+        levels = tuple(column.levels[place] for place in np.flatnonzero(counts[1:] > 1))
+        self.column = replace(column, levels=levels)
+
+    def __len__(self) -> int:
+        return self.has_gaps + len(self.column.levels)
+
+    def codes(self, cells: pd.Series) -> np.ndarray:
+        """From 1 up, and 0 for any other level."""
+        return np.maximum(self.column.codes(cells) + 1 + self.has_gaps, 0)
+
+
 def is_numeric(table: pd.DataFrame) -> np.ndarray:
+    """Which columns are numbers by their dtype, and so cheap to read."""
     return np.array([dtype.kind in "biufmM" for dtype in table.dtypes], bool)
 
 
-def text_positions(table: pd.DataFrame) -> list[int]:
-    few = [len(getattr(dtype, "categories", range(20))) < 20 for dtype in table.dtypes]
-    others = np.flatnonzero(~is_numeric(table) & ~np.array(few))[:_MOST_TEXT_CANDIDATES]
-    sample = table.iloc[:: len(table) // 3000 + 1, others].set_axis(others, axis=1)
-    with _refusing("a column holds neither numbers nor text"):
-        return np.array(text_columns(sample), int).tolist()
+def _typical_sizes(sample: np.ndarray) -> np.ndarray:
+    """A power of two for each column, so that dividing by it rounds nothing.
+
+    Learners have absolute thresholds: a forest does not split values less than 1e-7 apart.
+    """
+    sizes = np.sort(np.where((sample != 0) & np.isfinite(sample), np.abs(sample), np.nan), axis=0)
+    middles = sizes[np.isfinite(sizes).sum(0) // 2, np.arange(sizes.shape[1])]
+    return 2 ** np.floor(np.log2(np.nan_to_num(middles, nan=1)))
 
 
-def as_text(column: pd.Series) -> pd.Series:
-    return column.astype("string").fillna("")
-
-
-def target_matrix(y: np.ndarray, classes: int) -> np.ndarray:
-    """The target in the shape of a prediction: a column for each class, or one of values."""
-    return (y[:, None] == np.arange(classes) if classes else y[:, None]).astype(np.float32)
-
-
-def association(numbers: np.ndarray, y: np.ndarray, classes: int) -> np.ndarray:
-    """Each column's squared correlations with the target's columns, summed."""
-    known = ~np.isnan(numbers)
-    centred = np.where(known, numbers, 0)
-    centred -= centred.sum(0) / np.maximum(known.sum(0), 1).astype(np.float32)
-    centred *= known
-    target = target_matrix(y, classes)
-    target = (target - target.mean(0)) / (target.std(0) + 1e-6)
-    return np.square(target.T @ centred / (np.linalg.norm(centred, axis=0) + 1e-20)).sum(0)
-
-
-@contextmanager
-def _refusing(cause: str) -> Iterator[None]:
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{cause}: {error}") from None
-
-
-def _factorise(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
-    """Codes and their levels. A missing value is the first level."""
-    with _refusing("a column holds neither numbers nor text"):
-        codes, levels = column.array.factorize()
-    return codes + 1, pd.Index(np.append(_MISSING, np.asarray(levels, object)), dtype=object)
-
-
-def _floats(table: pd.DataFrame) -> np.ndarray:
-    if any(dtype.kind in "mM" for dtype in set(table.dtypes)):
-        table = table.apply(_seconds)
-    with _refusing("a column that held numbers in training no longer does"):
-        values = table.to_numpy(np.float64, na_value=np.nan)
-    return np.where(np.isinf(values), np.nan, values)
-
-
-def _seconds(column: pd.Series) -> pd.Series:
-    if column.dtype.kind == "M":
-        column = column - pd.Timestamp(0, tz=column.dt.tz)
-    return column.dt.total_seconds() if column.dtype.kind == "m" else column
+def _drawn_in(far: np.ndarray) -> np.ndarray:
+    """Values beyond `_FAR` on a logarithmic scale, which keeps their order. Infinity is a gap."""
+    return np.where(np.isinf(far), np.nan, np.sign(far) * _FAR * (1 + np.log(np.abs(far) / _FAR)))

@@ -7,16 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score, r2_score
 
+from hugiml.columns import read_target
 from hugiml.kgpip import spaces
+from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.folds import SearchFolds, Trial
 from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
-from hugiml.kgpip.pipelines import TREES, PipelineSpec, lean, steps_for
+from hugiml.kgpip.objective import Objective, metric_for
+from hugiml.kgpip.pipelines import TREES, PipelineSpec, Problem, steps_for
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip.table import ReadingBounds, TableEncoder
-from hugiml.kgpip.target import EncodedTarget
+from hugiml.kgpip.target import encoded
+from hugiml.kgpip.workers import lean
+from hugiml.metrics import Classes
 
 _MOST_ROWS = 5000
 _HELD_ROWS = 900  # folds are added until they hold this many
@@ -54,17 +58,22 @@ _COMMON: list[tuple[str, str, Settings]] = [
 def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> list[dict[str, Any]]:
     """Cross-validate a common set of pipelines, then random ones, for about `seconds` of CPU time.
 
-    "score" is macro F1 or R², "loss" the squared error that the search minimises, and "seconds"
+    "score" is macro F1 or R², "loss" the squared error behind it, and "seconds"
     the CPU time of one fit.
     """
     end = time.process_time() + seconds
-    random, target = np.random.default_rng(seed), EncodedTarget(y, task)
+    random, target = np.random.default_rng(seed), read_target(y, task)
+    coding, coded = encoded(target)
+    classes = Classes(coding.labels) if coding.classes else None
     chosen = random.permutation(len(X))[:_MOST_ROWS]
-    table, values = X.iloc[chosen], target.y[chosen]
+    table, values = X.iloc[chosen], coded[chosen]
     results: list[dict[str, Any]] = []
     with lean():
-        rows = TableEncoder(_READING).fit(table, values, target.classes).transform(table)
-        folds = SearchFolds(rows, values, target.classes, seed)
+        encoder = TableEncoder(_READING).fit(table)
+        rows = encoder.transform(table)
+        objective = Objective(metric_for(None, coding.task), coding, values, classes)
+        problem = Problem(coding.classes, objective.loss, encoder.most_numbers_)
+        folds = SearchFolds(rows, values, problem, objective, seed)
         used = min(folds.count, -(-_HELD_ROWS // len(folds.held[0])))
         for skeleton, settings in _candidates(random):
             if time.process_time() > end and len(results) >= len(LEARNERS):
@@ -94,16 +103,13 @@ def _evaluated(
     for _ in range(used):
         folds.extend(trial, TimeLimits(now() + fit_seconds))
     seconds = (time.process_time() - started) / used
-    truth, predictions = folds.truth(used), trial.predictions(used)
-    if folds.classes:
-        score = f1_score(truth, predictions.argmax(1), average="macro")
-    else:
-        score = r2_score(truth, predictions[:, 0])
+    rows, outputs = folds.held_out(used), trial.predictions(used)
+    score = rows.score(outputs, Calibration())
     return {
         "preprocessors": [step for step in spec.steps if step in PREPROCESSORS],
         "learner": spec.learner,
         "hyperparameters": spaces.tuned(spec.learner, spec.settings),
         "score": round(float(score), 5),
-        "loss": float(f"{folds.loss(trial, used):.5g}"),
+        "loss": float(f"{rows.smooth_loss(outputs):.5g}"),
         "seconds": round(seconds, 4),
     }

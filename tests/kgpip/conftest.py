@@ -5,12 +5,29 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hugiml.kgpip import estimator
+from hugiml.kgpip.advice import Advice, Suggestion
+from hugiml.kgpip.steps import Skeleton
+
 
 @pytest.fixture
 def ticking(monkeypatch):
     """A clock that advances at each reading, so that a search is the same on any machine."""
     ticks = itertools.count()
     monkeypatch.setattr(time, "perf_counter", lambda: next(ticks) * 0.002)
+
+
+@pytest.fixture
+def advising(monkeypatch):
+    """Replaces the advice by the given skeletons, or learners, with quick settings."""
+
+    def advise(*skeletons, **settings):
+        start = {"rounds": 5, "trees": 10, "epochs": 10} | settings
+        skeletons = [Skeleton((), s) if isinstance(s, str) else s for s in skeletons]
+        advice = Advice([Suggestion(s, [start]) for s in skeletons], ["near"], [], "generator")
+        monkeypatch.setattr(estimator, "advise", lambda *_, **__: advice)
+
+    return advise
 
 
 @pytest.fixture

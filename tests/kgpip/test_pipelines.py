@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,12 @@ from hugiml.kgpip import spaces
 from hugiml.kgpip.learners.kernel import KernelLearner
 from hugiml.kgpip.learners.mlp import MLPLearner
 from hugiml.kgpip.limits import TimeLimits
-from hugiml.kgpip.members import fitted
-from hugiml.kgpip.pipelines import PipelineSpec, lean, steps_for
-from hugiml.kgpip.preprocessors import TargetEncode
+from hugiml.kgpip.pipelines import PipelineSpec, Problem, steps_for
+from hugiml.kgpip.preprocessors import ColumnScreen, TargetEncode
+from hugiml.kgpip.refitting import fitted
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip.table import EncodedRows, ReadingBounds, TableEncoder
+from hugiml.kgpip.workers import lean
 
 QUICK = {"rounds": 40, "learning_rate": 0.2, "trees": 8, "epochs": 8}
 
@@ -35,9 +38,9 @@ def numeric(numbers):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_every_learner_learns_from_numbers_categories_and_text_together(learner, mixed):
     (X, y), (new, truth) = mixed(), mixed(seed=1)
-    encoder = TableEncoder(ReadingBounds()).fit(X, y, 0)
+    encoder = TableEncoder(ReadingBounds()).fit(X)
     rows = encoder.transform(X)
-    model = fitted(spec(learner, (), rows), rows, y.astype(np.float32), 0, 0)
+    model = fitted(spec(learner, (), rows), rows, y.astype(np.float32), Problem(), 0)
     # Any two of the three columns explain two thirds.
     assert r2_score(truth, model.predict(encoder.transform(new))) > 0.7
 
@@ -47,9 +50,9 @@ def test_every_learner_learns_from_numbers_categories_and_text_together(learner,
 def test_any_skeleton_gives_probabilities_even_without_time_or_a_class(learner, columns, mixed):
     X, signal = mixed(40)
     y = 2 * (signal > 0)
-    rows = TableEncoder(ReadingBounds()).fit(X[columns], y, 4).transform(X[columns])
+    rows = TableEncoder(ReadingBounds()).fit(X[columns]).transform(X[columns])
     for steps in [(), ("select", "quantile", "spline"), PREPROCESSORS]:
-        model = fitted(spec(learner, steps, rows), rows, y, 4, 0, TimeLimits(0, 1e-9))
+        model = fitted(spec(learner, steps, rows), rows, y, Problem(4), 0, TimeLimits(0, 1e-9))
         probabilities = model.predict(rows)
         assert probabilities.shape == (40, 4)
         np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-4)
@@ -105,7 +108,7 @@ def test_the_networks_gradient_matches_finite_differences(activation):
 
 def test_levels_are_read_by_value_whatever_holds_them():
     train = pd.DataFrame({"c": pd.Categorical(["b", "b", "a", "a", None, None, "once"])})
-    encoder = TableEncoder(ReadingBounds()).fit(train, np.zeros(7), 0)
+    encoder = TableEncoder(ReadingBounds()).fit(train)
     new = pd.DataFrame({"c": np.array(["a", None, "b", "once", "never"], object)})
     expected = [*encoder.transform(train).codes[[2, 4, 0], 0], 0, 0]
     assert encoder.transform(new).codes[:, 0].tolist() == expected
@@ -114,14 +117,51 @@ def test_levels_are_read_by_value_whatever_holds_them():
 
 def test_large_numbers_keep_their_small_differences():
     table = pd.DataFrame({"stamp": 1.7e12 + np.arange(50)})
-    numbers = TableEncoder(ReadingBounds()).fit(table, np.zeros(50), 0).transform(table).numbers
-    assert (np.diff(numbers[:, 0]) == 1).all()
+    steps = np.diff(TableEncoder(ReadingBounds()).fit(table).transform(table).numbers[:, 0])
+    assert (steps == steps[0]).all()
+    assert steps[0] > 0
 
 
-def test_of_too_many_columns_the_related_ones_are_read():
-    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 200)))
-    y = (table[17] + table[150] > 0).to_numpy(int)
-    assert TableEncoder(ReadingBounds(most_columns=2)).fit(table, y, 2).numeric.tolist() == [
-        17,
-        150,
-    ]
+def test_numbers_over_many_orders_of_magnitude_keep_their_order():
+    table = pd.DataFrame({"x": np.r_[np.zeros(300), 10.0 ** np.arange(28)]})
+    numbers = TableEncoder(ReadingBounds()).fit(table).transform(table).numbers[:, 0]
+    assert (np.diff(numbers[299:]) > 0).all()
+    assert np.isfinite(np.square(numbers).sum())
+
+
+def test_of_too_many_columns_the_related_ones_are_kept():
+    numbers = np.random.default_rng(0).normal(size=(300, 200))
+    y = (numbers[:, 17] + numbers[:, 150] > 0).astype(int)
+    assert ColumnScreen(2, most=2).fit(numeric(numbers), y).kept_.tolist() == [17, 150]
+
+
+@pytest.mark.parametrize("role", ["groups", "times"])
+def test_target_encoding_tells_a_row_nothing_of_its_own_group_or_time(role):
+    level = np.arange(1000, dtype=np.int32) // 10
+    y = np.random.default_rng(0).normal(size=100).astype(np.float32)[level]
+    rows = EncodedRows(np.zeros((1000, 0), np.float32), level[:, None])
+    assert np.corrcoef(TargetEncode().fit_transform(rows, y).numbers[:, 0], y)[0, 1] > 0.9
+    assert not TargetEncode().fit_transform(replace(rows, **{role: level}), y).numbers[:, 0].any()
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_every_learner_believes_the_heavier_rows(learner):
+    x = np.random.default_rng(0).normal(size=(400, 1))
+    sign = np.resize([1, -1], 400)
+    rows = replace(numeric(x), weights=np.where(sign > 0, 1.98, 0.02).astype(np.float32))
+    chosen = spec(learner, (), rows)
+    chosen.settings.update({"min_samples_leaf": 8} if "trees" in chosen.settings else {})
+    model = fitted(chosen, rows, (sign * x[:, 0]).astype(np.float32), Problem(), 0)
+    assert r2_score(x + 0.1, model.predict(numeric(x + 0.1))) > 0.7
+
+
+@pytest.mark.parametrize("learner", ["lightgbm", "xgboost", "mlp"])
+def test_under_the_absolute_loss_a_learner_finds_the_median(learner):
+    random = np.random.default_rng(0)
+    rows, y = numeric(random.normal(size=(600, 1))), 5.0 * (random.random(600) < 0.15)
+    chosen = spec(learner, (), rows)
+    mean, median = (
+        np.median(fitted(chosen, rows, y, Problem(loss=loss), 0).predict(rows))
+        for loss in ("squared", "absolute")
+    )
+    assert abs(median) < 0.1 < 0.4 < mean

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits
+from hugiml.kgpip.losses import Loss, row_losses
 from hugiml.kgpip.table import EncodedRows
 
 Settings = dict[str, Any]
@@ -22,10 +23,13 @@ class Learner(BaseEstimator):
 
     noisy: ClassVar[bool] = False  # whether a refit gains from being averaged with the folds' fits
 
-    def __init__(self, settings: Settings, classes: int = 0, seed: int = 0) -> None:
+    def __init__(
+        self, settings: Settings, classes: int = 0, seed: int = 0, loss: Loss = "squared"
+    ) -> None:
         self.settings = settings
         self.classes = classes  # 0 for regression
         self.seed = seed
+        self.loss = loss  # followed where the method allows
 
     def fit(
         self,
@@ -56,3 +60,6 @@ class Learner(BaseEstimator):
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
         raise NotImplementedError
+
+    def _mean_loss(self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
+        return float(np.average(row_losses(self.loss, outputs, y, self.classes), weights=weights))

@@ -80,8 +80,9 @@ class BoostingLearner(Learner):
 class LightGBMLearner(BoostingLearner):
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         settings = {name: value for name, value in self.settings.items() if name != "rounds"}
+        regression = "l1" if self.loss == "absolute" else "l2"
         parameters = settings | {
-            "objective": {0: "l2", 2: "binary"}.get(self.classes, "multiclass"),
+            "objective": {0: regression, 2: "binary"}.get(self.classes, "multiclass"),
             "num_class": self._trees,
             "max_delta_step": 4.0 if self.classes else 0.0,  # rare classes diverge without it
             "max_bin": 255 if rows.width * self._trees < 100 else 63,
@@ -100,11 +101,12 @@ class LightGBMLearner(BoostingLearner):
         first = rows.numbers.shape[1]
         categories = [first + int(c) for c in np.flatnonzero(rows.codes.max(0) < 1000)]
         train = lightgbm.Dataset(
-            rows.matrix(), y, categorical_feature=categories, params=parameters
+            rows.matrix(), y, weight=rows.weights, categorical_feature=categories, params=parameters
         )
         booster = lightgbm.Booster(parameters, train)
         if valid:
-            booster.add_valid(train.create_valid(valid[0].matrix(), valid[1]), "valid")
+            held = train.create_valid(valid[0].matrix(), valid[1], weight=valid[0].weights)
+            booster.add_valid(held, "valid")
         self.rounds_ = self._boost(
             lambda _: booster.update(),
             (lambda: booster.eval_valid()[0][2]) if valid else None,
@@ -124,14 +126,17 @@ class LightGBMLearner(BoostingLearner):
 class XGBoostLearner(BoostingLearner):
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         settings = {name: value for name, value in self.settings.items() if name != "rounds"}
-        objective = {0: "reg:squarederror", 2: "binary:logistic"}.get(self.classes)
+        regression = "reg:absoluteerror" if self.loss == "absolute" else "reg:squarederror"
+        objective = {0: regression, 2: "binary:logistic"}.get(self.classes)
         bins = 256 if rows.width * self._trees < 100 else 64
         parameters = settings | {"max_bin": bins, "nthread": 1, "seed": self.seed, "verbosity": 0}
         parameters["colsample_bytree"] = self._column_share(rows.numbers.shape[1])
         parameters["objective"] = objective or "multi:softprob"
         parameters |= {} if objective else {"num_class": self.classes}
-        train = xgboost.DMatrix(rows.matrix(), y, nthread=1)
-        held = [xgboost.DMatrix(valid[0].matrix(), valid[1], nthread=1)] if valid else []
+        train, *held = (
+            xgboost.DMatrix(part.matrix(), labels, weight=part.weights, nthread=1)
+            for part, labels in ([(rows, y), valid] if valid else [(rows, y)])
+        )
         booster = xgboost.Booster(parameters, [train, *held])
         rounds = self._boost(
             lambda index: booster.update(train, index),

@@ -1,16 +1,16 @@
 """scikit-learn's forests, linear models and nearest neighbours, fitted in timed batches."""
 
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.neighbors import NearestNeighbors
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import TimeLimits
+from hugiml.kgpip.losses import target_matrix
 from hugiml.kgpip.table import EncodedRows
 
 _FOREST_BYTES = 4e8
@@ -63,7 +63,7 @@ class ForestLearner(ScikitLearnLearner):
         most_bytes = _FOLD_FOREST_BYTES if valid else _FOREST_BYTES
         for size in limits.batches(most, growth=2):
             self.model_.n_estimators += size
-            self.model_.fit(matrix, y)
+            self.model_.fit(matrix, y, rows.weights)
             if sum(tree.tree_.node_count for tree in self.model_) * node_bytes > most_bytes:
                 break
         self.settings_["trees"] = self.model_.n_estimators
@@ -95,17 +95,18 @@ class LinearLearner(ScikitLearnLearner):
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, penalty = self._matrix(rows), self.settings["penalty"]
         if not self.classes:
-            self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y)
+            self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y, rows.weights)
             return
         if y.min() == y.max():
             y = np.append(y[:-1], (y[0] + 1) % self.classes)  # the solver insists on two classes
         self.model_ = LogisticRegression(C=1 / penalty, warm_start=True)
         for size in limits.batches(200, first=2, growth=6):
-            if self.model_.set_params(max_iter=size).fit(matrix, y).n_iter_.max() < size:
+            self.model_.set_params(max_iter=size).fit(matrix, y, rows.weights)
+            if self.model_.n_iter_.max() < size:
                 break
 
 
-class NeighboursLearner(ScikitLearnLearner):
+class NeighboursLearner(Learner):
     def row_cost(self, width: int) -> float:
         return 3000 * self._pair_seconds(width)  # its time goes into predicting
 
@@ -115,12 +116,21 @@ class NeighboursLearner(ScikitLearnLearner):
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         row_seconds = min(limits.row_seconds, limits.left / len(valid[1]) if valid else np.inf)
         kept = int(np.clip(row_seconds / self._pair_seconds(rows.width), 50, 1e9))
-        self.model_ = (KNeighborsClassifier if self.classes else KNeighborsRegressor)(
-            min(self.settings["neighbours"], kept, len(y)),
-            weights=partial(_closeness, self.settings["power"]),
+        self.index_ = NearestNeighbors(
+            n_neighbors=min(self.settings["neighbours"], kept, len(y)),
             algorithm="kd_tree" if rows.width < 7 else "brute",
-        ).fit(rows.matrix()[:kept], y[:kept])
+        ).fit(rows.matrix()[:kept])
+        self.targets_ = sparse.csr_matrix(target_matrix(y[:kept], self.classes))
+        self.weights_ = None if rows.weights is None else rows.weights[:kept]
 
-
-def _closeness(power: float, distances: np.ndarray) -> np.ndarray:
-    return ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** power
+    def predict(self, rows: EncodedRows) -> np.ndarray:
+        """scikit-learn's own vote cannot weigh the training rows."""
+        distances, near = self.index_.kneighbors(rows.matrix())
+        votes = ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** self.settings["power"]
+        if self.weights_ is not None:
+            votes *= self.weights_[near]
+        votes /= votes.sum(1, keepdims=True)
+        starts = np.arange(0, near.size + 1, near.shape[1])
+        shape = len(near), self.targets_.shape[0]
+        ballots = sparse.csr_matrix((votes.ravel(), near.ravel(), starts), shape)
+        return (ballots @ self.targets_).toarray().astype(np.float32)

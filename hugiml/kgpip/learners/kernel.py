@@ -14,7 +14,8 @@ from sklearn.metrics import pairwise_distances_argmin
 
 from hugiml.kgpip.learners.base import Learner, Validation
 from hugiml.kgpip.limits import TimeLimits, now
-from hugiml.kgpip.table import EncodedRows, target_matrix
+from hugiml.kgpip.losses import target_matrix
+from hugiml.kgpip.table import EncodedRows
 
 _METRIC_ROWS = 1000
 _TIMED_ROWS = 500
@@ -29,22 +30,23 @@ class KernelLearner(Learner):
 
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, target = rows.matrix(), target_matrix(y, self.classes)
-        self.mean_ = target.mean(0)
+        weights = np.ones(len(y), np.float32) if rows.weights is None else rows.weights
+        self.mean_ = np.average(target, axis=0, weights=weights)
         target -= self.mean_
         self._rescale(np.ones(matrix.shape[1], np.float32), matrix)
         started = now()
-        self._solve(self._placed(matrix[:_TIMED_ROWS]), target[:_TIMED_ROWS])
+        self._solve(self._placed(matrix[:_TIMED_ROWS]), target[:_TIMED_ROWS], weights[:_TIMED_ROWS])
         pair_seconds = (now() - started) / min(len(y), _TIMED_ROWS) ** 2
         if self.settings["metric"] != "fixed":
             head = int(np.clip(math.sqrt(limits.left / pair_seconds / 15), 50, _METRIC_ROWS))
             for _ in range(2):
-                self._adapt(matrix[:head], target[:head])
+                self._adapt(matrix[:head], target[:head], weights[:head])
         size = self._cell_rows(len(y), pair_seconds, limits)
         self.cut_short_ |= size < min(len(y), self.settings["cell_rows"])
-        self._fit_cells(self._placed(matrix), target, size, limits)
+        self._fit_cells(self._placed(matrix), target, weights, size, limits)
         if valid and self.classes:
-            raw, truth = self._raw(valid[0]), target_matrix(valid[1], self.classes)
-            errors = [np.square(_sharpen(raw, power) - truth).sum() for power in _SHARPNESSES]
+            raw, truth, counted = self._raw(valid[0]), valid[1], valid[0].weights
+            errors = [self._mean_loss(_sharpen(raw, p), truth, counted) for p in _SHARPNESSES]
             self.settings_["sharpness"] = _SHARPNESSES[int(np.argmin(errors))]
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
@@ -62,10 +64,18 @@ class KernelLearner(Learner):
         return int(max(size, min(rows, 200)))
 
     def _fit_cells(
-        self, points: np.ndarray, target: np.ndarray, size: int, limits: TimeLimits
+        self,
+        points: np.ndarray,
+        target: np.ndarray,
+        weights: np.ndarray,
+        size: int,
+        limits: TimeLimits,
     ) -> None:
         if size >= len(points):
-            self.centres_, self.cells_ = points[:1], [(points, self._solve(points, target))]
+            self.centres_, self.cells_ = (
+                points[:1],
+                [(points, self._solve(points, target, weights))],
+            )
             return
         count = min(math.ceil(_OVERLAP * len(points) / size), 100)
         clusters = KMeans(count, init="random", n_init=1, max_iter=5, random_state=self.seed)
@@ -75,18 +85,19 @@ class KernelLearner(Learner):
         self.cells_ = []
         for margin, _ in zip(margins, limits.batches(count, growth=1), strict=False):
             near = np.argpartition(margin, size)[:size]
-            self.cells_.append((points[near], self._solve(points[near], target[near])))
+            solution = self._solve(points[near], target[near], weights[near])
+            self.cells_.append((points[near], solution))
         self.centres_ = centres[: len(self.cells_)]
 
     def _raw(self, rows: EncodedRows) -> np.ndarray:
         points = self._placed(rows.matrix())
         home = pairwise_distances_argmin(points, self.centres_) if len(self.cells_) > 1 else 0
         raw = np.tile(self.mean_, (len(points), 1))
-        for cell, (support, weights) in enumerate(self.cells_):
+        for cell, (support, solution) in enumerate(self.cells_):
             inside = np.flatnonzero(np.broadcast_to(home == cell, len(points)))
             for start in range(0, len(inside), 256):
                 part = inside[start : start + 256]
-                raw[part] += self._kernel(points[part], support) @ weights
+                raw[part] += self._kernel(points[part], support) @ solution
         return raw
 
     def _placed(self, matrix: np.ndarray) -> np.ndarray:
@@ -105,11 +116,11 @@ class KernelLearner(Learner):
         np.minimum(values, 30, out=values)  # subnormal numbers are very slow
         return np.exp(np.negative(values, out=values), out=values)
 
-    def _solve(self, points: np.ndarray, target: np.ndarray) -> np.ndarray:
+    def _solve(self, points: np.ndarray, target: np.ndarray, weights: np.ndarray) -> np.ndarray:
         penalty = max(self.settings["penalty"], 3e-7 * len(points))
         while True:
             gram = self._kernel(points, points)
-            np.fill_diagonal(gram, 1 + penalty)
+            np.fill_diagonal(gram, 1 + penalty / weights)
             try:
                 factor = linalg.cho_factor(gram.T, lower=True, overwrite_a=True, check_finite=False)
             except linalg.LinAlgError:  # rounding outweighed the penalty
@@ -117,19 +128,19 @@ class KernelLearner(Learner):
             else:
                 return linalg.cho_solve(factor, target, check_finite=False)
 
-    def _adapt(self, matrix: np.ndarray, target: np.ndarray) -> None:
+    def _adapt(self, matrix: np.ndarray, target: np.ndarray, weights: np.ndarray) -> None:
         """Stretch the directions in which the fitted function changes."""
         points = self._placed(matrix)
         if target.shape[1] > 4:
             mix = np.random.default_rng(self.seed).standard_normal((target.shape[1], 4), np.float32)
             target = target @ mix
-        weights = self._solve(points, target[:, :1] if self.classes == 2 else target)
+        solution = self._solve(points, target[:, :1] if self.classes == 2 else target, weights)
         slopes = self._kernel(points, points)
         if self.settings["kernel"] == "laplace":
             distances = np.sqrt(_squared_distances(points, points))
             slopes *= (distances > 3e-3) / (distances + 1e-3)
         gradients = np.vstack(
-            [slopes @ (w[:, None] * points) - (slopes @ w)[:, None] * points for w in weights.T]
+            [slopes @ (w[:, None] * points) - (slopes @ w)[:, None] * points for w in solution.T]
         )
         gradients = (
             gradients * self.metric_ if self.metric_.ndim == 1 else gradients @ self.metric_.T

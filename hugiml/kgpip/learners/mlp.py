@@ -12,10 +12,12 @@ import numpy as np
 
 from hugiml.kgpip.learners.base import Learner, Settings, Validation
 from hugiml.kgpip.limits import TimeLimits, now
-from hugiml.kgpip.table import EncodedRows, target_matrix
+from hugiml.kgpip.losses import target_matrix
+from hugiml.kgpip.table import EncodedRows
 
 _CHECKS = 20
 _PATIENCE = 5
+_UNTIMED_START = 0.04  # of its time, so that a slow first step cannot change a fit that has plenty
 _SCALE_SPEED = 4  # the inputs' scales learn this much faster than the weights
 
 
@@ -36,9 +38,9 @@ class MLPLearner(Learner):
         matrix = np.ascontiguousarray(rows.matrix())
         hidden = [self.settings["units"]] * self.settings["layers"]
         self.sizes_ = [matrix.shape[1], *hidden, max(self.classes, 1)]
-        held = (valid[0].matrix()[:3000], valid[1][:3000]) if valid else None
+        held = (valid[0][:3000], valid[1][:3000]) if valid else None
         best, kept, last = math.inf, 0, 0
-        for last, (weights, epochs) in enumerate(self._train(matrix, y, limits), 1):
+        for last, (weights, epochs) in enumerate(self._train(matrix, y, rows.weights, limits), 1):
             loss = self._loss(weights, *held) if held else -last
             if loss < best or not kept:
                 best, kept, self.weights_ = loss, last, weights.copy()
@@ -54,7 +56,7 @@ class MLPLearner(Learner):
         return np.vstack([self._forward(layers, part)[0] for part in parts])
 
     def _train(
-        self, matrix: np.ndarray, y: np.ndarray, limits: TimeLimits
+        self, matrix: np.ndarray, y: np.ndarray, row_weights: np.ndarray | None, limits: TimeLimits
     ) -> Iterator[tuple[np.ndarray, float]]:
         """AdamW. At even intervals, yields the weights' running average and the epochs done."""
         random = np.random.default_rng(self.seed)
@@ -65,9 +67,12 @@ class MLPLearner(Learner):
         steps = max(_CHECKS, self.settings["epochs"] * len(y) // size)
         started, seconds, checks = now(), 0.95 * limits.left + 1e-6, 0
         for step, batch in enumerate(_batches(random, len(y), size), 1):
-            progress = max(step / steps, (now() - started) / seconds)
+            spent = (now() - started) / seconds
+            progress = max(step / steps, spent if spent > _UNTIMED_START else 0)
             rate = self.settings["learning_rate"] * min(step / 10, 1, max(1.4 * (1 - progress), 0))
-            self._backward(layers, slopes, matrix[batch], target_matrix(y[batch], self.classes))
+            counted = None if row_weights is None else row_weights[batch]
+            target = target_matrix(y[batch], self.classes)
+            self._backward(layers, slopes, matrix[batch], target, counted)
             gradient += 1e-9  # a dead unit would otherwise decay into slow subnormal numbers
             momentum *= 0.9
             momentum += gradient
@@ -144,10 +149,17 @@ class MLPLearner(Learner):
         slopes: list[np.ndarray],
         inputs: np.ndarray,
         target: np.ndarray,
+        row_weights: np.ndarray | None = None,
     ) -> None:
-        """Write the gradient of the summed cross-entropy, or half squared error, into `slopes`."""
+        """Write into `slopes` the gradient of the summed loss: the cross-entropy for classes, and
+        for values the absolute or half the squared error.
+        """
         error, hidden = self._forward(layers, inputs)
         error -= target
+        if self.loss == "absolute":
+            np.sign(error, out=error)
+        if row_weights is not None:
+            error *= row_weights[:, None]
         for index, (values, slope) in zip(count(len(layers) - 2, -2), reversed(hidden)):
             np.matmul(values.T, error, out=slopes[index])
             error.sum(0, out=slopes[index + 1])
@@ -158,9 +170,9 @@ class MLPLearner(Learner):
         np.multiply(first, layers[0], out=slopes[1])
         error.sum(0, out=slopes[2])
 
-    def _loss(self, weights: np.ndarray, inputs: np.ndarray, y: np.ndarray) -> float:
-        output = self._forward(self._layers(weights), inputs)[0]
-        return float(np.square(output - target_matrix(y, self.classes)).sum())
+    def _loss(self, weights: np.ndarray, rows: EncodedRows, y: np.ndarray) -> float:
+        output = self._forward(self._layers(weights), rows.matrix())[0]
+        return self._mean_loss(output, y, rows.weights)
 
 
 def _batches(random: np.random.Generator, rows: int, size: int) -> Iterator[np.ndarray]:
