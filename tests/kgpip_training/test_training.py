@@ -160,5 +160,5 @@ def test_bad_input_is_named_and_harms_nothing(hugiml, line, cause):
 
 
 def test_a_missing_extra_is_named(hugiml, monkeypatch):
-    monkeypatch.setattr(cli, "find_spec", lambda name: name != "jax")
+    monkeypatch.setattr("hugiml.cli.kgpip.find_spec", lambda name: name != "jax")
     assert "needs jax, from the `automl` extra" in hugiml("train --scripts .")[1]
