@@ -76,7 +76,8 @@ def could_be_id(column: pd.Series) -> bool:
     numbers = _whole_numbers(column)
     if numbers is None or len(numbers) < _FEWEST_FOR_SHAPE or not _seldom_repeat(numbers):
         return False
-    gaps = np.log(np.diff(np.unique(numbers)))  # so that a jump between two ranges weighs little
+    steps = np.diff(np.sort(numbers))
+    gaps = np.log(steps[steps > 0])  # so that a jump between two ranges weighs little
     return not _thin_out(gaps) and not _thin_out(gaps[::-1])
 
 
