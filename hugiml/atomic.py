@@ -1,4 +1,4 @@
-"""Replace a file in one step."""
+"""Write files safely: in one step, and out of version control where they are private."""
 
 import os
 from collections.abc import Iterator
@@ -20,3 +20,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def private_folder(path: Path) -> Path:
+    """Make a folder that git ignores, so that committing a run does not publish its content."""
+    if not (path / ".gitignore").exists():
+        path.mkdir(exist_ok=True)
+        (path / ".gitignore").write_text("*\n")
+    return path

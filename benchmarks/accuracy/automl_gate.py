@@ -15,7 +15,7 @@ from sklearn import datasets, metrics
 from sklearn.model_selection import train_test_split
 
 from hugiml.gate.verdict import Thresholds, compare
-from hugiml.results.records import CaseRecord, FoldRecord, Run
+from hugiml.results.records import CaseRecord, FoldRecord, Run, Settings
 
 RUNS, REPEATS, BUDGET = 3, 5, 1.0
 rng = np.random.default_rng(0)
@@ -64,7 +64,7 @@ def resampled(scores: np.ndarray) -> np.ndarray:
 
 
 def as_run(scores: np.ndarray, fit_seconds: float) -> Run:
-    run = Run("automl", complete=True, settings={"budgets": {"1s": BUDGET}})
+    run = Run("automl", complete=True, settings=Settings(budgets={"1s": BUDGET}))
     for i, row in enumerate(scores.tolist()):
         runs = [FoldRecord(r, score=score, fit_seconds=fit_seconds) for r, score in enumerate(row)]
         run.cases.append(CaseRecord(f"d{i}", "s", "macro_f1", "ok", runs, budget_seconds=BUDGET))

@@ -87,7 +87,7 @@ def score(name: str, datasets: list[Dataset], folds: FoldSettings) -> Iterator[d
             plan = steps.plan(dataset, folds)
             steps.warm_up(plan, recipe)
             started = process_time()
-            records = [steps.run_fold(plan, recipe, fold) for fold in range(len(plan.folds))]
+            records = [steps.run_fold(plan, recipe, fold).record for fold in range(len(plan.folds))]
             yield {
                 "model": name,
                 "dataset": dataset.name,

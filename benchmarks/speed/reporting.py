@@ -16,10 +16,11 @@ import numpy as np
 from hugiml.results.records import (
     CaseRecord,
     DatasetRecord,
+    Entrant,
     FoldRecord,
     ModelRecord,
     Run,
-    budget_label,
+    Settings,
 )
 from hugiml.results.store import save_run
 
@@ -29,8 +30,10 @@ GRID = {"depth": [3, 4], "learning_rate": [0.03, 0.1], "n_estimators": [100, 200
 def made_up_run(datasets: list[str], models: list[str], folds: int = 5) -> Run:
     """A run with every field filled in, in which each model is a little worse than the last."""
     rng = np.random.default_rng(0)
-    run = Run(complete=True, selection="made-up scores", rerun_options=["--bench-panel=full"])
-    run.models = {model: ModelRecord("Booster()", [GRID], "imputation") for model in models}
+    run = Run(complete=True, selection="made-up scores", options={"panel": "full"})
+    run.models = {
+        model: {"binary": ModelRecord("Booster()", [GRID], "imputation")} for model in models
+    }
     for i, dataset in enumerate(datasets):
         scope = ("real", "synthetic")[i % 2]
         run.datasets[dataset] = DatasetRecord("binary", 500 + i, 10, "", 1, scope, "5 by 3 folds")
@@ -40,7 +43,9 @@ def made_up_run(datasets: list[str], models: list[str], folds: int = 5) -> Run:
             records = [_fold(fold, score, j) for fold, score in enumerate(scores)]
             test_id = f"benchmarks/test_nested_cv.py::test_nested_cv[{dataset}-{model}]"
             run.cases.append(
-                CaseRecord(dataset, model, "roc_auc", "ok", records, 2.0, 1, test_id=test_id)
+                CaseRecord(
+                    dataset, model, "roc_auc", "ok", records, 2.0, 1, test_id=test_id, candidates=8
+                )
             )
     return run
 
@@ -63,15 +68,17 @@ def _fold(fold: int, score: float, model: int) -> FoldRecord:
 
 def made_up_automl_run(datasets: list[str], systems: list[str], budgets: dict[str, float]) -> Run:
     """Tasks of each type in turn. Twice the budget adds 0.01, and each system is a little worse."""
-    settings = {"budgets": budgets, "runs": 3, "seed": 123, "cores": 1, "memory_bytes": 2**32}
+    settings = Settings(123, budgets=budgets, runs=3, cores=1, memory_bytes=2**32)
     run = Run("automl", complete=True, selection="made-up scores", settings=settings)
-    run.rerun_options = [f"--bench-budget={','.join(budgets)}"]
+    run.options = {"budget": ",".join(budgets)}
     for i, dataset in enumerate(datasets):
         task = ("binary", "multiclass", "regression")[i % 3]
         run.datasets[dataset] = DatasetRecord(task, 500 + i, 10, "", 1, splits="3 random splits")
-        for (j, system), (label, seconds) in product(enumerate(systems), budgets.items()):
-            name = budget_label(system, label) if len(budgets) > 1 else system
-            run.models[name] = ModelRecord("a search over boosters", [], "the table as it is")
+        for (j, system), seconds in product(enumerate(systems), budgets.values()):
+            name = Entrant(system, seconds).label(budgets)
+            run.entrants[name] = Entrant(system, seconds)
+            form = ModelRecord("a search over boosters", [], "the table as it is")
+            run.models.setdefault(name, {})[task] = form
             rng = np.random.default_rng([i, j, int(seconds)])
             level = 0.7 + 0.01 * (i % 10) - 0.05 * j / len(systems) + 0.01 * np.log2(seconds)
             scores = rng.normal(level, 0.005, 3).tolist()

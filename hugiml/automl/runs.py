@@ -1,20 +1,21 @@
 """One run of a system: load, fit, predict and score, each under its limit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from time import perf_counter
-from typing import Any
 
-import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from hugiml import data
+from hugiml.automl import calling
+from hugiml.automl.budgets import grace_seconds, prediction_seconds
 from hugiml.automl.features import Features
 from hugiml.automl.planning import ShippedDataset, split
-from hugiml.automl.scoring import score
-from hugiml.automl.system import System
+from hugiml.automl.recipe import SystemRecipe
 from hugiml.estimators import final_step, is_estimator, plain, seed_globals
-from hugiml.results.budgets import grace_seconds, prediction_seconds
+from hugiml.metrics import all_outputs, output_of
+from hugiml.protocol import Unsuited
+from hugiml.results.predictions import FoldResult, Predictions, classes_of, scored
 from hugiml.results.records import FoldRecord
 
 _UNCHARGED_SECONDS = 60  # the limit on a factory's imports, and on our own scoring
@@ -23,19 +24,14 @@ _LEAST_SECONDS = 0.1  # to some libraries no time at all means no limit
 Limit = Callable[[float, str, FoldRecord], None]
 
 
-@dataclass(frozen=True, eq=False)
-class SystemRecipe:
-    system: System
-    budget: float
-    seed: int
-
-
 def warm_up(shipped: ShippedDataset, recipe: SystemRecipe) -> None:
     """Pay for our imports, which no budget covers. The system's came with its recipe."""
     data.warm_up()
 
 
-def run(shipped: ShippedDataset, recipe: SystemRecipe, number: int, limit: Limit) -> FoldRecord:
+def run(
+    shipped: ShippedDataset, recipe: SystemRecipe, number: int, limit: Limit
+) -> FoldResult | Unsuited:
     """`limit(seconds, complaint, record so far)` has this process killed if it then overruns."""
     budget, seed, record = recipe.budget, recipe.seed + number, FoldRecord(number)
     grace = grace_seconds(budget)
@@ -46,37 +42,43 @@ def run(shipped: ShippedDataset, recipe: SystemRecipe, number: int, limit: Limit
     limit(budget + grace, f"loading the table {overrun}", record)
     started = perf_counter()
     dataset = load()
-    y, (train, test) = dataset.labels, split(dataset, seed, number)
+    train, test = split(dataset, seed, number)
     X_train = features.training_part(dataset.X.take(train))
-    y_train = pd.Series(y[train], name=dataset.y.name, dtype=y.dtype)
+    y_train = calling.target_of(dataset, train)
     loading = perf_counter() - started
     note = f"Free text: {', '.join(map(str, features.text))}." if features.text else ""
     record = replace(record, load_seconds=loading, note=note)
 
     # The clock stands still for the factory, which has not seen the table and may import things.
     limit(_UNCHARGED_SECONDS, f"the factory did not return in {_UNCHARGED_SECONDS} s", record)
-    system = recipe.system.factory(shipped.task, max(budget - loading, _LEAST_SECONDS), seed)
+    system = calling.make(recipe, dataset, max(budget - loading, _LEAST_SECONDS), seed)
+    if reason := calling.why_unsuited(system, recipe, dataset):
+        return Unsuited(reason)
+    keywords = calling.fit_keywords(system, dataset, train)
 
     limit(budget + grace - loading, f"fit {overrun}", record)
     started = perf_counter()
-    system.fit(X_train, y_train)
+    system.fit(X_train, y_train, **keywords)
     record = replace(record, fit_seconds=perf_counter() - started)
 
-    allowed = prediction_seconds(budget)
-    complaint = f"predict overran its limit of {allowed:g} s and the grace of {grace:g} s"
+    allowed, classes = prediction_seconds(budget), classes_of(dataset)
+    method = recipe.metric.method_of(system, classes)
+    complaint = f"{method} overran its limit of {allowed:g} s and the grace of {grace:g} s"
     limit(allowed + grace, complaint, record)
     started = perf_counter()
-    predicted = system.predict(features.test_part(dataset.X.take(test)))
+    X_test = features.test_part(dataset.X.take(test))
+    ranked = {method: output_of(system, method, X_test.copy(), classes)}
     record = replace(record, predict_seconds=perf_counter() - started)
 
-    limit(_UNCHARGED_SECONDS, "its predictions or its pipeline could not be read in time", record)
+    unread = "its other predictions or its pipeline could not be read in time"
+    limit(_UNCHARGED_SECONDS + 2 * (allowed + grace), unread, record)
     if dataset.fingerprint != shipped.fingerprint:
         raise ValueError(f"the file of {dataset.name} has changed since the run began")
-    value = score(shipped.task, y[train], y[test], predicted)
-    return replace(record, score=value, pipeline=plain(pipeline_of(system)))
+    predictions = Predictions.of(dataset, test, all_outputs(system, X_test, classes, known=ranked))
+    return scored(replace(record, pipeline=plain(pipeline_of(system))), predictions, recipe.metric)
 
 
-def pipeline_of(system: Any) -> dict[str, Any]:
+def pipeline_of(system: object) -> dict[str, object]:
     """Its `pipeline_`, or else itself, if that is a dictionary or a scikit-learn estimator."""
     told = getattr(system, "pipeline_", None)
     if isinstance(told, dict):

@@ -1,9 +1,8 @@
 """An AutoML system to compare: whatever builds a model within a time budget."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import KW_ONLY, InitVar, dataclass
-from typing import Any
 
 from hugiml.columns import TASKS
 from hugiml.errors import InputError, unknown_name
@@ -12,7 +11,12 @@ from hugiml.nested_cv.model import check_name
 
 @dataclass(frozen=True, eq=False)
 class System:
-    """`factory(task, budget_seconds, seed)` returns an object with `fit(X, y)` and `predict(X)`.
+    """An AutoML system to compare, given as a function that makes one.
+
+    `factory(task, budget_seconds, seed)` returns an object with `fit(X, y)` and `predict(X)`, and
+    with `predict_proba(X)` for a metric of probabilities. If their signatures name them, the
+    factory also gets `metric`, `positive`, `cores` and `memory_bytes`, and `fit` gets `groups`,
+    `time` and `sample_weight`.
 
     X is a DataFrame of numbers and categories. Free text is turned into numbers, unless the system
     `reads_text`. With `python`, the factory is "module:name" or "file.py:name", and runs under
@@ -20,7 +24,7 @@ class System:
     """
 
     name: str
-    factory: Any
+    factory: Callable | str
     _: KW_ONLY
     reads_text: bool = False
     tasks: Collection[str] = TASKS
@@ -39,8 +43,8 @@ class System:
                 f"(task, budget_seconds, seed), not {self.factory!r}"
             )
         object.__setattr__(self, "tasks", [self.tasks] if type(self.tasks) is str else self.tasks)
-        for task in set(self.tasks).difference(TASKS):
-            raise unknown_name("task", task, TASKS)
+        if unknown := sorted(set(self.tasks).difference(TASKS)):
+            raise unknown_name("task", unknown[0], TASKS)
 
     def skip_reason(self, task: str) -> str | None:
         return None if task in self.tasks else f"{self.name} does not do {task} tasks"

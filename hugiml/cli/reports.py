@@ -1,5 +1,6 @@
 """The subcommands that report on stored runs and on tables of scores."""
 
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ def add_commands(commands: Commands) -> None:
     add("folders", metavar="RUN", type=Path, nargs="+", help="a run's folder")
     add("-o", "--output", metavar="DIR", type=Path, help="default: RUN, or a new ./merged-run")
     add("--prefer", choices=["first", "last"], help="the run to take a repeated case from")
+    add("--metric", metavar="NAME", help="score the stored predictions anew, fitting nothing")
     add("--control", metavar="MODEL", help="test the rest against it")
 
     add_command(commands, diff).add_argument("folders", metavar="RUN", type=Path, nargs="+")
@@ -30,23 +32,31 @@ def add_commands(commands: Commands) -> None:
 
 
 def report(
-    folders: list[Path], output: Path | None, prefer: str | None, control: str | None
+    folders: list[Path],
+    output: Path | None,
+    prefer: str | None,
+    metric: str | None,
+    control: str | None,
 ) -> int:
     """Rebuild the report of one run, or of several merged, and export tables and figures."""
+    from hugiml.metrics import MetricChoice
     from hugiml.report import write_reports
     from hugiml.report.export import export
     from hugiml.report.terminal import summary_lines
     from hugiml.results.merge import merge
+    from hugiml.results.rescoring import rescored
     from hugiml.results.store import save_run
     from hugiml.results.summary import summarise
 
     runs = _load(folders)
     merging = len(runs) > 1
     run, notes = merge(runs, prefer) if merging else (next(iter(runs.values())), [])
+    if metric is not None:
+        run = rescored(run, MetricChoice.parse(metric))
     _set_control(run, control)
     output = _report_folder(folders, output)
     output.mkdir(parents=True, exist_ok=True)
-    if merging:
+    if merging or (metric and output.resolve() != folders[0].resolve()):
         save_run(run, output)
     summary = summarise(run)
     write_reports(run, summary, output)
@@ -79,11 +89,14 @@ def stats(
     from hugiml.report.files import strict_json
     from hugiml.report.score_file import read_scores
     from hugiml.report.terminal import summary_lines
+    from hugiml.results.records import MetricRecord
     from hugiml.results.summary import summarise
 
     run = read_scores(file, score, metric)
     if better:
-        run.settings["lower_is_better"] = better == "lower"
+        run.metrics = dict.fromkeys(
+            run.metrics, MetricRecord("lower" if better == "lower" else "higher")
+        )
     _set_control(run, control)
     summary = summarise(run)
     if json:
@@ -108,7 +121,7 @@ def _set_control(run: "Run", control: str | None) -> None:
 
     if control not in (names := control_names(run)):
         raise unknown_name("model", control, names)
-    run.settings["control"] = control
+    run.settings = replace(run.settings, control=control)
 
 
 def _report_folder(inputs: list[Path], output: Path | None) -> Path:

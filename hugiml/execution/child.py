@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from multiprocessing.connection import Connection
@@ -17,12 +18,13 @@ from multiprocessing.reduction import ForkingPickler
 from pathlib import Path
 from time import monotonic
 from types import FunctionType
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import cloudpickle
 import psutil
 
 from hugiml.execution import processes
+from hugiml.execution.ambient import Ambient, RaisedWarning
 from hugiml.execution.measure import Reply, measure
 from hugiml.execution.packing import Limit
 
@@ -33,23 +35,33 @@ class _Loaded:
     """The current table and recipe, kept from one call to the next."""
 
     def __init__(self) -> None:
-        self.table_path = self.recipe_bytes = self.table = self.recipe = None
+        self._table_path: Path | None = None
+        self._recipe_bytes: bytes | None = None
+        self._table: object = None
+        self._recipe: object = None
+        self._ambient = Ambient()
 
-    def prepare(self, table_path: Any, recipe_bytes: Any) -> None:
-        if table_path != self.table_path:
-            self.table_path = self.recipe_bytes = self.table = None
-            with Path(table_path).open("rb") as file:
-                self.table = pickle.load(file)
-            self.table_path = table_path
-        if recipe_bytes != self.recipe_bytes:
-            self.recipe_bytes = None
-            self.recipe, warm_up = pickle.loads(recipe_bytes)
-            warm_up(self.table, self.recipe)
-            self.recipe_bytes = recipe_bytes
+    def prepare(self, table_path: Path, recipe_bytes: bytes) -> None:
+        if table_path != self._table_path:
+            self._table_path = self._recipe_bytes = self._table = None
+            with table_path.open("rb") as file:
+                self._table = pickle.load(file)
+            self._table_path = table_path
+        if recipe_bytes != self._recipe_bytes:
+            self._recipe_bytes = None
+            self._recipe, warm_up, self._ambient = pickle.loads(recipe_bytes)
+            warm_up(self._table, self._recipe)
+            self._recipe_bytes = recipe_bytes
 
-    def perform(self, step: bytes, *more: Any) -> bytes:
-        function, arguments = pickle.loads(step)
-        return pickle.dumps(function(self.table, self.recipe, *arguments, *more))
+    def perform(self, step: bytes, *more: object) -> Reply:
+        raised: dict[RaisedWarning, None] = {}
+
+        def call() -> bytes:
+            function, arguments = pickle.loads(step)
+            with self._ambient.applied(raised):
+                return pickle.dumps(function(self._table, self._recipe, *arguments, *more))
+
+        return replace(measure(call), warnings=tuple(raised))
 
 
 def serve(channel: Connection, scratch: Path) -> None:
@@ -60,18 +72,18 @@ def serve(channel: Connection, scratch: Path) -> None:
         if reply.status != "ok" or call.step is None:
             channel.send(reply)
         elif call.isolated_bytes:
-            _in_fork(partial(loaded.perform, call.step), channel, scratch)
+            _in_fork(partial(loaded.perform, call.step), call.cores, channel, scratch)
         else:
-            channel.send(measure(partial(loaded.perform, call.step)))
+            channel.send(loaded.perform(call.step))
 
 
-def _in_fork(perform: Callable[..., bytes], channel: Connection, scratch: Path) -> None:
+def _in_fork(perform: Callable[..., Reply], cores: int, channel: Connection, scratch: Path) -> None:
     """A fork has our imports, and leaves the next step no state, threads, children or files."""
     earlier = processes.descendants(os.getpid())
     scratch.mkdir(mode=0o700, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
         if (pid := os.fork()) == 0:
-            _be_fork(perform, channel, folder)
+            _be_fork(perform, cores, channel, folder)
         status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         processes.kill_descendants(os.getpid(), earlier if status == _REPLIED else ())
     if status != _REPLIED:
@@ -81,15 +93,17 @@ def _in_fork(perform: Callable[..., bytes], channel: Connection, scratch: Path) 
             pass
 
 
-def _be_fork(perform: Callable[..., bytes], channel: Connection, folder: str) -> NoReturn:
-    def limit(seconds: float, complaint: str, so_far: Any) -> None:
+def _be_fork(
+    perform: Callable[..., Reply], cores: int, channel: Connection, folder: str
+) -> NoReturn:
+    def limit(seconds: float, complaint: str, so_far: object) -> None:
         channel.send(Limit(os.getpid(), monotonic(), seconds, complaint, pickle.dumps(so_far)))
 
     status = 1
     try:
         os.environ["TMPDIR"] = tempfile.tempdir = folder
-        processes.take_one_core()
-        channel.send(measure(partial(perform, limit)))
+        processes.take_cores(cores)
+        channel.send(perform(limit))
         status = _REPLIED
     finally:
         os._exit(status)
@@ -118,7 +132,7 @@ def _die_with_parent(channel: Connection, scratch: Path) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 
 
-def _reduce_by_value(_: Any, obj: Any) -> Any:
+def _reduce_by_value(_: object, obj: object) -> object:
     """Let a model's own process pool take functions that came here without their module."""
     if isinstance(obj, FunctionType | type) and obj.__module__ not in sys.modules:
         return pickle.loads, (cloudpickle.dumps(obj),)
@@ -132,7 +146,7 @@ def main(descriptor: str, scratch: str, *preload: str) -> None:
     faulthandler.enable()
     with suppress(OSError):  # if memory runs out, Linux should kill this before pytest or Dask
         Path("/proc/self/oom_score_adj").write_text("1000")
-    ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign]
+    ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign, assignment]
     gc.disable()  # imports leave little garbage
     for module in preload:
         import_module(module)

@@ -14,6 +14,7 @@ import dask
 from distributed import Client, LocalCluster, Security, rpc
 from distributed.versions import VersionMismatchWarning
 
+from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 
 _CONNECT_SECONDS = 5
@@ -27,11 +28,18 @@ _LOCAL_CLUSTER = {
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.worker.memory.monitor-interval": "2s",
+    # A worker keeps nothing in memory, and one that is a thread would be blamed for the tables.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.spill": False,
 }
 
 
-def start_local(workers: int | None, resources: ExitStack) -> Client:
-    """Call it in a thread of its own, which stops receiving Ctrl-C."""
+def start_local(workers: int | None, spawn: bool, resources: ExitStack) -> Client:
+    """Call it in a thread of its own, which stops receiving Ctrl-C.
+
+    Without `spawn` the workers are threads, since spawning would run the user's script again.
+    Either way the models run in the workers' sandboxes, which are processes.
+    """
     _silence(resources)
     resources.enter_context(dask.config.set(_LOCAL_CLUSTER))
     if "PYTHONHASHSEED" not in os.environ:  # Dask sets it here for its workers to inherit
@@ -43,6 +51,8 @@ def start_local(workers: int | None, resources: ExitStack) -> Client:
     cluster = LocalCluster(
         n_workers=workers or dask.system.CPU_COUNT,
         threads_per_worker=1,
+        processes=spawn,
+        protocol="tcp://",
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
@@ -64,6 +74,20 @@ def join(scheduler: str, resources: ExitStack) -> Client:
         raise EngineError(f"cannot reach the scheduler at {address}{cause}") from error
     resources.callback(_leave, client)
     return client
+
+
+def borrow(client: object, resources: ExitStack) -> Client:
+    """The user's own client, which stays open."""
+    assert isinstance(client, Client)
+    _silence(resources)
+    return client
+
+
+def is_on_this_machine(client: object) -> bool:
+    """Raises InputError unless it is a client that we can use."""
+    if not isinstance(client, Client) or client.status != "running" or client.asynchronous:
+        raise InputError(f"dask= takes True or a running, blocking Dask Client, not {client!r}")
+    return isinstance(client.cluster, LocalCluster)
 
 
 def _silence(resources: ExitStack) -> None:

@@ -12,12 +12,13 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker
 
 from hugiml.execution import versions, worker
-from hugiml.execution.dispatch import Slot
+from hugiml.execution.dispatch import Slot, on_fullest_host
 from hugiml.execution.jobs import Capacity, EngineError
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Call, unpack_reply
 from hugiml.execution.sandbox import Setup
 from hugiml.own_source import own_source
+from hugiml.words import count
 
 _NO_WORKER_SECONDS = 10
 _SILENCE_SECONDS = 30
@@ -64,7 +65,8 @@ class Cluster:
             workers=len(slots),
             memory_bytes=min(one.memory_bytes for one in known),
             versions=known[0].versions,
-            description=f"{kind} Dask cluster with {len(slots)} worker{'s' * (len(slots) > 1)}",
+            description=f"{kind} Dask cluster with {count(len(slots), 'worker')}",
+            cores=len(on_fullest_host(slots)),
         )
 
     def slots(self) -> list[Slot]:

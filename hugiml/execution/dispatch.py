@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -24,6 +25,16 @@ class Slot(NamedTuple):
 
     worker: str
     thread: int
+
+    @property
+    def host(self) -> str:
+        return self.worker.rpartition(":")[0]
+
+
+def on_fullest_host(slots: list[Slot]) -> list[Slot]:
+    """The most of these slots that share a machine, as the cores of one step must."""
+    [(host, _)] = Counter(slot.host for slot in slots).most_common(1)
+    return [slot for slot in slots if slot.host == host]
 
 
 class Workers(Protocol):
@@ -153,8 +164,10 @@ class Dispatcher:
         self._waiting.sort(key=lambda b: (-b.job.workers, b.job is not self._awaited, -b.job.cost))
         for booking in list(self._waiting):
             width = min(booking.job.workers, len(self._slots))
-            if width <= len(free):
-                self._start(booking, [free.pop() for _ in range(width)])
+            usable = free if booking.job.cores == 1 else on_fullest_host(free)
+            if width <= len(usable):
+                self._start(booking, usable[-width:])
+                free = [slot for slot in free if slot not in booking.slots]
             elif not any(len(other.slots) >= width for other in self._running):
                 return  # narrower jobs would keep it waiting for ever
             if not free:
@@ -174,6 +187,8 @@ class Dispatcher:
             return  # the clock starts when every worker is warm
         if job not in self._withdrawn:
             for slot in booking.slots - booking.calls.keys():
+                if job.cores > 1 and booking.calls:
+                    break  # that step uses the cores of all the slots
                 if step := job.take_step():
                     self._send(booking, slot, step)
         if booking.calls:

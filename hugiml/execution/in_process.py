@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 import psutil
+from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from hugiml.execution.jobs import Capacity, Job, Step
@@ -23,7 +24,9 @@ class InProcessEngine:
     def __init__(
         self, setup: Setup, by_value: Callable[[], Iterable[ModuleType]], versions: dict[str, str]
     ) -> None:
-        self._capacity = Capacity(1, psutil.virtual_memory().total, versions, "in-process")
+        self._capacity = Capacity(
+            1, psutil.virtual_memory().total, versions, "in-process", cpu_count()
+        )
         self._by_value = by_value
         self._sandbox = Sandbox(setup, self._capacity.memory_bytes)
 

@@ -4,8 +4,9 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from time import perf_counter
-from typing import Any, Protocol
+from typing import NamedTuple, Protocol
 
+from hugiml.execution.ambient import Ambient
 from hugiml.execution.measure import Reply
 
 
@@ -22,9 +23,20 @@ class Step:
     """
 
     key: Hashable
-    function: Callable[..., Any]
-    args: tuple[Any, ...] = ()
+    function: Callable[..., object]
+    args: tuple[object, ...] = ()
     needs: tuple[Hashable, ...] = ()
+
+
+class Work(NamedTuple):
+    """The fields of a `Job` that say what its steps share."""
+
+    table: object
+    recipe: object
+    warm_up: Callable[..., None]
+    timeout: float | None = None
+    isolated_bytes: int | None = None
+    cores: int = 1
 
 
 @dataclass(eq=False)
@@ -32,9 +44,9 @@ class Job:
     """Steps over one table, on a fixed number of workers, and how far they have come."""
 
     table_key: str  # jobs with the same key share the table, which reaches a worker once
-    table: Any
-    recipe: Any
-    warm_up: Callable[[Any, Any], None]  # runs on each worker before the clock starts
+    table: object
+    recipe: object
+    warm_up: Callable[..., None]  # runs on each worker before the clock starts
     steps: list[Step]  # those not yet started
     on_result: Callable[[Hashable, Reply], None]
     on_finish: Callable[["Job"], None]
@@ -43,13 +55,16 @@ class Job:
     timeout: float | None = None
     # Each step gets a process and a core of its own and this much memory, and fails by itself.
     isolated_bytes: int | None = None
+    cores: int = 1  # of an isolated step; with several, the steps take turns on the job's workers
+
+    ambient: Ambient = field(default_factory=Ambient)  # for steps in another process
 
     failure: Reply | None = None  # that ended the job
     interrupted: bool = False
     seconds: float | None = None
     replies: list[Reply] = field(default_factory=list)
     finished: threading.Event = field(default_factory=threading.Event)
-    _results: dict[Hashable, Any] = field(default_factory=dict)
+    _results: dict[Hashable, object] = field(default_factory=dict)
     _started: float | None = None
 
     def take_step(self) -> Step | None:
@@ -60,7 +75,7 @@ class Job:
             self._started = self._started or perf_counter()
         return step
 
-    def arguments(self, step: Step) -> tuple[Any, ...]:
+    def arguments(self, step: Step) -> tuple[object, ...]:
         return (*step.args, *(self._results[key] for key in step.needs))
 
     def time_left(self) -> float | None:
@@ -86,6 +101,12 @@ class Job:
         """Time was lost through no fault of the job, so its time limit starts again."""
         self.interrupted, self._started = True, None
 
+    def start_over(self, steps: list[Step]) -> None:
+        """Go on with these steps, as if none had been made. Call it from `on_result`."""
+        self.steps += steps
+        self.replies.clear()
+        self._started = None
+
     def finish(self) -> None:
         if self._started is not None and not self.interrupted and self.failure is None:
             self.seconds = perf_counter() - self._started
@@ -100,6 +121,7 @@ class Capacity:
     memory_bytes: int  # of the smallest worker
     versions: dict[str, str]  # of the libraries that the workers use
     description: str
+    cores: int = 1  # the most that one machine offers
 
 
 class Engine(Protocol):

@@ -10,6 +10,8 @@ from pathlib import Path
 from time import process_time
 from typing import Any, Literal
 
+from hugiml.execution.ambient import RaisedWarning
+
 _SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
 _CPU_INFO = Path("/proc/cpuinfo")
 
@@ -23,6 +25,7 @@ class Reply:
     waiting_seconds: float | None = None
     machine: str = ""
     retried: bool = False
+    warnings: tuple[RaisedWarning, ...] = ()  # of a call in another process
 
 
 def measure(call: Callable[[], Any]) -> Reply:

@@ -6,7 +6,6 @@ import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from types import CodeType, ModuleType
-from typing import Any
 
 import cloudpickle
 
@@ -19,10 +18,11 @@ class Call:
     """One step, or with `step` None the warm-up alone. Only a sandbox opens the bytes."""
 
     table_key: str
-    recipe: bytes  # with the warm-up
+    recipe: bytes  # with the warm-up and the process-wide settings
     step: bytes | None
     time_left: float | None
     isolated_bytes: int | None = None
+    cores: int = 1
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def pack_recipe(job: Job, by_value: Iterable[ModuleType]) -> bytes:
         cloudpickle.register_pickle_by_value(module)
     try:
         buffer = io.BytesIO()
-        _Pickler(buffer).dump((job.recipe, job.warm_up))
+        _CodePickler(buffer).dump((job.recipe, job.warm_up, job.ambient))
         return buffer.getvalue()
     finally:
         for module in modules:
@@ -59,15 +59,15 @@ def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:
     if step is None:
         return Call(job.table_key, recipe, None, None)
     packed = pickle.dumps((step.function, job.arguments(step)))
-    return Call(job.table_key, recipe, packed, job.time_left(), job.isolated_bytes)
+    return Call(job.table_key, recipe, packed, job.time_left(), job.isolated_bytes, job.cores)
 
 
 def unpack_reply(reply: Reply) -> Reply:
     return replace(reply, value=reply.value and pickle.loads(reply.value))
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
+class _CodePickler(cloudpickle.Pickler):
+    def reducer_override(self, obj: object) -> object:
         # cloudpickle drops file names, without which a traceback cannot show the user's lines.
         if isinstance(obj, CodeType):
             return marshal.loads, (marshal.dumps(obj),)

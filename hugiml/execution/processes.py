@@ -1,14 +1,17 @@
-"""Keep hold of a process's descendants, and keep them on one core."""
+"""Keep hold of a process's descendants, and keep them on their cores."""
 
 import ctypes
-import fcntl
 import os
 import sys
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import islice
 from time import monotonic, sleep
 
 import psutil
+from threadpoolctl import threadpool_limits
+
+from hugiml.threads import ONE_THREAD
 
 _PR_SET_CHILD_SUBREAPER = 36
 _DYING_SECONDS = 10  # one that is stuck in the kernel may never end
@@ -48,8 +51,11 @@ def _kill(process: psutil.Process) -> bool:
     return False
 
 
-def take_one_core() -> None:
-    """Confine this process and its children to a core that no other run on the machine holds."""
+def take_cores(count: int) -> None:
+    """Confine this process and its children to cores that no other run on the machine holds."""
+    if count > 1:  # the sandbox started its libraries on one thread
+        os.environ.update(dict.fromkeys(ONE_THREAD, str(count)))
+        threadpool_limits(count)
     if sys.platform != "linux":
         return
     from joblib import cpu_count
@@ -58,13 +64,15 @@ def take_one_core() -> None:
     # Under a CPU quota the cores are shared with other containers, whose choices we cannot see.
     if cpu_count() == len(allowed):
         by_preference = sorted(allowed, key=lambda core: core != current)
-        if (core := next(filter(_reserve, by_preference), None)) is not None:
-            os.sched_setaffinity(0, {core})
-    os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # what n_jobs=-1 means to joblib and LightGBM
+        if len(cores := set(islice(filter(_reserve, by_preference), count))) == count:
+            os.sched_setaffinity(0, cores)
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(count)  # what n_jobs=-1 means to joblib and LightGBM
 
 
 def _reserve(core: int) -> bool:
     """The lock lasts as long as the process, and leaves no file behind."""
+    import fcntl  # which Windows lacks
+
     with suppress(OSError):
         folder = os.open(f"/sys/devices/system/cpu/cpu{core}", os.O_RDONLY)
         fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)

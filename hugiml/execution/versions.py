@@ -8,7 +8,7 @@ _REQUIRED = (
     *("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy"),
     *("cloudpickle", "dask", "distributed"),
 )
-_OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels", "flaml")
+_OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels", "flaml", "catboost")
 
 
 def installed(others: Iterable[str] = ()) -> dict[str, str]:

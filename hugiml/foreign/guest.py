@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib
+import inspect
 import io
 import pickle
 import platform
@@ -25,7 +26,7 @@ import pandas as pd
 METHODS = ("predict", "predict_proba", "decision_function")
 
 
-class _Pickler(pickle.Pickler):
+class _PortablePickler(pickle.Pickler):
     """Arrays and tables go through their public constructors, which all versions share."""
 
     def reducer_override(self, obj: Any) -> Any:
@@ -47,7 +48,7 @@ class _Pickler(pickle.Pickler):
 
 def send(channel: Connection, message: Any) -> None:
     buffer = io.BytesIO()
-    _Pickler(buffer, protocol=5).dump(message)
+    _PortablePickler(buffer, protocol=5).dump(message)
     channel.send_bytes(buffer.getbuffer())
 
 
@@ -85,8 +86,16 @@ class _Guest:
     def make(self, key: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.objects[key] = self._factory(*args, **kwargs)
 
-    def fit(self, key: int, X: Any, y: Any) -> None:
-        self.objects[key].fit(X, y)
+    def keywords(self, key: int | None) -> list[str]:
+        """Those of an object's `fit`, or with None those of the factory."""
+        function = self._factory if key is None else self.objects[key].fit
+        return list(inspect.signature(function).parameters)
+
+    def has(self, key: int, name: str) -> bool:
+        return hasattr(self.objects[key], name)
+
+    def fit(self, key: int, X: Any, y: Any, keywords: dict[str, Any]) -> None:
+        self.objects[key].fit(X, y, **keywords)
 
     def respond(self, key: int, method: str, X: Any) -> np.ndarray:
         return np.asarray(getattr(self.objects[key], method)(X))

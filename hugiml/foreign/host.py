@@ -4,6 +4,7 @@ import os
 import subprocess
 import weakref
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import count
 from multiprocessing import Pipe
 from pathlib import Path
@@ -51,6 +52,10 @@ class Foreign:
     def __call__(self, *args: Any, **kwargs: Any) -> "StandIn":
         return StandIn(self.process(), args, kwargs)
 
+    def keywords(self) -> list[str]:
+        """The names of the factory's arguments."""
+        return self.process().ask("keywords", None)
+
     def process(self) -> "_Process":
         """Kept, since its imports take seconds. A fork must not share its parent's."""
         key = os.getpid(), self
@@ -65,8 +70,18 @@ class StandIn:
         process.ask("make", self._key, args, kwargs)
         weakref.finalize(self, process.forgotten.append, self._key)
 
-    def fit(self, X: Any, y: Any) -> None:
-        self._process.ask("fit", self._key, X, y)
+    def __getattr__(self, name: str) -> object:
+        """The other object's methods that predict, and its `classes_` and `pipeline_`."""
+        known = (*guest.METHODS, "classes_", "pipeline_")
+        if name not in known or not self._process.ask("has", self._key, name):
+            raise AttributeError(name)
+        return partial(self.respond, name) if name in guest.METHODS else self.attribute(name)
+
+    def fit(self, X: object, y: object, **keywords: object) -> None:
+        self._process.ask("fit", self._key, X, y, keywords)
+
+    def fit_keywords(self) -> list[str]:
+        return self._process.ask("keywords", self._key)
 
     def respond(self, method: str, X: Any) -> Any:
         return self._process.ask("respond", self._key, method, X)
@@ -74,13 +89,6 @@ class StandIn:
     def attribute(self, name: str) -> Any:
         """None where the object has no such attribute."""
         return self._process.ask("attribute", self._key, name)
-
-    def predict(self, X: Any) -> Any:
-        return self.respond("predict", X)
-
-    @property
-    def pipeline_(self) -> Any:
-        return self.attribute("pipeline_")
 
 
 class _Process:

@@ -1,10 +1,10 @@
 """The gate's thresholds, from `[tool.hugiml.gate]` in pyproject.toml."""
 
-import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
 
 from hugiml.errors import InputError, unknown_name
+from hugiml.pyproject import project_table
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,11 @@ class Thresholds:
 
 def load_thresholds(folder: Path) -> Thresholds:
     """Those of the nearest pyproject.toml at or above the folder, or else the defaults."""
-    folder = folder.resolve()
-    files = (place / "pyproject.toml" for place in (folder, *folder.parents))
-    path = next((file for file in files if file.is_file()), None)
-    if path is None:
-        return Thresholds()
+    path, ours = project_table(folder)
     try:
-        tools = tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
-        ours = _checked(tools.get("hugiml", {}), "[tool.hugiml]", ["gate"])
         names = [field.name for field in fields(Thresholds)]
         return Thresholds(**_checked(ours.get("gate", {}), "[tool.hugiml.gate]", names))
-    except (OSError, ValueError) as error:
+    except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 

@@ -1,21 +1,19 @@
 """The regression gate: a run against a baseline, on identical folds."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from hugiml.gate import noise
-from hugiml.gate.changes import Change, Finding, Kind, exact_findings, noisy_findings
+from hugiml.gate.changes import Change, Finding, Kind
 from hugiml.gate.slowdown import Timing, timing
 from hugiml.gate.thresholds import Thresholds, load_thresholds
-from hugiml.results.cases import Key, by_key, failure_of, mismatch, score_of, values_of
-from hugiml.results.labels import budgets_of, relabelled
+from hugiml.protocol import Protocol, protocol_of
+from hugiml.results.cases import Key, by_key, failure_of, mismatch, score_of
+from hugiml.results.labels import relabelled
 from hugiml.results.records import CaseRecord, Run
 
 __all__ = ["Finding", "Kind", "Thresholds", "Verdict", "compare", "load_thresholds"]
-
-_CONDITIONS = {"cores": "number of cores", "runs": "number of runs", "seed": "seed"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +22,7 @@ class Verdict:
     changes: list[Change]  # of every case that was compared
     n_timed: int  # the cases whose time was gated
     thresholds: Thresholds
-    protocol: str
+    protocol: Protocol
 
     @property
     def passed(self) -> bool:
@@ -32,10 +30,17 @@ class Verdict:
 
 
 def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
-    if changed := [Finding("broken", reason) for reason in _other_conditions(baseline, run)]:
-        return Verdict(changed, [], 0, thresholds, run.protocol)
-    if run.protocol == "automl":
-        baseline = relabelled(baseline, budgets_of(run))  # its 60m may be the run's 1h
+    protocol = protocol_of(run)
+    rule = protocol.gate_rule
+    if baseline.protocol != run.protocol:
+        reasons = [f"the run is {run.protocol} but the baseline {baseline.protocol}"]
+    else:
+        reasons = list(rule.other_conditions(baseline, run))
+    if reasons:
+        return Verdict(
+            [Finding("broken", reason) for reason in reasons], [], 0, thresholds, protocol
+        )
+    baseline = relabelled(baseline, run.settings.budgets)  # its 60m may be the run's 1h
     old, new = by_key(baseline), by_key(run)
     findings = [*_unfit_runs(baseline, run), *_absent(sorted(old.keys() - new.keys()), run)]
     changes = []
@@ -48,26 +53,13 @@ def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
     if not changes:
         findings.append(Finding("broken", "no case could be compared with the baseline"))
 
-    score_findings = noisy_findings if run.protocol == "automl" else exact_findings
-    findings += score_findings(changes, thresholds)
-    findings += _time_findings(_timings(changes), thresholds)
+    findings += rule.score_findings(changes, thresholds)
+    untimed = rule.untimed(changes)
+    timings = {c.case: untimed.get(c.case) or timing(*c.records) for c in changes}
+    findings += _time_findings(timings, thresholds)
     ungated = {key for found in findings if found.kind == "time not gated" for key in found.cases}
     n_timed = len(changes) - len(ungated)
-    return Verdict(_grouped(findings), changes, n_timed, thresholds, run.protocol)
-
-
-def _other_conditions(baseline: Run, run: Run) -> Iterator[str]:
-    """Why no score of the two runs compares. Memory is no reason: it varies with the machine."""
-    if baseline.protocol != run.protocol:
-        yield f"the run is {run.protocol} but the baseline {baseline.protocol}"
-    elif run.protocol == "automl":
-        old, new = budgets_of(baseline), budgets_of(run)
-        if list(old.values()) != list(new.values()):
-            yield f"the time budget changed from {','.join(old)} to {','.join(new)}"
-        for setting, what in _CONDITIONS.items():
-            before, after = (",".join(map(str, values_of(r, setting))) for r in (baseline, run))
-            if before != after:
-                yield f"the {what} changed from {before} to {after}"
+    return Verdict(_grouped(findings), changes, n_timed, thresholds, protocol)
 
 
 def _unfit_runs(baseline: Run, run: Run) -> Iterator[Finding]:
@@ -106,18 +98,6 @@ def _change(old: CaseRecord | None, new: CaseRecord) -> Change | Finding:
     if what := mismatch(old, new):
         return Finding("broken", f"the {what} changed since the baseline", (key,))
     return Change(key, new.metric, before, after, (old, new))
-
-
-def _timings(changes: list[Change]) -> dict[Key, Timing | str]:
-    # By the baseline alone, so that a system that starts to use up its budget is found slower.
-    spent = {change.case for change in changes if noise.spends_budget(change.records[0])}
-    cases, spending = Counter(c.case[1] for c in changes), Counter(system for _, system in spent)
-    return {
-        change.case: "the budget sets the time of a system that spends it"
-        if change.case in spent or 2 * spending[change.case[1]] > cases[change.case[1]]
-        else timing(*change.records)
-        for change in changes
-    }
 
 
 def _time_findings(timings: dict[Key, Timing | str], thresholds: Thresholds) -> Iterator[Finding]:

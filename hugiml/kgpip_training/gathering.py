@@ -78,7 +78,7 @@ def _add_evaluations(path: Path, scores: dict[str, _Scores]) -> int:
 
 def _add_run(folder: Path, scores: dict[str, _Scores], say: Callable[[str], None]) -> int:
     run, count = load_run(folder), 0
-    if run.protocol != "automl":
+    if not run.settings.budgets:
         raise InputError(f"{folder} is not an AutoML run, so it records no pipelines")
     unknown: set[str] = set()
     for name, dataset in run.datasets.items():

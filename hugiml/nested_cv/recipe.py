@@ -7,18 +7,26 @@ from typing import Any
 from sklearn.model_selection import ParameterGrid
 
 from hugiml.errors import InputError
-from hugiml.estimators import estimators_in, is_estimator, reproducible
+from hugiml.estimators import estimators_in, in_words, is_estimator, plain, reproducible
 from hugiml.foreign.host import Foreign
+from hugiml.metrics import Metric, metric_named
 from hugiml.nested_cv.model import Model
+from hugiml.protocol import Recipe
+from hugiml.results.records import Entrant, ModelRecord
 
 
 @dataclass(frozen=True, eq=False)
-class ModelRecipe:
+class ModelRecipe(Recipe):
     """`estimator()`, `grid()` and `transformer()` give fresh copies, seeded and on one thread."""
+
+    own_parts = ("classifier", "columns", "estimators.py", "foreign", "metrics", "nested_cv")
 
     model: Model
     preprocessing: Any
     seed: int
+    metric: Metric = metric_named("roc_auc")  # noqa: RUF009
+    trials: int = 25
+    search: str = "exact"
 
     def __post_init__(self) -> None:
         given = self.preprocessing
@@ -26,6 +34,27 @@ class ModelRecipe:
             raise InputError(
                 f"the preprocessing must be a scikit-learn transformer or None, not {given!r}"
             )
+
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.model.name)
+
+    @property
+    def n_candidates(self) -> int:
+        return len(ParameterGrid(self.model.grids))
+
+    def ingredients(self) -> dict[str, object]:
+        return {
+            "estimator": (self.estimator(), self.model.native, self.seed),
+            "grid": [sorted(grid.items()) for grid in self.grid()],
+            "preprocessing": self.transformer(),
+            "metric": self.metric,
+        }
+
+    def describe(self) -> ModelRecord:
+        transformer = self.transformer()
+        preprocessing = "" if transformer is None else in_words(transformer)
+        return ModelRecord(in_words(self.estimator()), plain(self.grid()), preprocessing)
 
     @property
     def searches(self) -> bool:

@@ -16,15 +16,16 @@ from sklearn.model_selection import ParameterGrid
 
 from hugiml.data.partition import Partition
 from hugiml.estimators import estimators_in, final_step, is_a, plain, seed_globals
+from hugiml.metrics import all_outputs, output_of
 from hugiml.nested_cv import search, shortcuts
 from hugiml.nested_cv.fold_data import FoldData, classes_for
 from hugiml.nested_cv.memory import check, peak_bytes
 from hugiml.nested_cv.metrics import metric_for
-from hugiml.nested_cv.other_scores import other_scores
 from hugiml.nested_cv.planning import FoldPlan, plan
 from hugiml.nested_cv.preprocessing import default_preprocessing
 from hugiml.nested_cv.recipe import ModelRecipe
 from hugiml.nested_cv.units import inspection_units
+from hugiml.results.predictions import FoldResult, Predictions, classes_of, scored
 from hugiml.results.records import FoldRecord
 
 __all__ = [
@@ -60,7 +61,7 @@ def warm_up(plan: FoldPlan, recipe: ModelRecipe) -> None:
         recipe.foreign.process()
 
 
-def run_fold(plan: FoldPlan, recipe: ModelRecipe, fold: int) -> FoldRecord:
+def run_fold(plan: FoldPlan, recipe: ModelRecipe, fold: int) -> FoldResult:
     """Search the grid, refit the winner and score it, on one outer fold."""
     if not recipe.searches:
         return finish_fold(plan, recipe, fold)
@@ -77,7 +78,7 @@ def search_inner_fold(
 
 def finish_fold(
     plan: FoldPlan, recipe: ModelRecipe, fold: int, *parts: SearchPart | None
-) -> FoldRecord:
+) -> FoldResult:
     """Choose from the parts, which come in the order of their inner folds; refit and score."""
     estimator, rule = _estimator_for(plan, recipe, fold)
     done = [part for part in parts if part is not None]
@@ -89,16 +90,18 @@ def finish_fold(
     tune_seconds = perf_counter() - started + sum(part.seconds for part in done)
     with _isolated(recipe):
         winner = estimator.set_params(**clone(choice.parameters, safe=False))
-        record = _refit_and_score(plan, recipe, fold, winner)
+        record, predictions = _refit_and_score(plan, recipe, fold, winner)
     failed = f"Some candidates failed: {'; '.join(choice.failures)}" if choice.failures else ""
-    return replace(
+    record = replace(
         record,
+        candidate=[plain(c) for c in ParameterGrid(recipe.grid())].index(plain(choice.parameters)),
         tune_seconds=tune_seconds,
         parameters=plain(choice.parameters),
         inner_score=choice.inner_score if math.isfinite(choice.inner_score) else None,
         search=choice.method,
         note=f"{rule} {failed}".strip(),
     )
+    return FoldResult(record, predictions)
 
 
 def _search(
@@ -123,26 +126,33 @@ def _search(
         return SearchPart(scores, perf_counter() - started)
 
 
-def _refit_and_score(plan: FoldPlan, recipe: ModelRecipe, fold: int, estimator: Any) -> FoldRecord:
-    metric, classes = metric_for(plan.dataset.task), classes_for(plan, recipe)
-    data = FoldData(plan, recipe, plan.folds[fold].outer)
+def repeat_fold(plan: FoldPlan, recipe: ModelRecipe, fold: int, candidate: int) -> FoldResult:
+    """Refit a stored winner and score it, without a search."""
+    estimator, _ = _estimator_for(plan, recipe, fold)
+    with _isolated(recipe):
+        parameters = clone(list(ParameterGrid(recipe.grid()))[candidate], safe=False)
+        return _refit_and_score(plan, recipe, fold, estimator.set_params(**parameters))
+
+
+def _refit_and_score(plan: FoldPlan, recipe: ModelRecipe, fold: int, estimator: Any) -> FoldResult:
+    classes, outer = classes_of(plan.dataset), plan.folds[fold].outer
+    data, meanings = FoldData(plan, recipe, outer), None
+    if classes_for(plan, recipe) is not plan.classes:
+        meanings = np.unique(plan.y[outer.train])
     started = perf_counter()
     estimator.fit(data.training_part(), data.y_train)
     fitted = perf_counter()
-    response = metric.response(estimator, data.test_part(), classes)
-    predicted = perf_counter()
-    score = metric.score(data.y_test, response, classes)
-    if not math.isfinite(score):
-        raise ValueError(f"{recipe.model.name} scored {score} on fold {fold}")
-    return FoldRecord(
+    method = recipe.metric.method_of(estimator, classes)
+    ranked = {method: output_of(estimator, method, data.test_part(), classes, meanings)}
+    record = FoldRecord(
         fold,
-        score=score,
         fit_seconds=fitted - started,
-        predict_seconds=predicted - fitted,
+        predict_seconds=perf_counter() - fitted,
         inspection_units=inspection_units(estimator),
-        other_scores=other_scores(estimator, data.test_part(), data.y_test, response, classes),
         terms=_terms(final_step(estimator)) if fold == 0 else [],
     )
+    outputs = all_outputs(estimator, data.test_part(), classes, meanings, ranked)
+    return scored(record, Predictions.of(plan.dataset, outer.test, outputs), recipe.metric)
 
 
 def _terms(fitted: Any) -> list[dict[str, Any]]:

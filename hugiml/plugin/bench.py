@@ -1,120 +1,108 @@
-"""The plugin's state, registered only in a session that has benchmark cases or a gate."""
+"""Drives a session from pytest. It is registered only where there are benchmark cases or a gate."""
 
 import shlex
-from collections.abc import Generator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
-from functools import cache, cached_property
-from itertools import chain
-from pathlib import Path
+from functools import cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
 from hugiml.data import Dataset, NotSupplied
 from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
+from hugiml.options import Options
 from hugiml.plugin import arguments, items, timings
-from hugiml.plugin.gate import Gate
+from hugiml.plugin.gate import GateTest
 from hugiml.plugin.lookahead import Lookahead
-from hugiml.results.checkpoints import recall
+from hugiml.protocol import Contestant, Protocol, all_protocols
 from hugiml.results.records import Run
-from hugiml.run.folder import choose_folder
-from hugiml.run.lineups import Contestant
-from hugiml.run.options import Options
+from hugiml.run.configuration import project_options
+from hugiml.run.engines import Venue
 from hugiml.run.selection import Selection
-from hugiml.run.session import RunSession
+from hugiml.run.session import Session
+from hugiml.run.study import OwnParts, Study
 
 if TYPE_CHECKING:
-    from hugiml.run.runner import Runner
-
-_WHY_SKIPPED = {
-    "automl": "AutoML cases run only when --bench-budget is given, such as --bench-budget 30s",
-    "nested_cv": "--bench-budget makes this an AutoML run, and a run has one protocol",
-}
+    from hugiml.gate.verdict import Verdict
 
 
 class Bench:
     def __init__(self, config: pytest.Config) -> None:
         self._config = config
-        # Not pytest's root, which moves when an option's value is a path outside the project.
-        self._here = config.invocation_params.dir
         self._usage_error: InputError | None = None
         self._collected: list[pytest.Item] = []
         self._tests: list[pytest.Item] = []
         self._unfinished: set[str] = set()
-        self._session: RunSession | None = None
-        self._gate: Gate | None = None
+        self._session: Session | None = None
         self._closing_lines: list[str] = []
-        self._selection_for = cache(self._select)
 
     @cached_property
-    def _folder(self) -> Path:
-        return choose_folder(Options(**arguments.given(self._config)), self._here)
+    def _own(self) -> OwnParts:
+        hook = self._config.hook
+        return OwnParts(
+            lambda protocol: _joined(getattr(hook, f"pytest_hugiml_{protocol.noun}s")()),
+            _joined(hook.pytest_hugiml_datasets()),
+            _joined(hook.pytest_hugiml_metrics()),
+        )
 
     @cached_property
-    def _options(self) -> Options:
-        options = Options(**arguments.given(self._config))
-        if options.resume:
-            options = options.continuing(recall(self._folder, "options"))
-        options.check()
-        return options
-
-    @cached_property
-    def _own_datasets(self) -> list[Dataset]:
-        return _listed(self._config.hook.pytest_hugiml_datasets())
-
-    def _select(self, protocol: str) -> Selection:
-        models = getattr(self._config.hook, f"pytest_hugiml_{items.ROLES[protocol]}s")()
-        return Selection(self._options, self._own_datasets, _listed(models), protocol)
+    def study(self) -> Study:
+        # Not pytest's root, which moves when an option's value is a path outside the project.
+        here = self._config.invocation_params.dir
+        given = Options.of(arguments.given(self._config))
+        return Study.of(given, self._own, here, project_options(here))
 
     @property
-    def selection(self) -> Selection:
-        return self._selection_for(self._options.protocol)
-
-    @property
-    def runner(self) -> "Runner":
+    def session(self) -> Session:
         assert self._session is not None
-        return self._session.runner
+        return self._session
 
     def parametrize(self, metafunc: pytest.Metafunc) -> None:
         try:
-            active = self.selection
+            study = self.study
         except InputError as error:
             self._usage_error = error  # raised here, it would show as a broken test file
             return
-        protocol = items.protocol_of(metafunc)
+        protocol = items.protocol_used(metafunc) or study.protocol
         try:
-            selection = self._selection_for(protocol) if protocol else active
+            selection = self._selection_for(protocol)
         except InputError:  # the options are meant for the other protocol, so this test is skipped
             return
-        role = items.ROLES[protocol or self._options.protocol]
-        choices = {"dataset": selection.dataset_names, role: selection.model_names}
+        choices = {"dataset": selection.dataset_names, protocol.noun: selection.labels}
         for name, values in choices.items():
             ours = f"hugiml_{name}" in metafunc.fixturenames
             if ours and name not in items.parametrized_by_marks(metafunc):
                 metafunc.parametrize(name, values, indirect=True)
 
+    def _selection_for(self, protocol: Protocol) -> Selection:
+        study, own = self.study, self._own
+        if protocol is study.protocol:
+            return study.selection
+        return Selection(study.options, own.datasets, own.contestants(protocol), protocol)
+
     def dataset(self, name: str, test: pytest.Item) -> Dataset:
-        if dataset := self.selection.available(name):
+        selection = self.study.selection
+        if dataset := selection.available(name):
             return dataset
-        error = self.selection.unavailable[name]
-        _, model = items.case_names(test) or (name, "*")
-        self.skip(name, model, str(error), fail=not isinstance(error, NotSupplied))
+        error = selection.unavailable[name]
+        _, label = items.case_names(test) or (name, "*")
+        self.skip(name, label, str(error), fail=not isinstance(error, NotSupplied))
 
-    def model(self, name: str, dataset: Dataset) -> Any:
-        if reason := self.selection.skip_reason(name, dataset.task):
-            self.skip(dataset.name, name, reason)
-        return self.selection.model(name, dataset.task)
+    def contestant(self, label: str, dataset: Dataset) -> Contestant:
+        if reason := self.study.skip_reason(label, dataset):
+            self.skip(dataset.name, label, reason)
+        return self.study.selection.contestant(label, dataset.task)
 
-    def skip(self, dataset: str, model: str, reason: str, fail: bool = False) -> NoReturn:
+    def skip(self, dataset: str, label: str, reason: str, fail: bool = False) -> NoReturn:
         if self._session:
-            self.runner.run.skipped.append({"dataset": dataset, "model": model, "reason": reason})
+            self._session.skip(dataset, label, reason)
         if fail:
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
 
-    def show_progress(self, line: str) -> None:
+    def _show_progress(self, line: str) -> None:
         capture = self._config.pluginmanager.get_plugin("capturemanager")
         if capture is None:
             return self._show([line])
@@ -132,10 +120,10 @@ class Bench:
             terminal.flush()
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
-        if self._usage_error or not (protocol := items.protocol_of(item)):
+        if self._usage_error or not (protocol := items.protocol_used(item)):
             return
-        if protocol != self._options.protocol:
-            item.add_marker(pytest.mark.skip(reason=_WHY_SKIPPED[protocol]))
+        if protocol is not self.study.protocol:
+            item.add_marker(pytest.mark.skip(reason=protocol.how_to_ask))
         elif items.runs_cases(item):
             item.add_marker(timings.mark(protocol))
             self._collected.append(item)
@@ -145,8 +133,7 @@ class Bench:
         try:
             if self._usage_error:
                 raise self._usage_error
-            if self._options.baseline:
-                self._gate = Gate(Path(self._options.baseline), self._here)
+            is_gated = self.study.baseline is not None
         except InputError as error:
             raise pytest.UsageError(str(error)) from None
         # The standard test goes first, so that it is the one to use the models' plain names.
@@ -154,15 +141,15 @@ class Bench:
         ours = set(self._collected)
         self._tests = [item for item in session.items if item in ours]
         self._unfinished = {test.nodeid for test in self._tests}
-        if self._gate:
-            session.items.append(self._gate.as_test(session, self._run_so_far))
+        if is_gated:
+            session.items.append(GateTest.of(session, self._verdict))
 
     def pytest_report_collectionfinish(self) -> list[str]:
         if not self._tests:
             return []
-        selection = self.selection
+        selection = self.study.selection
         datasets = f"{selection.description} ({len(selection.dataset_names)})"
-        return [f"hugiml-bench: {datasets} × {', '.join(selection.model_names)}"]
+        return [f"hugiml-bench: {datasets} × {', '.join(selection.labels)}"]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -186,79 +173,85 @@ class Bench:
                 if isinstance(plugin, ModuleType) and name.endswith("conftest.py")
             ),
         ]
-        session = RunSession(self._options, self.selection, self._folder)
+        session = Session(self.study, self._show_progress)
         config.add_cleanup(session.close)
-        session.open(cases, config.getoption("dask"), set(modules), self._here, self.show_progress)
+        session.open(cases, Venue(config.getoption("dask"), set(modules)))
         self._session = session
-        self.lookahead = Lookahead(self.runner, self.selection, self._tests)
-        self.runner.run.deselected = [{"dataset": d, "model": m} for d, m in self._left_out(cases)]
-        self._show([f"Engine: {self.runner.run.engine}. Folder: {self._folder}", *session.notes])
+        self.lookahead = Lookahead(session, self._tests)
+        session.deselect(self._left_out(cases))
+        self._show([f"Engine: {session.run.engine}. Folder: {self.study.folder}", *session.notes])
 
     def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
-        """What the user chose not to run, so that the gate does not take it to have vanished."""
+        """The cases whose tests were collected and then deselected."""
         tests = set(self._collected).difference(self._tests)
         names = set(filter(None, map(items.case_names, tests)))
-        if self._gate:  # only the baseline knows what a user's own test would have asked for
-            names.update(self._gate.cases_of(set(map(items.test_id, tests))))
-        return [*self.selection.left_out(), *sorted(names.difference(selected))]
+        if baseline := self.study.baseline:  # only it knows what a user's own test would ask for
+            ids = set(map(items.test_id, tests))
+            names.update((c.dataset, c.model) for c in baseline.cases if c.test_id in ids)
+        return sorted(names.difference(selected))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self._unfinished.discard(nodeid)
 
-    def _run_so_far(self) -> Run:
-        run = self.runner.run if self._session else Run()
-        return replace(run, complete=not self._unfinished)
+    def _verdict(self) -> "Verdict | None":
+        run = self._session.run if self._session else Run(self.study.protocol.name)
+        return self.study.verdict(replace(run, complete=not self._unfinished))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._session is None:
             return
-        self.runner.run.complete = not self._unfinished
+        complete = not self._unfinished
         try:
-            self._closing_lines = self._write_files(self._session)
+            self._closing_lines = self._finish(complete)
         except OSError as error:
-            self._closing_lines = [f"The run's files could not be written: {error}"]
-            self.runner.run.complete = False
+            self._closing_lines, complete = (
+                [f"The run's files could not be written: {error}"],
+                False,
+            )
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        if not self.runner.run.complete:
+        if not complete:
             self._closing_lines.append(f"Resume with: {self._resume_command()}")
 
-    def _write_files(self, session: RunSession) -> list[str]:
+    def _finish(self, complete: bool) -> list[str]:
         from hugiml.report import write_reports
+        from hugiml.report.gate import gate_lines
         from hugiml.report.terminal import summary_lines
         from hugiml.results.summary import summarise
 
-        run = session.save()
+        run, verdict, notes = self.session.finish(complete)
         summary = summarise(run)
-        write_reports(run, summary, session.folder)
+        write_reports(run, summary, self.study.folder)
         return [
             *summary_lines(run, summary),
             "",
-            *(self.runner.reuse_lines() if self._options.resume else ()),
-            *(self._gate.conclude(self._run_so_far(), session.folder) if self._gate else ()),
-            f"Report: {session.folder / 'report.html'}",
+            *notes,
+            *([*gate_lines(verdict), ""] if verdict else ()),
+            f"Report: {self.study.folder / 'report.html'}",
         ]
 
     def _resume_command(self) -> str:
-        added = [] if self._options.dir else [f"--bench-dir={self._folder}"]
-        added += [] if self._options.resume else ["--bench-resume"]
+        options = self.study.options
+        added = [] if options.dir else [f"--bench-dir={self.study.folder}"]
+        added += [] if options.resume else ["--bench-resume"]
         return shlex.join(["pytest", *self._config.invocation_params.args, *added])
 
     # First, because pytest-benchmark's own gate raises from its summary.
     @pytest.hookimpl(tryfirst=True)
-    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._closing_lines:
-            terminalreporter.section(f"{items.ROLES[self._options.protocol]} comparison")
+            terminalreporter.section(f"{self.study.protocol.noun} comparison")
             self._show(self._closing_lines)
 
     @pytest.hookimpl(wrapper=True)
-    def pytest_benchmark_group_stats(self, benchmarks: list[Any]) -> Generator[None, Any, Any]:
+    def pytest_benchmark_group_stats(
+        self, benchmarks: list[dict]
+    ) -> Generator[None, object, object]:
         if not timings.is_wanted(self._config):
-            ours = timings.GROUPS.values()
+            ours = [timings.group(protocol) for protocol in all_protocols()]
             benchmarks[:] = (entry for entry in benchmarks if entry["group"] not in ours)
         return (yield)
 
 
-def _listed(answers: list[Any]) -> list[Any]:
+def _joined(answers: list) -> list:
     """The hooks' answers, each of which is a list or a single object."""
-    single = Dataset | Contestant
-    return list(chain.from_iterable([a] if isinstance(a, single) else a for a in answers))
+    return [item for one in answers for item in (one if isinstance(one, Iterable) else [one])]

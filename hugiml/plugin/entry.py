@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import pytest
 
 from hugiml.plugin import arguments, hookspecs
 
 if TYPE_CHECKING:
+    from pytest_benchmark.fixture import BenchmarkFixture
+
     from hugiml import Dataset, Model, System
     from hugiml.plugin.bench import Bench
     from hugiml.results.records import CaseRecord
@@ -97,17 +99,17 @@ def dataset(request: pytest.FixtureRequest, hugiml_dataset: "Bench") -> "Dataset
 @pytest.fixture
 def model(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_model: "Bench") -> "Model":
     """Each selected model in turn, in its form for the dataset's task."""
-    return hugiml_model.model(request.param, dataset)
+    return cast("Model", hugiml_model.contestant(request.param, dataset))
 
 
 @pytest.fixture
 def system(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_system: "Bench") -> "System":
     """Each selected AutoML system in turn, under each budget."""
-    return hugiml_system.model(request.param, dataset)
+    return cast("System", hugiml_system.contestant(request.param, dataset))
 
 
 @pytest.fixture
-def preprocessing() -> Any:
+def preprocessing() -> object:
     """An unfitted transformer, which is cloned and fitted inside every fold."""
     from hugiml.nested_cv.preprocessing import default_preprocessing
 
@@ -116,7 +118,10 @@ def preprocessing() -> Any:
 
 @pytest.fixture
 def nested_cv(
-    request: pytest.FixtureRequest, hugiml_bench: "Bench", preprocessing: Any, benchmark: Any
+    request: pytest.FixtureRequest,
+    hugiml_bench: "Bench",
+    preprocessing: object,
+    benchmark: "BenchmarkFixture",
 ) -> "Iterator[Callable[..., CaseRecord]]":
     """`nested_cv(dataset, model, preprocessing)` returns the case's record, or fails the test."""
     from hugiml.plugin.request import Evaluator
@@ -127,7 +132,7 @@ def nested_cv(
 
 @pytest.fixture
 def automl(
-    request: pytest.FixtureRequest, hugiml_bench: "Bench", benchmark: Any
+    request: pytest.FixtureRequest, hugiml_bench: "Bench", benchmark: "BenchmarkFixture"
 ) -> "Iterator[Callable[..., CaseRecord]]":
     """`automl(dataset, system)` returns the case's record, or fails the test."""
     from hugiml.plugin.request import Evaluator

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from hugiml import Dataset, Model, System
+    from hugiml import Dataset, Metric, Model, System
 
 
 @pytest.hookspec
@@ -22,3 +22,8 @@ def pytest_hugiml_systems() -> "Iterable[System] | None":
 @pytest.hookspec
 def pytest_hugiml_datasets() -> "Iterable[Dataset] | None":
     """Datasets that join the default panel, and can be chosen with `--bench-datasets`."""
+
+
+@pytest.hookspec
+def pytest_hugiml_metrics() -> "Iterable[Metric] | None":
+    """Metrics of your own, which can be chosen with `--bench-metric`."""

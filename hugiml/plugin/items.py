@@ -4,10 +4,9 @@ import os
 
 import pytest
 
-Names = tuple[str, str]  # a dataset and a model
+from hugiml.protocol import Protocol, all_protocols
 
-# Each protocol has a fixture of its own name that runs a case, and one that gives its contestants.
-ROLES = {"nested_cv": "model", "automl": "system"}
+Names = tuple[str, str]  # a dataset and a model
 
 
 def _fixtures(test: object) -> set[str]:
@@ -16,27 +15,30 @@ def _fixtures(test: object) -> set[str]:
     return names if "hugiml_bench" in names else set()
 
 
-def protocol_of(test: pytest.Item | pytest.Metafunc) -> str | None:
+def protocol_used(test: pytest.Item | pytest.Metafunc) -> Protocol | None:
+    """Each has a fixture of its own name that runs a case, and one that gives its contestants."""
     fixtures = _fixtures(test)
-    return next((p for p, role in ROLES.items() if {p, f"hugiml_{role}"} & fixtures), None)
+    return next((p for p in all_protocols() if {p.name, f"hugiml_{p.noun}"} & fixtures), None)
 
 
 def runs_cases(item: pytest.Item) -> bool:
-    return protocol_of(item) in _fixtures(item)
+    protocol = protocol_used(item)
+    return protocol is not None and protocol.name in _fixtures(item)
 
 
 def case_names(item: pytest.Item) -> Names | None:
     """The test's parameters, if it takes both from our fixtures."""
-    role = ROLES.get(protocol_of(item) or "", "")
-    if not {"hugiml_dataset", f"hugiml_{role}"} <= _fixtures(item):
+    protocol = protocol_used(item)
+    if protocol is None or not {"hugiml_dataset", f"hugiml_{protocol.noun}"} <= _fixtures(item):
         return None
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
-    names = parameters.get("dataset"), parameters.get(role)
+    names = parameters.get("dataset"), parameters.get(protocol.noun)
     return (names[0], names[1]) if isinstance(names[0], str) and isinstance(names[1], str) else None
 
 
 def is_own_test(item: pytest.Item) -> bool:
-    return runs_cases(item) and getattr(item, "originalname", "") != f"test_{protocol_of(item)}"
+    standard = [f"test_{protocol.name}" for protocol in all_protocols()]
+    return runs_cases(item) and getattr(item, "originalname", "") not in standard
 
 
 def may_be_skipped(item: pytest.Item) -> bool:

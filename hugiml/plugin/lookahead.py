@@ -1,16 +1,15 @@
 """Start cases before their tests ask for them, since pytest runs one test at a time."""
 
 from collections import Counter, defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pytest
 
 from hugiml.plugin import items
-from hugiml.run.selection import Selection
+from hugiml.run.session import Session
 
 if TYPE_CHECKING:
     from hugiml.run.cases import Case
-    from hugiml.run.runner import Runner
 
 
 class Lookahead:
@@ -20,8 +19,8 @@ class Lookahead:
     after a second it stops guessing for that function.
     """
 
-    def __init__(self, runner: "Runner", selection: Selection, tests: list[pytest.Item]) -> None:
-        self._runner, self._selection = runner, selection
+    def __init__(self, session: Session, tests: list[pytest.Item]) -> None:
+        self._session, self._selection = session, session.study.selection
         self._upcoming: dict[str, dict[pytest.Item, items.Names]] = defaultdict(dict)
         self._guesses: dict[str, dict[pytest.Item, Case]] = defaultdict(dict)
         self._misses: Counter[str] = Counter()
@@ -29,17 +28,17 @@ class Lookahead:
             if (names := items.case_names(test)) and not items.may_be_skipped(test):
                 self._upcoming[items.function_id(test)][test] = names
 
-    def learn(self, test: pytest.Item, case: "Case", preprocessing: Any) -> None:
+    def learn(self, test: pytest.Item, case: "Case", preprocessing: object) -> None:
         """`test` has asked for `case`."""
         function = items.function_id(test)
         upcoming, guesses = self._upcoming[function], self._guesses[function]
         names = upcoming.pop(test, None)
-        if names is None or not self._runner.engine.overlaps:
+        if names is None or not self._session.engine.overlaps:
             return
         if guesses.setdefault(test, case) is not case:
             self._misses[function] += 1
             for guess in set(guesses.values()) - {case}:
-                self._runner.withdraw(guess)
+                self._session.withdraw(guess)
             guesses.clear()
         guesses.pop(test, None)
         if self._misses[function] > 1 or names != (case.identity.dataset, case.identity.model):
@@ -47,6 +46,6 @@ class Lookahead:
         for other, (dataset_name, model_name) in upcoming.items():
             if other not in guesses and not (self._misses[function] and dataset_name != names[0]):
                 dataset = self._selection.available(dataset_name)
-                if dataset and not self._selection.skip_reason(model_name, dataset.task):
-                    model = self._selection.shared_model(model_name, dataset.task)
-                    guesses[other] = self._runner.start(dataset, model, preprocessing)
+                if dataset and not self._session.study.skip_reason(model_name, dataset):
+                    model = self._selection.shared_contestant(model_name, dataset.task)
+                    guesses[other] = self._session.start(dataset, model, preprocessing)

@@ -1,24 +1,27 @@
 """What the `nested_cv` and `automl` fixtures give a test."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 from hugiml.data import Dataset
 from hugiml.execution.jobs import EngineError
 from hugiml.plugin import items, timings
+from hugiml.protocol import Contestant
 from hugiml.results.records import CaseRecord
-from hugiml.run.lineups import Contestant
 
 if TYPE_CHECKING:
     from hugiml.plugin.bench import Bench
 
-_FIXTURE: Any = object()
+_FIXTURE = object()
 
 
 class Evaluator:
-    def __init__(self, bench: "Bench", test: Any, preprocessing: Any, benchmark: Any) -> None:
+    def __init__(
+        self, bench: "Bench", test: pytest.Item, preprocessing: object, benchmark: BenchmarkFixture
+    ) -> None:
         self._bench, self._test, self._preprocessing = bench, test, preprocessing
         self._benchmark, self._measured = benchmark, False
 
@@ -29,25 +32,26 @@ class Evaluator:
         self._benchmark.skipped = True  # or it warns that a failed case gave it nothing to measure
 
     def __call__(
-        self, dataset: Dataset | str, model: Contestant | str, preprocessing: Any = _FIXTURE
+        self, dataset: Dataset | str, model: Contestant | str, preprocessing: object = _FIXTURE
     ) -> CaseRecord:
         """A dataset or model may be given by name. `preprocessing=None` applies none."""
         __tracebackhide__ = True
-        bench = self._bench
+        bench, study, session = self._bench, self._bench.study, self._bench.session
         # A fresh Dataset has a fresh fingerprint, in case the test has changed the table.
-        dataset = bench.selection.dataset(dataset) if isinstance(dataset, str) else replace(dataset)
-        model = bench.model(model, dataset) if isinstance(model, str) else model
-        if reason := model.skip_reason(dataset.task):
+        dataset = study.selection.dataset(dataset) if isinstance(dataset, str) else replace(dataset)
+        model = bench.contestant(model, dataset) if isinstance(model, str) else model
+        if reason := study.skip_reason(model, dataset):
             bench.skip(dataset.name, model.name, reason)
         preprocessing = self._preprocessing if preprocessing is _FIXTURE else preprocessing
-        runner = bench.runner
         try:
-            case = runner.start(dataset, model, preprocessing)
+            case = session.start(dataset, model, preprocessing)
             bench.lookahead.learn(self._test, case, preprocessing)
-            runner.wait(case, bench.show_progress)
+            session.wait(case)
         except (EngineError, OSError) as error:
             pytest.exit(f"the run cannot go on: {error}", pytest.ExitCode.INTERRUPTED)
-        record = runner.record(case, items.test_id(self._test), self._test.originalname)
+        if case.skip_reason:
+            bench.skip(dataset.name, case.identity.model, case.skip_reason)
+        record = session.record(case, items.test_id(self._test))
         if record.status != "ok":
             pytest.fail(f"{record.status}: {record.error}", pytrace=False)
         self._test.user_properties.append((record.metric, record.score))

@@ -1,16 +1,13 @@
 """Hand the workers' times to pytest-benchmark, which would otherwise time our waiting."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
+from hugiml.protocol import Protocol
 from hugiml.results.records import CaseRecord
 
-GROUPS = {
-    "nested_cv": "nested CV: one outer fold's search, refit and prediction",
-    "automl": "AutoML: one run's loading, fit and prediction",
-}
 _PHASES = ("load_seconds", "tune_seconds", "fit_seconds", "predict_seconds")
 
 
@@ -24,11 +21,15 @@ def worker_time() -> float:
     return _Clock.now
 
 
-def mark(protocol: str) -> pytest.MarkDecorator:
-    return pytest.mark.benchmark(group=GROUPS[protocol], timer=worker_time)
+def group(protocol: Protocol) -> str:
+    return f"{protocol.title}: all the phases of one {protocol.part}"
 
 
-def replay(benchmark: Any, case: CaseRecord) -> None:
+def mark(protocol: Protocol) -> pytest.MarkDecorator:
+    return pytest.mark.benchmark(group=group(protocol), timer=worker_time)
+
+
+def replay(benchmark: BenchmarkFixture, case: CaseRecord) -> None:
     """One round for each fold."""
     times: Iterator[float] = (
         sum(getattr(fold, phase) or 0 for phase in _PHASES) for fold in case.folds

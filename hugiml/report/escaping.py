@@ -3,7 +3,7 @@
 import re
 
 from hugiml.report.tables import Strong, Table
-from hugiml.report.wording import printable
+from hugiml.words import printable
 
 _MOST_LEVEL_HEADINGS = 8
 _LATEX = str.maketrans(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hugiml.protocol import protocol_of
 from hugiml.report import tables, wording
 from hugiml.report.drawing import pdf, svg
 from hugiml.report.escaping import latex, latex_table, markdown, markdown_table
@@ -62,9 +63,9 @@ class _Document:
 
 def export(run: Run, summary: Summary, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    document = _Document(folder)
+    document, protocol = _Document(folder), protocol_of(run)
     document.heading(f"{wording.noun(run).capitalize()} comparison")
-    document.paragraphs(*filter(None, [wording.overview(run, summary), wording.conditions(run)]))
+    document.paragraphs(*filter(None, [wording.overview(run, summary), protocol.conditions(run)]))
     document.paragraphs(*[wording.INCOMPLETE] * (not run.complete))
     for metric, scope, comparison in wording.views(summary):
         stem = re.sub(r"[^A-Za-z0-9_-]", "_", metric) + ("" if scope == "all" else f"-{scope}")
@@ -86,10 +87,10 @@ def export(run: Run, summary: Summary, folder: Path) -> None:
         if scope == "all":
             document.paragraphs("Each dataset's scores, with the best in bold:")
             document.table(f"{stem}-scores", tables.scores(run, metric, comparison))
-    if run.protocol == "automl" and run.cases:
+    if protocol.folds_fail_alone and run.cases:
         document.heading(tables.OUTCOMES_CAPTION, 2)
         document.table("failures", tables.failure_counts(run))
-        document.paragraphs(wording.FAILURE_RULE)
+        document.paragraphs(protocol.failure_rule)
     for heading, paragraphs in _closing_sections(run, summary):
         document.heading(heading, 2)
         document.paragraphs(*paragraphs)

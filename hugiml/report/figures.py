@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 from math import ceil, floor, log10
 
+from hugiml import words
+from hugiml.protocol import protocol_of
 from hugiml.report import wording
 from hugiml.report.drawing import (
     ACCENT,
@@ -19,7 +22,7 @@ from hugiml.report.drawing import (
     Text,
     text_width,
 )
-from hugiml.results.labels import budgets_of, parse
+from hugiml.results.labels import budget_of, system_of
 from hugiml.results.records import Run
 from hugiml.stats.comparison import Comparison, Standing
 
@@ -40,11 +43,11 @@ class Figure:
 
 def figures(run: Run, metric: str, comparison: Comparison) -> dict[str, Figure]:
     """Those that there is something to draw for, by name."""
-    timed = "load and fit in one run" if run.protocol == "automl" else "tune and fit one fold"
+    timed, phases = protocol_of(run).plotted_time
     drawn = {
         "critical-difference": _critical_difference(comparison),
         "budget": _budget_lines(run, metric, comparison),
-        "time": _trade_off(metric, comparison, f"seconds to {timed}", _seconds),
+        "time": _trade_off(metric, comparison, f"seconds to {timed}", partial(_seconds, phases)),
         "size": _trade_off(metric, comparison, "inspection units", lambda s: s.inspection_units),
     }
     return {name: figure for name, figure in drawn.items() if figure}
@@ -55,7 +58,7 @@ def _critical_difference(comparison: Comparison) -> Figure | None:
     if k < 2:
         return None
     half = ceil(k / 2)
-    labels = [f"{wording.printable(s.model)} ({s.mean_rank:.2f})" for s in standings]
+    labels = [f"{words.printable(s.model)} ({s.mean_rank:.2f})" for s in standings]
     left, right = (max(map(text_width, side)) + 26 for side in (labels[:half], labels[half:]))
 
     def x(rank: float) -> float:
@@ -89,15 +92,15 @@ def _bars_caption(comparison: Comparison) -> str:
     joined = {pair for group in comparison.groups for pair in combinations(group, 2)}
     apart = [p for p in comparison.pairs if not p.differs and (p.a, p.b) not in joined]
     if apart:
-        names = wording.listing(f"{pair.a} / {pair.b}" for pair in apart)
+        names = words.listing(f"{pair.a} / {pair.b}" for pair in apart)
         caption += f" Not shown to differ either, but a bar would span a pair that does: {names}."
     return caption
 
 
-def _seconds(standing: Standing) -> float | None:
+def _seconds(phases: tuple[str, ...], standing: Standing) -> float | None:
     if standing.fit_seconds is None:
         return None
-    return standing.fit_seconds + (standing.tune_seconds or 0) + (standing.load_seconds or 0)
+    return sum(getattr(standing, phase) or 0 for phase in phases)
 
 
 def _plotted_scores(metric: str, comparison: Comparison) -> tuple[dict[str, float], str]:
@@ -106,25 +109,25 @@ def _plotted_scores(metric: str, comparison: Comparison) -> tuple[dict[str, floa
     low = {model: mean for model, mean in means.items() if metric == "r2" and mean < _LOWEST_R2}
     if len(low) in (0, len(means)):
         return means, ""
-    names = wording.listing(f"{model} ({wording.score(mean)})" for model, mean in low.items())
+    names = words.listing(f"{model} ({words.score(mean)})" for model, mean in low.items())
     return {m: mean for m, mean in means.items() if m not in low}, f" Below the axis: {names}."
 
 
 def _plot(name: str, unit: str) -> Drawing:
     """An empty plot of a score against a quantity on a log scale."""
     drawing = Drawing(_WIDTH, _HEIGHT, f"{name} against {unit}")
-    drawing.shapes.append(Text((4, 10), wording.printable(name), "start", MUTED))
+    drawing.shapes.append(Text((4, 10), words.printable(name), "start", MUTED))
     middle = (_PLOT[0] + _PLOT[2]) / 2
     drawing.shapes.append(Text((middle, _HEIGHT - 10), f"{unit} (log scale)", colour=MUTED))
     return drawing
 
 
 def _budget_lines(run: Run, metric: str, comparison: Comparison) -> Figure | None:
-    budgets = budgets_of(run)
+    budgets = run.settings.budgets
     means, below = _plotted_scores(metric, comparison)
     if len(budgets) < 2 or not means:
         return None
-    name = f"mean {wording.metric_name(metric)}"
+    name = f"mean {words.metric_name(metric)}"
     drawing = _plot(name, "budget")
     y = _score_axis(drawing, list(means.values()))
     low, *_, high = map(log10, budgets.values())
@@ -135,12 +138,14 @@ def _budget_lines(run: Run, metric: str, comparison: Comparison) -> Figure | Non
         drawing.shapes.append(Line([(x[seconds], top), (x[seconds], bottom)], FAINT))
         drawing.shapes.append(Text((x[seconds], bottom + 13), label, colour=MUTED))
     lines = defaultdict(list)
-    for (system, seconds), mean in sorted((parse(run, m), mean) for m, mean in means.items()):
+    for (system, seconds), mean in sorted(
+        ((system_of(run, m), budget_of(run, m)), mean) for m, mean in means.items()
+    ):
         lines[system].append((x[seconds], y(mean)))
-    systems = list(dict.fromkeys(parse(run, case.model)[0] for case in run.cases))
+    systems = list(dict.fromkeys(system_of(run, case.model) for case in run.cases))
     for system, points in lines.items():
         colour = _COLOURS[systems.index(system) % len(_COLOURS)]
-        dots = [Dot(point, colour, 4, wording.printable(system)) for point in points]
+        dots = [Dot(point, colour, 4, words.printable(system)) for point in points]
         drawing.shapes += [Line(points, colour, 1.5), *dots]
     drawing.shapes += _labels({system: points[-1] for system, points in lines.items()})
     return Figure(drawing, f"The leaderboard's {name} under each budget.{below}")
@@ -157,14 +162,14 @@ def _trade_off(
     }
     if not points:
         return None
-    name = f"mean {wording.metric_name(metric)}"
+    name = f"mean {words.metric_name(metric)}"
     drawing = _plot(name, unit)
     x = _cost_axis(drawing, [cost for cost, _ in points.values()])
     y = _score_axis(drawing, [score for _, score in points.values()])
     places = {model: (x(cost), y(score)) for model, (cost, score) in points.items()}
     for model, (cost, score) in points.items():
         beaten = any(c < cost and s >= score for c, s in points.values())
-        tooltip = f"{wording.printable(model)}: {wording.score(score)}, {wording.amount(cost)}"
+        tooltip = f"{words.printable(model)}: {words.score(score)}, {words.amount(cost)}"
         drawing.shapes.append(Dot(places[model], MUTED if beaten else ACCENT, 4.5, tooltip))
     drawing.shapes += _labels(places)
     caption = (
@@ -172,7 +177,7 @@ def _trade_off(
     )
     unknown = (s for s in comparison.leaderboard if s.mean_score is None or not cost_of(s))
     if missing := [standing.model for standing in unknown]:
-        caption += f" Not shown, for want of a value above zero: {wording.listing(missing)}."
+        caption += f" Not shown, for want of a value above zero: {words.listing(missing)}."
     return Figure(drawing, caption + below)
 
 
@@ -212,7 +217,7 @@ def _labels(places: dict[str, Point]) -> list[Text | Line]:
     taken: list[Box] = [(x - 5, y - 5, x + 5, y + 5) for x, y in places.values()]
     shapes: list[Text | Line] = []
     for model, (x, y) in places.items():
-        name = wording.printable(model)
+        name = words.printable(model)
         width = text_width(name)
         for shift, side in ((s, side) for s in (0, -13, 13, -26, 26, -39, 39) for side in (1, -1)):
             near = x + side * (14 if shift else 8)

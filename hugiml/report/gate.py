@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import groupby
 
+from hugiml import words
 from hugiml.gate.verdict import Finding, Verdict
-from hugiml.report import wording
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
 from hugiml.report.terminal import wrap
@@ -30,13 +30,13 @@ def gate_markdown(verdict: Verdict) -> str:
     moved = [change for change in verdict.changes if abs(change.gain) >= NEGLIGIBLE]
     if moved:
         rows = [
-            [*c.case, wording.score(c.before), wording.score(c.after), wording.score(c.gain, "+")]
+            [*c.case, words.score(c.before), words.score(c.after), words.score(c.gain, "+")]
             for c in sorted(moved, key=lambda change: change.gain)[:_MOST_CHANGES]
         ]
-        header = ["dataset", wording.noun(verdict), "baseline", "run", "change"]
+        header = ["dataset", verdict.protocol.noun, "baseline", "run", "change"]
         table = Table(header, rows, names=2)
         cut = f" (the worst {len(rows)} are shown)" if len(rows) < len(moved) else ""
-        heading = f"<details><summary>{wording.count(len(moved), 'score')} moved{cut}</summary>"
+        heading = f"<details><summary>{words.count(len(moved), 'score')} moved{cut}</summary>"
         blocks += [heading, markdown_table(table), "</details>"]
     return "\n\n".join([*blocks, f"<sub>{_thresholds(verdict)}</sub>"]) + "\n"
 
@@ -49,15 +49,13 @@ def _headline(verdict: Verdict) -> str:
 
 
 def _coverage(verdict: Verdict) -> str:
-    scores = wording.count(len(verdict.changes), "case")
+    scores = words.count(len(verdict.changes), "case")
     return f"Scores were gated on {scores} and time on {verdict.n_timed or 'none'}."
 
 
 def _thresholds(verdict: Verdict) -> str:
     limits = verdict.thresholds
-    noise = ""
-    if verdict.protocol == "automl":
-        noise = f", beyond the noise between runs at the {limits.automl_alpha:g} level"
+    noise = verdict.protocol.gate_rule.allowance(limits)
     return (
         f"Limits: a drop of {limits.case_drop:g} in a case, or of {limits.consistent_drop:g} "
         f"across datasets{noise}; {limits.time_ratio:g} times as long and "
@@ -80,8 +78,8 @@ def _finding(finding: Finding) -> str:
     by_model = defaultdict(list)
     for dataset, model in finding.cases:
         by_model[model].append(dataset)
-    cases = "; ".join(f"{m} on {wording.listing(names, 12)}" for m, names in by_model.items())
+    cases = "; ".join(f"{m} on {words.listing(names, 12)}" for m, names in by_model.items())
     routine = finding.kind in ("time not gated", "not compared") and len(finding.cases) > 5
     if routine or len(cases) > _LONGEST_FINDING:
-        cases = f"{wording.count(len(finding.cases), 'case')} of {wording.listing(by_model, 11)}"
+        cases = f"{words.count(len(finding.cases), 'case')} of {words.listing(by_model, 11)}"
     return ": ".join(filter(None, [cases, finding.reason[:300]]))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hugiml.data import files, numerals, text
 from hugiml.errors import InputError, unknown_name
-from hugiml.results.records import CaseRecord, FoldRecord, Run
+from hugiml.results.records import CaseRecord, FoldRecord, MetricRecord, Run
 
 _FAILURES = ("error", "timeout", "crash", "failed")
 _LOSSES = {"loss", "logloss", "error", "mse", "rmse", "mae", "mape", "brier", "seconds", "time"}
@@ -36,8 +36,8 @@ def read_scores(path: Path, score_column: str = "score", metric: str | None = No
             names["dataset"], names["model"], statuses, scores, strict=True
         )
     ]
-    settings = {"lower_is_better": _is_loss(label)}
-    return Run(complete=True, selection=path.name, settings=settings, cases=cases)
+    metrics = {label: MetricRecord("lower" if _is_loss(label) else "higher")}
+    return Run(complete=True, selection=path.name, metrics=metrics, cases=cases)
 
 
 def _is_loss(metric: str) -> bool:

@@ -3,25 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from hugiml import words
+from hugiml.protocol import protocol_named
 from hugiml.report import wording
 from hugiml.results.cases import score_of
-from hugiml.results.labels import parse
+from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import outcomes
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.summary import BudgetStep
 from hugiml.stats.comparison import Comparison, Pair
 from hugiml.stats.significance import DECIMALS
 
-COSTS = {
-    "nested_cv": {
-        "tune s": "tune_seconds",
-        "fit s": "fit_seconds",
-        "predict s": "predict_seconds",
-        "wall s": "case_seconds",
-        "size": "inspection_units",
-    },
-    "automl": {"load s": "load_seconds", "fit s": "fit_seconds", "predict s": "predict_seconds"},
-}
 HOLM_CAPTION = "Wilcoxon signed-rank p-values after Holm's correction"
 OUTCOMES_CAPTION = "Failed cases, with failed runs in brackets"
 BUDGET_CAPTION = "What a longer budget changes"
@@ -55,26 +47,29 @@ def leaderboard(metric: str, comparison: Comparison) -> Table:
     standings = comparison.leaderboard
     columns = {
         wording.noun(comparison): comparison.order,
-        f"mean {wording.metric_name(metric)}": [wording.score(s.mean_score) for s in standings],
+        f"mean {words.metric_name(metric)}": [words.score(s.mean_score) for s in standings],
         "95% interval": [wording.interval(s.interval) for s in standings],
     }
-    if comparison.protocol == "automl" and metric == "r2":  # one dataset can own the mean
-        columns["median"] = [wording.score(s.median_score) for s in standings]
+    if metric == "r2":  # one dataset can own the mean
+        columns["median"] = [words.score(s.median_score) for s in standings]
     columns["mean rank"] = [f"{s.mean_rank:.2f}" for s in standings]
     columns["wins"] = [str(s.wins) for s in standings]
     if any(s.failures for s in standings):
         columns["failed"] = [str(s.failures) for s in standings]
-    for heading, cost in COSTS[comparison.protocol].items():
-        values = [getattr(s, cost) for s in standings]
-        if any(value is not None for value in values):
-            columns[heading] = [wording.amount(value) for value in values]
+    for cost in protocol_named(comparison.protocol).costs:
+        values = [getattr(s, cost.field) for s in standings]
+        if cost.ranked and any(value is not None for value in values):
+            columns[cost.heading] = [words.amount(value) for value in values]
     return Table.from_columns(columns)
 
 
 def failure_counts(run: Run) -> Table:
     """Every system's errors, timeouts and crashes, over both metrics."""
     headings = {"error": "errors", "timeout": "timeouts", "crash": "crashes"}
-    counted = sorted(outcomes(run.cases).items(), key=lambda item: parse(run, item[0]))
+    counted = sorted(
+        outcomes(run.cases).items(),
+        key=lambda item: (system_of(run, item[0]), budget_of(run, item[0])),
+    )
     rows = [
         [
             system,
@@ -93,9 +88,9 @@ def budget_steps(steps: list[BudgetStep]) -> Table:
             s.system,
             f"{s.shorter} to {s.longer}",
             str(s.n_scored),
-            wording.score(s.before),
-            wording.score(s.after),
-            wording.score(None if s.before is None or s.after is None else s.after - s.before, "+"),
+            words.score(s.before),
+            words.score(s.after),
+            words.score(None if s.before is None or s.after is None else s.after - s.before, "+"),
             wording.interval(s.interval, "+"),
             f"{s.wins}/{s.ties}/{s.losses}",
         ]
@@ -111,7 +106,7 @@ def pairs(comparison: Comparison, only_control: bool = False) -> Table:
             pair.a,
             pair.b,
             f"{pair.wins}/{pair.ties}/{pair.losses}",
-            wording.score(pair.mean_difference, "+"),
+            words.score(pair.mean_difference, "+"),
             wording.interval(pair.interval, "+"),
             wording.p_value(pair.p_value),
             _p_cell(pair.p_holm, pair.differs),
@@ -161,9 +156,9 @@ def scores(run: Run, metric: str, comparison: Comparison) -> Table:
     for dataset, row in sorted(by_dataset.items()):
         known = {model: round(value, DECIMALS) for model, value in row.items() if value is not None}
         best = (min if comparison.lower_is_better else max)(known.values(), default=None)
-        cells = dict.fromkeys(models, wording.UNKNOWN) | dict.fromkeys(row, "failed")
+        cells = dict.fromkeys(models, words.UNKNOWN) | dict.fromkeys(row, "failed")
         for model, value in known.items():
-            cells[model] = (Strong if value == best else str)(wording.score(row[model]))
+            cells[model] = (Strong if value == best else str)(words.score(row[model]))
         rows.append([dataset, *cells.values()])
     return Table(["dataset", *models], rows)
 

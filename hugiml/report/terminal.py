@@ -2,6 +2,8 @@
 
 import textwrap
 
+from hugiml import words
+from hugiml.protocol import protocol_of
 from hugiml.report import tables, wording
 from hugiml.report.tables import Strong, Table
 from hugiml.results.records import Run
@@ -18,7 +20,8 @@ _SHORTEST_NAME = 12
 
 
 def summary_lines(run: Run, summary: Summary) -> list[str]:
-    lines = wrap(wording.overview(run, summary)) + wrap(wording.conditions(run))
+    protocol = protocol_of(run)
+    lines = wrap(wording.overview(run, summary)) + wrap(protocol.conditions(run))
     if not run.complete:
         lines += wrap(wording.INCOMPLETE)
     for metric, scope, comparison in wording.views(summary):
@@ -26,26 +29,26 @@ def summary_lines(run: Run, summary: Summary) -> list[str]:
         if scope == "all" and (steps := summary.metrics[metric].budget_steps):
             lines += ["", f"  {tables.BUDGET_CAPTION}:", *table_lines(tables.budget_steps(steps))]
             lines += wrap(tables.BUDGET_LEGEND, "  ")
-    if run.protocol == "automl" and run.cases:
+    if protocol.folds_fail_alone and run.cases:
         lines += ["", f"{tables.OUTCOMES_CAPTION}:", *table_lines(tables.failure_counts(run))]
-        lines += wrap(wording.FAILURE_RULE, "  ")
+        lines += wrap(protocol.failure_rule, "  ")
     failures, skips = wording.failures(summary.failures, _MOST_CAUSES), wording.skips(run)
     if rest := skips[_MOST_CAUSES:]:
-        skips[_MOST_CAUSES:] = [f"and {wording.count(len(rest), 'more reason')}, in report.html"]
+        skips[_MOST_CAUSES:] = [f"and {words.count(len(rest), 'more reason')}, in report.html"]
     for heading, texts in [("Failed:", failures), ("Skipped:", skips)]:
         if texts:
             lines += ["", heading, *(line for text in texts for line in wrap(text, "  "))]
     if summary.metrics:
         lines.append("")
     for metric, entry in summary.metrics.items():
-        lead = f"In {wording.metric_name(metric)}" if len(summary.metrics) > 1 else "Overall"
+        lead = f"In {words.metric_name(metric)}" if len(summary.metrics) > 1 else "Overall"
         lines += wrap(f"{lead}: {wording.conclusions(entry.overall)}")
     return lines
 
 
 def wrap(text: str, indent: str = "") -> list[str]:
     return textwrap.wrap(
-        wording.printable(text),
+        words.printable(text),
         WIDTH,
         initial_indent=indent,
         subsequent_indent=indent + "  ",
@@ -73,7 +76,7 @@ def table_lines(table: Table) -> list[str]:
 
 
 def _starred(column: list[str]) -> list[str]:
-    return [("*" if isinstance(cell, Strong) else "") + wording.printable(cell) for cell in column]
+    return [("*" if isinstance(cell, Strong) else "") + words.printable(cell) for cell in column]
 
 
 def _shortened(names: list[str], width: int) -> list[str]:

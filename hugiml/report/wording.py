@@ -1,88 +1,35 @@
 """Numbers and findings in words, as plain text that each format then escapes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Iterator
 
-from hugiml.results.cases import Failure, values_of
-from hugiml.results.labels import budgets_of, system_of
+from hugiml.protocol import protocol_named
+from hugiml.results.cases import Failure
+from hugiml.results.labels import system_of
 from hugiml.results.records import Run
 from hugiml.results.summary import Summary
 from hugiml.stats.comparison import Comparison, Interval, Pair
 from hugiml.stats.significance import ALPHA
+from hugiml.words import UNKNOWN, amount, count, listing, metric_name, score
 
-UNKNOWN = "-"
 INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."
-FAILURE_RULE = (
-    "A case with a failed run has no score, and the status of its first failure. For every system "
-    "alike, it ranks last on its dataset and loses its pairings; it is never scored 0. Means use "
-    "the datasets on which every system has a score."
-)
 
-_METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²"}
 _MOST_CLAUSES = 10
-_WAITING_SHARE = 0.1
 
 
-class _OfProtocol(Protocol):
-    @property
-    def protocol(self) -> str: ...
-
-
-def noun(subject: _OfProtocol) -> str:
+def noun(subject: Run | Comparison) -> str:
     """What the subject's protocol compares."""
-    return "system" if subject.protocol == "automl" else "model"
-
-
-def part(subject: _OfProtocol) -> str:
-    """What a case of the subject's protocol consists of."""
-    return "run" if subject.protocol == "automl" else "fold"
-
-
-def metric_name(metric: str) -> str:
-    return _METRICS.get(metric, metric)
-
-
-def score(value: float | None, sign: str = "") -> str:
-    if value is None:
-        return UNKNOWN
-    return format(value, f"{sign}z.4f" if abs(value) < 1e4 else f"{sign}.4g")
+    return protocol_named(subject.protocol).noun
 
 
 def interval(bounds: Interval | None, sign: str = "") -> str:
     return f"[{score(bounds[0], sign)}, {score(bounds[1], sign)}]" if bounds else UNKNOWN
 
 
-def amount(value: float | None) -> str:
-    """A time or a size, to about three digits."""
-    if value is None:
-        return UNKNOWN
-    if 0 < value < 0.001:
-        return "<0.001"
-    return f"{value:,.{sum(value < limit for limit in (100, 10, 1))}f}"
-
-
 def p_value(value: float | None) -> str:
     if value is None:
         return UNKNOWN
     return "<.0001" if value < 0.0001 else f"{value:.4f}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(names: Iterable[str], most: int = 8) -> str:
-    """`a, b and c`, cut short where it is long."""
-    shown = list(names)
-    if len(shown) > most + 1:
-        shown[most:] = [f"{len(shown) - most:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def printable(text: str) -> str:
-    """One line with no control characters, which could steer a terminal or break a table."""
-    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def views(summary: Summary) -> Iterator[tuple[str, str, Comparison]]:
@@ -107,34 +54,6 @@ def overview(run: Run, summary: Summary) -> str:
     if run.seconds is not None:
         parts.append(f"{amount(run.seconds)} s")
     return (f"{run.selection}: " if run.selection else "") + ", ".join(parts)
-
-
-def conditions(run: Run) -> str:
-    """What every system of an AutoML run was given. Other runs have nothing to say here."""
-    if run.protocol != "automl":
-        return ""
-    budgets = budgets_of(run)
-    runs, cores = (" or ".join(map(str, values_of(run, name))) for name in ("runs", "cores"))
-    sizes = dict.fromkeys(amount(size / 2**30) for size in values_of(run, "memory_bytes"))
-    memory = f"{' or '.join(sizes)} GiB of memory" if sizes else "no memory limit"
-    return (
-        f"Budget{'s' * (len(budgets) > 1)} {listing(budgets)}; {runs} run{'s' * (runs != '1')} "
-        f"per case, each with {cores} core{'s' * (cores != '1')} and {memory}.{_load_warning(run)}"
-    )
-
-
-def _load_warning(run: Run) -> str:
-    starved = sum(
-        (case.waiting_seconds or 0)
-        > max(_WAITING_SHARE * (case.case_seconds or 0) * (case.workers or 1), 1)
-        for case in run.cases
-    )
-    if not starved:
-        return ""
-    return (
-        f" The machine was busy: {count(starved, 'case')} waited for a core over "
-        f"{_WAITING_SHARE:.0%} of the time, which can lower scores."
-    )
 
 
 def friedman(comparison: Comparison) -> str:
@@ -225,18 +144,9 @@ def caveats(comparison: Comparison) -> list[str]:
 
 def cost_notes(comparison: Comparison, legend: bool = True) -> list[str]:
     """What the leaderboard's times and size mean, if it has any."""
-    if not comparison.n_timed and all(s.fit_seconds is None for s in comparison.leaderboard):
+    if not legend or all(standing.fit_seconds is None for standing in comparison.leaderboard):
         return []
-    if comparison.protocol == "automl":
-        return ["Times are mean seconds in one run; the budget covers load and fit."] * legend
-    datasets = count(comparison.n_timed, "dataset")
-    wall = f"Wall times use the {datasets} on which every model has a comparable one."
-    if legend:
-        return [
-            "Mean seconds to tune, fit and predict one fold, and for a whole case (wall); "
-            f"size in inspection units. {wall}"
-        ]
-    return [wall] if comparison.n_timed < comparison.n_scored else []
+    return [protocol_named(comparison.protocol).cost_legend]
 
 
 def _dropping(comparison: Comparison) -> str:
@@ -285,7 +195,7 @@ def _skipped_cases(run: Run, group: list[dict[str, str]]) -> str:
     if datasets in ([""], ["*"]):
         return listing(models)
     ran = {case.dataset for case in run.cases}
-    if run.protocol == "automl" and len(models) > 1 and ran.isdisjoint(datasets):
+    if len(models) > 1 and ran.isdisjoint(datasets):
         return listing(datasets)  # it is these that are missing, whatever the system
     where = listing(datasets) if len(datasets) <= 3 else count(len(datasets), "dataset")
     return f"{listing(models)} on {where}"

@@ -51,6 +51,6 @@ def task_mismatch(a: CaseRecord, b: CaseRecord) -> str:
 
 
 def values_of(run: Run, setting: str) -> list[int]:
-    """An AutoML setting's value. A merged run has several where its parts differed."""
-    value = run.settings.get(setting)
+    """A setting's value. A merged run has several where its parts differed."""
+    value = getattr(run.settings, setting)
     return value if isinstance(value, list) else [] if value is None else [value]

@@ -5,16 +5,18 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
+from hugiml.atomic import private_folder
 from hugiml.errors import InputError
-from hugiml.results.records import FORMAT_VERSION, FoldRecord
+from hugiml.results.records import FORMAT_VERSION, FoldRecord, Json
 from hugiml.results.store import write_atomically
 
 FOLDER = "checkpoints"
 
+Timing = dict  # the fields of a `CaseRecord` that say how long it took, and where
 
-def digest(value: Any) -> str:
+
+def digest(value: Json) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:20]
 
 
@@ -37,7 +39,7 @@ class Checkpoints:
     def __init__(self, run_folder: Path) -> None:
         self._folder = run_folder / FOLDER
         self._folds: dict[str, dict[int, FoldRecord]] = defaultdict(dict)
-        self._timings: dict[str, dict[str, Any]] = {}
+        self._timings: dict[str, Timing] = {}
         self._seen: dict[tuple[str, str], list[dict[str, str]]] = defaultdict(list)
         self._damaged: set[str] = set()
         for path in self._folder.glob("*-*.json"):
@@ -49,7 +51,16 @@ class Checkpoints:
     def folds(self, case: CaseIdentity) -> dict[int, FoldRecord]:
         return dict(self._folds.get(case.key, {}))
 
-    def timing(self, case: CaseIdentity) -> dict[str, Any]:
+    def knows(self, case: CaseIdentity) -> bool:
+        """Whether any fold of the case was ever stored here, whole or not."""
+        return case.key in self._folds or case.key in self._damaged
+
+    def discard(self, case: CaseIdentity) -> None:
+        """For work that has proved stale, which must not mix with the work that replaces it."""
+        for path in self._folder.glob(f"{case.key}-*.json"):
+            path.unlink()
+
+    def timing(self, case: CaseIdentity) -> Timing:
         return self._timings.get(case.key, {})
 
     def why_again(self, case: CaseIdentity) -> str:
@@ -66,10 +77,10 @@ class Checkpoints:
     def add_fold(self, case: CaseIdentity, fold: FoldRecord) -> None:
         _write(self._folder / f"{case.key}-{fold.fold}.json", case=vars(case), fold=asdict(fold))
 
-    def add_timing(self, case: CaseIdentity, timing: dict[str, Any]) -> None:
+    def add_timing(self, case: CaseIdentity, timing: Timing) -> None:
         _write(self._folder / f"{case.key}-timing.json", case=vars(case), timing=timing)
 
-    def _remember(self, entry: dict[str, Any]) -> None:
+    def _remember(self, entry: dict) -> None:
         case = CaseIdentity(**entry["case"])
         if "fold" in entry:
             self._folds[case.key][entry["fold"]["fold"]] = FoldRecord(**entry["fold"])
@@ -78,27 +89,27 @@ class Checkpoints:
             self._timings[case.key] = entry["timing"]
 
 
-def recall(run_folder: Path, name: str) -> dict[str, Any]:
+def recall(run_folder: Path, name: str) -> dict:
     """A choice that a resumed run repeats, such as its options or its worker allocations."""
     return _read(run_folder / FOLDER / f"{name}.json").get("values", {})
 
 
-def remember(run_folder: Path, name: str, values: dict[str, Any]) -> None:
+def remember(run_folder: Path, name: str, values: dict) -> None:
     _write(run_folder / FOLDER / f"{name}.json", values=values)
 
 
-def _write(path: Path, **entry: Any) -> None:
-    path.parent.mkdir(exist_ok=True)
+def _write(path: Path, **entry: Json) -> None:
+    private_folder(path.parent)
     write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **entry}))
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> dict:
     try:
         entry = json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, ValueError):
         return {}
     if not isinstance(entry, dict) or "format_version" not in entry:
         return {}
-    if (version := entry["format_version"]) != FORMAT_VERSION:
+    if (version := entry["format_version"]) not in (1, FORMAT_VERSION):
         raise InputError(f"{path} has format {version}: upgrade hugiml-bench")
     return entry

@@ -1,18 +1,14 @@
 """Join several runs of one protocol into one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
 
 from hugiml.errors import InputError
 from hugiml.results.cases import Key, by_key, score_of, task_mismatch, values_of
-from hugiml.results.labels import all_budgets, parse, relabelled
-from hugiml.results.records import CaseRecord, ModelRecord, Run
+from hugiml.results.labels import all_budgets, budget_of, relabelled
+from hugiml.results.records import CaseRecord, ModelRecord, Run, Settings
 
-RERUN_OPTIONS = "rerun_options_by_test"  # in a merged run's settings
-
-_BUDGET_OPTION = "--bench-budget="
 _MAY_DIFFER = {"runs": "numbers of runs", "seed": "seeds", "memory_bytes": "memory limits (bytes)"}
 
 
@@ -22,27 +18,22 @@ def merge(runs: dict[str, Run], prefer: str | None = None) -> tuple[Run, list[st
     A case that two runs score differently is refused, unless `prefer` is "first" or "last".
     """
     _require_equal("protocols", {name: run.protocol for name, run in runs.items()})
-    if all(run.protocol == "automl" for run in runs.values()):
-        return _merge_automl(runs, prefer)
-    return _merge(runs, prefer)
-
-
-def _merge_automl(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
     # A second on four cores is another budget than a second on one.
-    _require_equal("numbers of cores", {n: run.settings.get("cores") for n, run in runs.items()})
+    _require_equal("numbers of cores", {name: run.settings.cores for name, run in runs.items()})
     _check_splits(runs)
     budgets = all_budgets(runs.values())
     runs = {name: _under(budgets, run) for name, run in runs.items()}
     merged, notes = _merge(runs, prefer)
-    controls = filter(None, (run.settings["control"] for run in runs.values()))
-    merged.settings["control"] = max(controls, key=lambda c: parse(merged, c)[1], default=None)
+    controls = filter(None, (run.settings.control for run in runs.values()))
+    control = max(controls, key=lambda label: budget_of(merged, label), default=None)
+    settled: dict = {"control": control}
     for setting, what in _MAY_DIFFER.items():
         values = sorted({value for run in runs.values() for value in values_of(run, setting)})
         if len(values) > 1:
-            merged.settings[setting] = values
-            found = _each({name: run.settings.get(setting) for name, run in runs.items()})
+            settled[setting] = values
+            found = _each({name: getattr(run.settings, setting) for name, run in runs.items()})
             notes.append(f"The merged runs have different {what}: {found}.")
-    return merged, notes
+    return replace(merged, settings=replace(merged.settings, **settled)), notes
 
 
 def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
@@ -54,9 +45,7 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
     parts = list(used.values())
     skipped = {(s["dataset"], s["model"]): s for run in runs.values() for s in run.skipped}
     ran = {*cases, *(("*", model) for _, model in cases)}
-    own_options = {
-        case.test_id: rerun_options(runs[sources[key]], case) for key, case in cases.items()
-    }
+    options = {case.test_id: runs[sources[key]].options_of(case) for key, case in cases.items()}
     seconds = [run.seconds for run in parts if run.seconds is not None]
     merged = Run(
         protocol=parts[0].protocol,
@@ -64,7 +53,11 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
         seconds=sum(seconds) if len(seconds) == len(parts) else None,
         complete=all(run.complete for run in runs.values()),
         selection=f"{len(runs)} merged runs ({_joined(run.selection for run in parts)})",
-        settings={**_shared_settings(parts), RERUN_OPTIONS: own_options},
+        settings=_shared_settings(parts),
+        options_by_test=options,
+        metrics={name: metric for run in parts for name, metric in run.metrics.items()},
+        entrants={label: who for run in runs.values() for label, who in run.entrants.items()},
+        folders=tuple(folder for run in parts for folder in run.folders),
         engine=_joined(run.engine for run in parts),
         commit=_joined(run.commit for run in parts) or None,
         versions=_versions(parts),
@@ -80,17 +73,12 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
     return merged, notes
 
 
-def rerun_options(run: Run, case: CaseRecord) -> list[str]:
-    """The options of the run that the case came from."""
-    return run.settings.get(RERUN_OPTIONS, {}).get(case.test_id, run.rerun_options)
-
-
-def _require_equal(what: str, values: dict[str, Any]) -> None:
+def _require_equal(what: str, values: Mapping[str, object]) -> None:
     if len(set(map(str, values.values()))) > 1:
         raise InputError(f"cannot merge runs with different {what}: {_each(values)}")
 
 
-def _each(values: dict[str, Any]) -> str:
+def _each(values: Mapping[str, object]) -> str:
     return ", ".join(f"{name} has {value}" for name, value in values.items())
 
 
@@ -100,21 +88,17 @@ def _check_splits(runs: dict[str, Run]) -> None:
     for pair in combinations(runs, 2):
         if shared := datasets[pair[0]] & datasets[pair[1]]:
             for setting in ("runs", "seed"):
-                values = {name: runs[name].settings.get(setting) for name in pair}
+                values = {name: getattr(runs[name].settings, setting) for name in pair}
                 _require_equal(f"{_MAY_DIFFER[setting]} on {min(shared)}", values)
 
 
 def _under(budgets: dict[str, float], run: Run) -> Run:
-    """The run relabelled, with rerun options under which its new test ids exist."""
+    """The run relabelled, with the options under which its new test ids exist."""
     renamed = relabelled(run, budgets)
-    options = {
-        new.test_id: [
-            *(o for o in rerun_options(run, old) if not o.startswith(_BUDGET_OPTION)),
-            _BUDGET_OPTION + ",".join(budgets),
-        ]
-        for old, new in zip(run.cases, renamed.cases, strict=True)
-    }
-    return replace(renamed, settings={**renamed.settings, RERUN_OPTIONS: options})
+    budget = {"budget": ",".join(budgets)} if budgets else {}
+    pairs = zip(run.cases, renamed.cases, strict=True)
+    options = {new.test_id: run.options_of(old) | budget for old, new in pairs}
+    return replace(renamed, options_by_test=options)
 
 
 def _choose_cases(runs: dict[str, Run], prefer: str | None) -> tuple[dict[Key, str], list[str]]:
@@ -149,17 +133,18 @@ def _check_folds(cases: dict[Key, CaseRecord], sources: dict[Key, str]) -> None:
             )
 
 
-def _models(runs: dict[str, Run], sources: dict[Key, str]) -> dict[str, ModelRecord]:
+def _models(runs: dict[str, Run], sources: dict[Key, str]) -> dict[str, dict[str, ModelRecord]]:
     """One name must mean one model. On other tasks it has a counterpart, which is no conflict."""
-    firsts: dict[tuple[str, str], str] = {}
-    models: dict[str, ModelRecord] = {}
+    firsts: dict[tuple[str, str], tuple[str, ModelRecord]] = {}
+    models: dict[str, dict[str, ModelRecord]] = {}
     for (dataset, model), name in sources.items():
-        if (record := runs[name].models.get(model)) is None:
+        forms, known = runs[name].models.get(model, {}), runs[name].datasets.get(dataset)
+        task = known.task if known else ""
+        if (record := forms.get(task) or forms.get("")) is None:
             continue
-        models.setdefault(model, record)
-        known = runs[name].datasets.get(dataset)
-        first = firsts.setdefault((model, known.task if known else ""), name)
-        if runs[first].models[model] != record:
+        models.setdefault(model, {}).setdefault(task, record)
+        first, original = firsts.setdefault((model, task), (name, record))
+        if replace(original, libraries={}) != replace(record, libraries={}):
             raise InputError(
                 f"cannot merge: {model} has another estimator, grid or preprocessing in {name} "
                 f"than in {first}. Give the two models different names"
@@ -167,12 +152,13 @@ def _models(runs: dict[str, Run], sources: dict[Key, str]) -> dict[str, ModelRec
     return models
 
 
-def _shared_settings(runs: list[Run]) -> dict[str, Any]:
-    return {
+def _shared_settings(runs: list[Run]) -> Settings:
+    shared = {
         name: value
-        for name, value in runs[0].settings.items()
-        if all(run.settings.get(name) == value for run in runs)
+        for name, value in vars(runs[0].settings).items()
+        if all(getattr(run.settings, name) == value for run in runs)
     }
+    return Settings(**shared)
 
 
 def _versions(runs: list[Run]) -> dict[str, dict[str, str]]:

@@ -1,25 +1,30 @@
 """A run's folder: run.json, results.csv and folds.csv."""
 
-import csv
 import io
 import json
 import math
 from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import pandas as pd
 
 from hugiml.atomic import replacing
 from hugiml.errors import InputError
+from hugiml.protocol import protocol_named
+from hugiml.results import format_1, predictions
 from hugiml.results.records import (
     FORMAT_VERSION,
     CaseRecord,
     DatasetRecord,
+    Entrant,
     FoldRecord,
+    MetricRecord,
     ModelRecord,
     Run,
+    Settings,
 )
 
 FILES = ("run.json", "results.csv", "folds.csv")
@@ -27,37 +32,60 @@ FILES = ("run.json", "results.csv", "folds.csv")
 _TIMES = ["tune_seconds", "fit_seconds", "predict_seconds"]
 _CASE_COLUMNS = [
     *("dataset", "model", "status", "metric", "score", *_TIMES, "case_seconds", "workers"),
-    *("inspection_units", "cpu_seconds", "waiting_seconds", "machine", "data_hash", "folds_hash"),
-    *("recipe_hash", "budget_seconds", "test_id", "error"),
+    *("inspection_units", "candidates", "tuning_shortened", "tuned_by", "positive_class"),
+    *("budget_seconds", "variant", "reused", "cpu_seconds", "waiting_seconds", "machine"),
+    *("data_hash", "folds_hash", "recipe_hash", "test_id", "error"),
 ]
 _FOLD_COLUMNS = [
     *("dataset", "model", "fold", "status", "score", *_TIMES, "inspection_units", "parameters"),
-    *("inner_score", "search", "note", "terms", "load_seconds", "pipeline"),
+    *("inner_score", "search", "note", "terms", "load_seconds", "pipeline", "candidate"),
+    "predictions",
 ]
 _JSON_COLUMNS = ("parameters", "terms", "pipeline")
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
+Record = TypeVar("Record", CaseRecord, FoldRecord)
+
+
+class DamagedRun(InputError):
+    """The folder's files cannot be read, though they claim a format that we know."""
+
 
 def write_atomically(path: Path, text: str) -> None:
     with replacing(path) as file:
-        file.write(text.encode("utf-8", "backslashreplace"))
+        file.write(_encoded(text))
+
+
+def results_table(run: Run) -> pd.DataFrame:
+    """A row for each case, as in results.csv."""
+    return pd.DataFrame(_case_rows(run), columns=_CASE_COLUMNS)
+
+
+def folds_table(run: Run) -> pd.DataFrame:
+    """A row for each fold, as in folds.csv."""
+    rows = _fold_rows(run)
+    return pd.DataFrame(rows, columns=_fold_columns(rows))
 
 
 def save_run(run: Run, folder: Path) -> None:
-    cases = [{name: getattr(case, name) for name in _CASE_COLUMNS} for case in run.cases]
-    folds = [
-        {"dataset": case.dataset, "model": case.model, **vars(fold), **fold.other_scores}
-        for case in run.cases
-        for fold in case.folds
-    ]
-    other_scores = sorted({name for row in folds for name in row["other_scores"]})
+    """Write the run's files, and copy in the predictions that only its other folders hold."""
+    predictions.copy_into(folder, run)
+    cases, folds = _case_rows(run), _fold_rows(run)
     head = {"format_version": FORMAT_VERSION, **asdict(replace(run, cases=[]))}
-    del head["cases"]
+    del head["cases"], head["folders"]
     head |= {"n_cases": len(cases), "n_folds": len(folds)}
-    write_atomically(folder / "folds.csv", _table(folds, [*_FOLD_COLUMNS, *other_scores]))
-    write_atomically(folder / "results.csv", _table(cases, _CASE_COLUMNS))
-    write_atomically(folder / "run.json", json.dumps(head, indent=1) + "\n")
+    texts = {
+        "run.json": json.dumps(head, indent=1) + "\n",
+        "results.csv": _csv(cases, _CASE_COLUMNS),
+        "folds.csv": _csv(folds, _fold_columns(folds)),
+    }
+    # All three are drafted before any is replaced, so that a full disk leaves the old run whole.
+    with ExitStack() as drafts:
+        for name, text in texts.items():
+            file = drafts.enter_context(replacing(folder / name))
+            file.write(_encoded(text))
+            file.flush()
 
 
 def load_run(folder: Path) -> Run:
@@ -68,46 +96,90 @@ def load_run(folder: Path) -> Run:
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        raise InputError(
-            f"the run in {folder} is damaged ({error}). Running it again with --bench-resume "
-            "rebuilds its files from the stored folds."
-        ) from error
+        can_rebuild = any(folder.glob("checkpoints/*-*.json"))
+        advice = " --bench-resume rebuilds its files from the stored folds." if can_rebuild else ""
+        raise DamagedRun(f"the run in {folder} is damaged ({error}).{advice}") from error
+
+
+def _case_rows(run: Run) -> list[dict[str, object]]:
+    rows = []
+    for case in run.cases:
+        dataset = run.datasets.get(case.dataset)
+        derived = {
+            "variant": run.entrant(case.model).variant,
+            "positive_class": dataset.positive_class if dataset else None,
+        }
+        own = {name: getattr(case, name) for name in _CASE_COLUMNS if name not in derived}
+        rows.append(own | derived)
+    return rows
+
+
+def _fold_rows(run: Run) -> list[dict[str, object]]:
+    rows = []
+    for case in run.cases:
+        for fold in case.folds:
+            row = {"dataset": case.dataset, "model": case.model, **vars(fold), **fold.other_scores}
+            del row["other_scores"]
+            rows.append(row | {n: json.dumps(row[n], ensure_ascii=False) for n in _JSON_COLUMNS})
+    return rows
+
+
+def _fold_columns(rows: list[dict[str, object]]) -> list[str]:
+    return [*_FOLD_COLUMNS, *sorted({name for row in rows for name in row} - {*_FOLD_COLUMNS})]
+
+
+def _csv(rows: list[dict[str, object]], columns: list[str]) -> str:
+    lines = [columns, *([_cell(row.get(column)) for column in columns] for row in rows)]
+    return "".join(",".join(line) + "\n" for line in lines)
+
+
+def _cell(value: object) -> str:
+    """Not by the csv module, which leaves a lone carriage return unquoted before Python 3.13."""
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    text = f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    text = text.replace("\0", "\\x00")  # which ends a cell for many readers
+    return '"{}"'.format(text.replace('"', '""')) if any(c in text for c in ',"\r\n') else text
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _read(folder: Path) -> Run:
-    head = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-    if (version := head.pop("format_version")) != FORMAT_VERSION:
+    head = json.loads((folder / "run.json").read_bytes())
+    if (version := head.pop("format_version")) not in (1, FORMAT_VERSION):
         raise InputError(f"the run in {folder} has format {version}: upgrade hugiml-bench")
     folds = defaultdict(list)
     for row in _rows(folder / "folds.csv", head.pop("n_folds")):
         others = {name: float(row[name]) for name in row if name not in _FOLD_COLUMNS and row[name]}
-        fold = FoldRecord(**_fields(FoldRecord, row), other_scores=others)
+        fold = _record(FoldRecord, row, other_scores=others)
         folds[_text(row["dataset"]), _text(row["model"])].append(fold)
-    cases = []
-    for row in _rows(folder / "results.csv", head.pop("n_cases")):
-        values = _fields(CaseRecord, row)
-        case = CaseRecord(**values, folds=folds[values["dataset"], values["model"]])
-        if case.score is not None and not math.isclose(
-            case.score, float(row["score"] or "nan"), abs_tol=1e-9
-        ):
-            raise ValueError(f"results.csv and folds.csv disagree on {case.dataset} × {case.model}")
-        cases.append(case)
-    head["datasets"] = {name: DatasetRecord(**entry) for name, entry in head["datasets"].items()}
-    head["models"] = {name: ModelRecord(**entry) for name, entry in head["models"].items()}
-    return Run(**head, cases=cases)
+    rows = _rows(folder / "results.csv", head.pop("n_cases"))
+    cases = [_case(row, folds[_text(row["dataset"]), _text(row["model"])]) for row in rows]
+    if version == 1:
+        head = format_1.upgraded(head, rows)
+    protocol_named(head["protocol"])
+    for name, kind in (
+        ("datasets", DatasetRecord),
+        ("entrants", Entrant),
+        ("metrics", MetricRecord),
+    ):
+        head[name] = {key: kind(**entry) for key, entry in head[name].items()}
+    head["models"] = {
+        label: {task: ModelRecord(**entry) for task, entry in forms.items()}
+        for label, forms in head["models"].items()
+    }
+    head["settings"] = Settings(**head["settings"])
+    return Run(**head, cases=cases, folders=(folder.absolute(),))
 
 
-def _table(rows: list[dict[str, Any]], columns: list[str]) -> str:
-    text = io.StringIO()
-    cells = ([_cell(row.get(column)) for column in columns] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows([columns, *cells])
-    return text.getvalue()
-
-
-def _cell(value: Any) -> Any:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False)
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+def _case(row: dict[str, str], folds: list[FoldRecord]) -> CaseRecord:
+    case = _record(CaseRecord, row, folds=folds)
+    stated = float(row["score"] or "nan")
+    if case.score is not None and not math.isclose(case.score, stated, abs_tol=1e-9):
+        raise ValueError(f"results.csv and folds.csv disagree on {case.dataset} × {case.model}")
+    return case
 
 
 def _text(cell: str) -> str:
@@ -117,21 +189,28 @@ def _text(cell: str) -> str:
 def _rows(path: Path, expected: int) -> list[dict[str, str]]:
     content = path.read_bytes()
     if content.endswith(b"\n"):
-        table = pd.read_csv(io.BytesIO(content), dtype=object, na_filter=False)
+        # Format 1 left a lone carriage return unquoted, so it must not end a row.
+        ending = None if content.partition(b"\n")[0].endswith(b"\r") else "\n"
+        table = pd.read_csv(
+            io.BytesIO(content), dtype=object, na_filter=False, lineterminator=ending
+        )
         if len(table) == expected:
             return table.to_dict("records")
     raise ValueError(f"{path.name} should have {expected} whole rows")
 
 
-def _fields(record: type, row: dict[str, str]) -> dict[str, Any]:
-    """The cells that are fields of the record, as the field's type."""
-    values: dict[str, Any] = {}
-    for field in fields(record):
+def _record(kind: type[Record], row: dict[str, str], **given: object) -> Record:
+    """From the cells that are fields of the record, each as the field's type."""
+    values: dict = dict(given)
+    for field in fields(kind):
         if (cell := row.get(field.name)) is None:
             continue
-        if field.type in (int, int | None, float | None):
-            kind = float if field.type == float | None else int
-            values[field.name] = kind(float(cell)) if cell else None
+        if field.type is bool:
+            values[field.name] = cell.lower() == "true"
+        elif field.type in (int, int | None):
+            values[field.name] = int(float(cell)) if cell else None
+        elif field.type == float | None:
+            values[field.name] = float(cell) if cell else None
         else:
             values[field.name] = json.loads(cell) if field.name in _JSON_COLUMNS else _text(cell)
-    return values
+    return kind(**values)

@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
+from hugiml.protocol import protocol_of
 from hugiml.results.cases import Failure, failure_of, score_of
-from hugiml.results.labels import budgets_of, parse, system_of
+from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
-from hugiml.results.records import DatasetRecord, Run
+from hugiml.results.records import Run
 from hugiml.stats.comparison import Cases, Comparison, Interval, compare_models
 
 SCOPES = ("real", "synthetic", "binary", "multiclass")
-
-_DEFAULT_CONTROLS = {"nested_cv": "hugiml", "automl": "kgpip"}
-_AUTOML_ONLY = ("load_seconds", "median_score")
 
 
 @dataclass(frozen=True)
@@ -71,12 +69,9 @@ def summarise(run: Run) -> Summary:
     by_metric: dict[str, Cases] = defaultdict(lambda: defaultdict(dict))
     for case in run.cases:
         by_metric[case.metric][case.dataset][case.model] = case
-    return Summary({name: _summarise_metric(run, by_metric[name]) for name in sorted(by_metric)})
-
-
-def scope_of(run: Run, dataset: DatasetRecord) -> str:
-    """The part of the datasets within which the comparison is repeated."""
-    return dataset.task if run.protocol == "automl" else dataset.scope
+    return Summary(
+        {name: _summarise_metric(run, name, by_metric[name]) for name in sorted(by_metric)}
+    )
 
 
 def control_names(run: Run) -> list[str]:
@@ -85,35 +80,45 @@ def control_names(run: Run) -> list[str]:
     return list(dict.fromkeys([*models, *(system_of(run, model) for model in models)]))
 
 
-def _summarise_metric(run: Run, cases: Cases) -> MetricSummary:
+def _summarise_metric(run: Run, metric: str, cases: Cases) -> MetricSummary:
+    protocol, lower_is_better = protocol_of(run), run.lower_is_better(metric)
+
     def compare(part: Cases) -> Comparison:
         part, unranked = _without_sparse_models(part)
-        lower_is_better = bool(run.settings.get("lower_is_better"))
         comparison = compare_models(part, _control(run, part), lower_is_better)
         return replace(comparison, unranked=unranked, protocol=run.protocol)
 
     scopes = {}
     for scope in SCOPES:
-        names = [name for name, record in run.datasets.items() if scope_of(run, record) == scope]
+        names = [
+            name for name, record in run.datasets.items() if protocol.scope_of(record) == scope
+        ]
         part = {name: cases[name] for name in names if name in cases}
         if 0 < len(part) < len(cases):
             scopes[scope] = compare(part)
     every = [case for name in sorted(cases) for case in cases[name].values()]
     failures = [failure_of(case) for case in every if score_of(case) is None]
-    counts = outcomes(every) if run.protocol == "automl" else {}
-    return MetricSummary(compare(cases), scopes, failures, counts, _budget_steps(run, cases))
+    counts = outcomes(every) if protocol.folds_fail_alone else {}
+    return MetricSummary(
+        compare(cases), scopes, failures, counts, _budget_steps(run, cases, lower_is_better)
+    )
 
 
-def _budget_steps(run: Run, cases: Cases) -> list[BudgetStep]:
-    labels = {seconds: label for label, seconds in budgets_of(run).items()}
-    names = sorted((*parse(run, name), name) for name in {m for row in cases.values() for m in row})
+def _budget_steps(run: Run, cases: Cases, lower_is_better: bool) -> list[BudgetStep]:
+    labels = {seconds: label for label, seconds in run.settings.budgets.items()}
+    models = {model for row in cases.values() for model in row}
+    names = sorted((system_of(run, model), budget_of(run, model), model) for model in models)
     steps = []
     for (system, short, old), (other, long, new) in pairwise(names):
-        if system != other:
+        if system != other or short == long:
             continue
         both = {n: {m: r[m] for m in (old, new)} for n, r in cases.items() if old in r and new in r}
         if both:
-            steps.append(_step(system, labels[short], labels[long], compare_models(both, new)))
+            steps.append(
+                _step(
+                    system, labels[short], labels[long], compare_models(both, new, lower_is_better)
+                )
+            )
     return steps
 
 
@@ -144,19 +149,18 @@ def _control(run: Run, cases: Cases) -> str:
     """Never chosen by its scores: testing the winner against the rest would bias the test."""
     present = dict.fromkeys(model for row in cases.values() for model in row)
     # A system named without a budget stands for its longest.
-    by_budget = sorted(present, key=lambda model: parse(run, model)[1])
+    by_budget = sorted(present, key=lambda model: budget_of(run, model))
     meaning = {system_of(run, model): model for model in by_budget} | {m: m for m in present}
     systems = (system_of(run, model) for model in [*run.models, *present])
-    preferred = [run.settings.get("control"), _DEFAULT_CONTROLS.get(run.protocol), *systems]
+    preferred = [run.settings.control, *systems]
     return next(meaning[name] for name in preferred if name in meaning)
 
 
 def _comparison_json(comparison: Comparison) -> dict[str, Any]:
     leaderboard = comparison.leaderboard
-    hidden = ("protocol", *(() if comparison.protocol == "automl" else _AUTOML_ONLY))
 
     def shown(record: object) -> dict[str, Any]:
-        return {name: value for name, value in vars(record).items() if name not in hidden}
+        return {name: value for name, value in vars(record).items() if name != "protocol"}
 
     return {
         **shown(comparison),

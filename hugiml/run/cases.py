@@ -1,33 +1,59 @@
 """One dataset × model: the job that computes what is not stored yet, and its record."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from hugiml.errors import InputError
-from hugiml.execution.jobs import Job
+from hugiml.execution.ambient import Ambient, RaisedWarning
+from hugiml.execution.jobs import Capacity, Job, Step
 from hugiml.execution.measure import Reply
-from hugiml.results.checkpoints import CaseIdentity, Checkpoints, digest
-from hugiml.results.records import CaseRecord, FoldRecord
-from hugiml.run.rules import Entry, Rules
-from hugiml.run.tables import Table
+from hugiml.protocol import Protocol, Recipe, Unsuited
+from hugiml.results.checkpoints import CaseIdentity, digest
+from hugiml.results.predictions import FoldResult
+from hugiml.results.records import CaseRecord, FoldRecord, Settings
+from hugiml.run.identity import Identity
+from hugiml.run.reuse import Archive
+from hugiml.run.tables import PreparedTable
 
 
 class Case:
-    def __init__(self, rules: Rules, table: Table, entry: Entry, checkpoints: Checkpoints) -> None:
-        self._rules, self.table, self.entry, self._checkpoints = rules, table, entry, checkpoints
-        self.recipe_hash = digest(entry.identity)
-        parts = entry.identity | {
+    def __init__(
+        self,
+        protocol: Protocol,
+        settings: Settings,
+        table: PreparedTable,
+        recipe: Recipe,
+        recipe_identity: Identity,
+    ) -> None:
+        self._protocol, self._settings, self.table, self.recipe = protocol, settings, table, recipe
+        self.recipe_identity = recipe_identity
+        self.recipe_hash = digest(recipe_identity.parts)
+        self._folds_hash = table.plan.folds_hash if table.plan else ""
+        parts = recipe_identity.parts | {
             "data": table.dataset.fingerprint,
-            "folds": table.plan.folds_hash if table.plan else "",
+            "positive class": table.positive_class or "",
+            "folds": self._folds_hash,
         }
-        self.identity = CaseIdentity(table.dataset.name, entry.name, parts)
-        self.folds = checkpoints.folds(self.identity)
-        self.reused_folds = len(self.folds)
-        self.why_again = checkpoints.why_again(self.identity)
+        label = recipe.entrant.label(settings.budgets)
+        self.identity = CaseIdentity(table.dataset.name, label, parts)
         self.job: Job | None = None
+        self.folds: dict[int, FoldRecord] = {}
+        self.n_reused = 0  # folds
+        self.why_again = ""
+        self.did_not_repeat = False
+        self.skip_reason = ""  # where only running it showed that it cannot do the task
+        self.warnings: dict[RaisedWarning, None] = {}  # from another process, not yet shown
         self._refusal = table.refusal
         self._errors: dict[int, str] = {}  # of the folds that failed, with their tracebacks
-        self._timing = checkpoints.timing(self.identity)
+        self._unproven: dict[int, FoldRecord] = {}  # stored folds that wait for a repeated fit
+        self._timing: dict = {}
+        self._n_steps = 1
+
+    @property
+    def table_digest(self) -> str:
+        """Of the table as this case uses it."""
+        table = self.table
+        return digest([table.dataset.fingerprint, table.positive_class, self._folds_hash])
 
     @property
     def share_done(self) -> float:
@@ -36,43 +62,61 @@ class Case:
             return 1.0
         return len(self.job.replies) / self._n_steps
 
-    def make_job(self) -> Job | None:
-        """None where the case is refused, or all its folds are stored."""
+    def make_job(self, archive: Archive, capacity: Capacity, ambient: Ambient) -> Job | None:
+        """None where the case is refused, or all its folds are stored and need no proof."""
         table, plan = self.table, self.table.plan
-        if plan is None or not (missing := [n for n in range(plan.n_folds) if n not in self.folds]):
+        if plan is None:
             return None
         try:
-            work = self._rules.work(plan, self.entry.recipe, missing, table.workers)
+            work = self._protocol.work(plan, self.recipe, self._settings, capacity)
         except InputError as error:
             self._refusal = str(error)
             return None
+        self._archive = archive
+        content = table.dataset.fingerprint, table.positive_class, plan.folds_hash, self.recipe_hash
+        self._stored = stored = archive.find(self.identity, content)
+        self.why_again = stored.why_again
+        proof = None
+        if stored.folds and not self.recipe_identity.is_stock:
+            # No digest sees the environment variables and the files that the user's code reads.
+            proof = self._protocol.repeat(
+                self.recipe, [stored.folds[n] for n in sorted(stored.folds)]
+            )
+        if proof:
+            self._unproven = stored.folds
+        else:
+            self._accept_stored()
+        if not (steps := [proof] if proof else self._missing_steps()):
+            return None
         self.job = Job(
-            digest([table.dataset.fingerprint, plan.folds_hash, repr(table.dataset.source)]),
-            recipe=self.entry.recipe,
-            on_result=self._store_fold,
+            digest([self.table_digest, repr(table.dataset.source)]),
+            **work._asdict(),
+            steps=steps,
+            on_result=self._take_reply,
             on_finish=self._store_timing,
             workers=table.workers,
-            cost=self._rules.cost(table.dataset, self.entry.name),
+            cost=self._protocol.effort(table.dataset, self.recipe.entrant),
+            ambient=ambient,
             interrupted=bool(self.folds),
-            **work,
         )
-        self._n_steps = len(self.job.steps)
         return self.job
 
     def record(self) -> CaseRecord:
-        identity, folds = self.identity, [self.folds[number] for number in sorted(self.folds)]
+        table, folds = self.table, [self.folds[number] for number in sorted(self.folds)]
         record = CaseRecord(
-            identity.dataset,
-            identity.model,
-            self._rules.metric(self.table.dataset.task),
+            self.identity.dataset,
+            self.identity.model,
+            table.metric.name,
             "error" if self._refusal else "ok",
             folds=folds,
-            workers=self.table.workers,
+            workers=table.workers,
             error=self._refusal,
-            data_hash=identity.parts["data"],
-            folds_hash=identity.parts["folds"],
+            data_hash=table.dataset.fingerprint,
+            folds_hash=self._folds_hash,
             recipe_hash=self.recipe_hash,
-            budget_seconds=self.entry.budget_seconds,
+            budget_seconds=self.recipe.entrant.budget_seconds,
+            candidates=self.recipe.n_candidates,
+            reused=table.plan is not None and self.n_reused == table.plan.n_folds,
         )
         if self.job and (failure := self.job.failure):
             return replace(record, status=failure.status, error=failure.error)
@@ -81,28 +125,68 @@ class Case:
             return replace(record, status=failed.status, error=error)
         return replace(record, **self._timing)
 
-    def _store_fold(self, key: Any, reply: Reply) -> None:
-        fold = reply.value
-        if reply.status != "ok":
+    def _missing_steps(self) -> list[Step]:
+        plan, protocol = self.table.plan, self._protocol
+        assert plan is not None
+        missing = (fold for fold in range(plan.n_folds) if fold not in self.folds)
+        steps = [
+            s for n in missing for s in protocol.steps(plan, self.recipe, n, self.table.workers)
+        ]
+        self._n_steps = len(steps) or 1
+        return steps
+
+    def _accept_stored(self) -> None:
+        stored, plan = self._stored, self.table.plan
+        assert plan is not None
+        self.folds, self.n_reused = dict(stored.folds), len(stored.folds)
+        if self.n_reused == plan.n_folds:
+            self._timing = stored.timing
+        elif not stored.checkpointed:  # or the folds that follow would be found without them
+            for fold in stored.folds.values():
+                self._archive.add(self.identity, fold)
+
+    def _take_reply(self, key: Hashable, reply: Reply) -> None:
+        assert self.job is not None
+        assert isinstance(key, tuple)
+        self.warnings |= dict.fromkeys(reply.warnings)
+        if self._unproven:
+            self._judge_repeat(self.job, self._unproven[key[0]], reply)
+        elif isinstance(reply.value, Unsuited):
+            self.skip_reason = reply.value.reason
+            self.job.steps.clear()
+        elif reply.status != "ok":
             cause = reply.error.partition("\n")[0]
-            fold = replace(fold or FoldRecord(key[0]), status=reply.status, note=cause)
-            self._errors[fold.fold] = reply.error
-        if isinstance(fold, FoldRecord):
-            # An overrun budget is a result: trying it again would give the system a second chance.
-            if reply.status == "ok" or (reply.status == "timeout" and self.entry.budget_seconds):
-                self._checkpoints.add_fold(self.identity, fold)
-            self.folds[fold.fold] = fold
+            fold = replace(reply.value or FoldRecord(key[0]), status=reply.status, note=cause)
+            self._errors[fold.fold], self.folds[fold.fold] = reply.error, fold
+            self._archive.add(self.identity, fold)
+        elif isinstance(reply.value, FoldResult):
+            self._archive.add(self.identity, reply.value)
+            self.folds[reply.value.record.fold] = reply.value.record
+
+    def _judge_repeat(self, job: Job, stored: FoldRecord, reply: Reply) -> None:
+        self._unproven = {}
+        again = reply.value.record if isinstance(reply.value, FoldResult) else None
+        # The score too, since a metric of the user's may read a file as well.
+        if again and (again.predictions, again.score) == (stored.predictions, stored.score):
+            self._accept_stored()
+            job.interrupted = True  # part of its time was spent in another session
+        elif reply.status in ("ok", "error") or job.failure is None:  # else it proved nothing
+            self._archive.discard(self.identity)
+            self.did_not_repeat = True
+            self.why_again = "a repeated fit did not give the stored predictions"
+        if job.failure is None:
+            job.start_over(self._missing_steps())
 
     def _store_timing(self, job: Job) -> None:
-        if job.failure or self._errors:
+        if job.failure or self._errors or self._timing or self.skip_reason:
             return
         self._timing = {"machine": "; ".join(sorted({reply.machine for reply in job.replies}))}
         if job.seconds is not None:
             self._timing["case_seconds"] = job.seconds
-        if job.seconds is not None and not self.entry.foreign:  # whose process is not measured
+        if job.seconds is not None and not self.recipe.foreign:  # whose process is not measured
             waits = [r.waiting_seconds for r in job.replies if r.waiting_seconds is not None]
             self._timing |= {
                 "cpu_seconds": sum(reply.cpu_seconds for reply in job.replies),
                 "waiting_seconds": sum(waits) if waits else None,
             }
-        self._checkpoints.add_timing(self.identity, self._timing)
+        self._archive.add_timing(self.identity, self._timing)

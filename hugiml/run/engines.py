@@ -1,55 +1,66 @@
 """Start the engine that the options ask for."""
 
+import os
 import sys
 from collections.abc import Collection
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 
-from hugiml.execution import versions
+from hugiml.errors import InputError
 from hugiml.execution.dispatch import Dispatcher
 from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.jobs import Engine
 from hugiml.execution.sandbox import Setup
-from hugiml.nested_cv.model import Model
-from hugiml.run.identity import identity_of, user_modules
-from hugiml.run.lineups import Contestant
-from hugiml.run.options import Options
-
-_PRELOAD = {"nested_cv": "hugiml.nested_cv.steps", "automl": "hugiml.automl.runs"}
+from hugiml.options import Options
+from hugiml.run.identity import user_modules
 
 
-def client_versions(own_models: list[Contestant]) -> dict[str, str]:
-    """Ours, and those of the libraries behind the user's own models."""
-    if not own_models:
-        return versions.installed()
-    parts = [[m.estimator, m.grids] if isinstance(m, Model) else m.factory for m in own_models]
-    return versions.installed(identity_of({"models": parts}, ()).libraries)
+@dataclass(frozen=True)
+class Venue:
+    """Where the cases run, beyond what the options say."""
+
+    dask: object = False  # True for a local cluster, or the user's Dask client
+    test_modules: Collection[ModuleType] = ()  # which no worker could import
+    may_spawn: bool = True  # False in a script, which spawning a process would run again
 
 
 def start_engine(
-    options: Options, dask: bool, test_modules: Collection[ModuleType], libraries: dict[str, str]
-) -> Engine:
-    """Returns at once, so that tables can load while the workers start."""
+    options: Options, venue: Venue, preload: str, libraries: dict[str, str]
+) -> tuple[Engine, dict[str, str] | None]:
+    """The engine, and the environment that its workers inherit, if they are ours.
+
+    Returns at once, so that tables can load while the workers start.
+    """
+    has_client = not isinstance(venue.dask, bool)
+    if has_client and (options.scheduler or options.workers):
+        raise InputError("a Dask client has its cluster, so drop scheduler= and workers=")
     remote = options.scheduler is not None
+    if has_client:
+        from hugiml.execution.clients import is_on_this_machine
+
+        remote = not is_on_this_machine(venue.dask)
     # A local worker can import the user's other modules; a remote one has none of their files.
-    setup = Setup([_PRELOAD[options.protocol]], import_path=() if remote else tuple(sys.path))
+    setup = Setup(
+        [preload], import_path=() if remote else tuple(str(Path(p).absolute()) for p in sys.path)
+    )
+    inherited = None if remote else {} if has_client else dict(os.environ)
 
     def by_value() -> list[ModuleType]:
-        modules = [*test_modules, *(user_modules() if remote else ())]
-        return list(filter(_is_imported, modules))
+        modules: list[ModuleType] = [*venue.test_modules, *(user_modules() if remote else [])]
+        # Of several conftest.py files, only one may hold the name.
+        return [module for module in modules if sys.modules.get(module.__name__) is module]
 
-    if not (dask or remote):
-        return InProcessEngine(setup, by_value, libraries)
+    if not (venue.dask or remote):
+        return InProcessEngine(setup, by_value, libraries), inherited
     from hugiml.execution import clients
     from hugiml.execution.cluster import Cluster
 
-    if options.scheduler is None:
-        open_client = partial(clients.start_local, options.workers)
-    else:
+    if has_client:
+        open_client = partial(clients.borrow, venue.dask)
+    elif options.scheduler is not None:
         open_client = partial(clients.join, options.scheduler)
-    return Dispatcher(Cluster(open_client, setup, libraries), by_value)
-
-
-def _is_imported(module: ModuleType) -> bool:
-    """Of several conftest.py files, only one may hold the name."""
-    return sys.modules.get(module.__name__) is module
+    else:
+        open_client = partial(clients.start_local, options.workers, venue.may_spawn)
+    return Dispatcher(Cluster(open_client, setup, libraries), by_value), inherited

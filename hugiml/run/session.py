@@ -1,115 +1,217 @@
-"""A run from start to end: its folder, its engine, and the files that it leaves."""
+"""A run from start to end. The pytest plugin and `compare` both drive it."""
 
-from collections.abc import Callable, Collection
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
-from pathlib import Path
-from pkgutil import resolve_name
 from time import monotonic
-from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
 
 from hugiml.data import Dataset
-from hugiml.errors import InputError
+from hugiml.execution import versions
+from hugiml.execution.ambient import Ambient, shared_settings
 from hugiml.execution.jobs import Capacity
-from hugiml.results import checkpoints
-from hugiml.results.records import Run
-from hugiml.results.store import load_run, save_run
-from hugiml.run.engines import client_versions, start_engine
-from hugiml.run.folder import claim_folder, current_commit
-from hugiml.run.history import with_earlier_cases
-from hugiml.run.options import Options
+from hugiml.protocol import Contestant
+from hugiml.results.cases import values_of
+from hugiml.results.records import CaseRecord, Entrant, Run
+from hugiml.results.store import save_run, write_atomically
+from hugiml.run import history
+from hugiml.run.engines import Venue, start_engine
+from hugiml.run.folder import claim_folder, current_commit, set_damaged_files_aside
+from hugiml.run.identity import identity_of
 from hugiml.run.progress import Progress
-from hugiml.run.selection import Selection
+from hugiml.run.signals import interruptible
+from hugiml.run.study import Study
 
-_RULES = {
-    "nested_cv": "hugiml.run.nested_cv:NestedCVRules",
-    "automl": "hugiml.run.automl:AutoMLRules",
-}
+if TYPE_CHECKING:
+    from hugiml.gate.verdict import Verdict
+    from hugiml.run.cases import Case
+
+Names = tuple[str, str]  # a dataset and a model's label
 
 
-class RunSession:
-    def __init__(self, options: Options, selection: Selection, folder: Path) -> None:
-        self._options, self._selection, self.folder = options, selection, folder
+class Outcome(NamedTuple):
+    run: Run  # as it was saved
+    verdict: "Verdict | None"
+    notes: list[str]  # on what was reused
+
+
+class Session:
+    """A case may start before it is asked for, but only one that was asked for is recorded.
+
+    Call `open`; for each case `start`, `wait` and `record`; then `finish`; and always `close`.
+    """
+
+    def __init__(self, study: Study, show: Callable[[str], None]) -> None:
+        self.study, self._show = study, show
+        self.notes: list[str] = []  # on the tables
         self._started = monotonic()
-        self._resources = ExitStack()
-        self._earlier: Run | None = None
+        self._resources, self._engine_resources = ExitStack(), ExitStack()
+        self._cases: dict[str, Case] = {}
+        self._efforts: dict[Names, float] = {}  # of the cases that are expected
 
-    def open(
-        self,
-        cases: list[tuple[str, str]],
-        dask: bool,
-        test_modules: Collection[ModuleType],
-        root: Path,
-        show: Callable[[str], None],
-    ) -> None:
-        """Load the tables of the selected cases and wait for the workers. Nothing is fitted."""
-        options, selection = self._options, self._selection
-        self._resources.callback(claim_folder(self.folder, bool(options.resume)).release)
-        with suppress(InputError):  # a new run, or files that the checkpoints will rebuild
-            self._earlier = load_run(self.folder)
-        if self._earlier and self._earlier.protocol != options.protocol:
-            raise InputError(f"{self.folder} holds a run of the other protocol")
-        libraries = client_versions(selection.own_models())
-        engine = start_engine(options, dask, test_modules, libraries)
-        self._engine_resources = self._resources.enter_context(ExitStack())
-        self._engine_resources.callback(engine.close)
+    def open(self, expected: list[Names], venue: Venue) -> None:
+        """Load the tables of the expected cases and wait for the workers. Nothing is fitted."""
+        study, folder = self.study, self.study.folder
+        self._resources.enter_context(interruptible())
+        self._resources.callback(claim_folder(folder, study.options).release)
+        self._earlier = earlier = history.earlier_run(folder)
+        libraries = self._libraries()
+        self.engine, self._inherited = start_engine(
+            study.options, venue, study.protocol.worker_module, libraries
+        )
+        self._resources.enter_context(self._engine_resources).callback(self.engine.close)
         # These bring in scikit-learn, which takes seconds that the workers can use to start.
         from hugiml.data.audit import twins
-        from hugiml.run.runner import Runner
+        from hugiml.run.ledger import Ledger
+        from hugiml.run.reuse import Archive
+        from hugiml.run.tables import PreparedTables
 
-        rules_class = resolve_name(_RULES[options.protocol])
-        datasets = self._load(list(dict.fromkeys(name for name, _ in cases)), show)
-        runnable = [
-            (d, m)
-            for d, m in cases
-            if d in datasets and not selection.skip_reason(m, datasets[d].task)
-        ]
-        capacity = self._as_before(engine.capacity())
-        rules = rules_class(options, capacity)
-        run = Run(
-            protocol=options.protocol,
-            started=datetime.now(UTC).isoformat(timespec="seconds"),
-            selection=selection.description,
-            settings=rules.settings,
-            rerun_options=options.as_arguments(),
-            engine=capacity.description,
-            commit=current_commit(root),
-            versions={"client": libraries, "workers": capacity.versions},
-        )
-        checkpoints.remember(self.folder, "options", options.to_remember())
-        self.runner = Runner(run, self.folder, engine, rules)
-        run.datasets = {name: self.runner.table(d).record() for name, d in datasets.items()}
-        for dataset, model in runnable:
-            self.runner.expect(datasets[dataset], model)
-        self.notes = [f"{name}: {note}" for name, d in run.datasets.items() for note in d.notes]
+        datasets = self._load(list(dict.fromkeys(name for name, _ in expected)))
+        metrics = {name: study.metric_for(dataset) for name, dataset in datasets.items()}
+        for name, label in expected:
+            if name in datasets and not study.skip_reason(label, datasets[name]):
+                entrant = study.selection.entrants.get(label) or Entrant(label)
+                self._efforts[name, label] = study.protocol.effort(datasets[name], entrant)
+        self._capacity = self._as_before(self.engine.capacity())
+        self.run = self._new_run(libraries)
+        if earlier is None and (folder / "results.csv").exists():
+            self.notes.append(f"The damaged files are kept in {set_damaged_files_aside(folder)}.")
+        history.remember(folder, study.options)
+        stored = filter(None, [earlier, study.reused])
+        self._archive = Archive(folder, stored, study.protocol.folds_fail_alone)
+        self._ledger = Ledger(self.run, earlier, f"test_{study.protocol.name}")
+        self._tables = PreparedTables(study.protocol, self.run.settings, self._capacity, folder)
+        for name, dataset in datasets.items():
+            self.run.datasets[name] = record = self._tables.get(dataset, metrics[name]).record()
+            self.notes += [f"{name}: {note}" for note in record.notes]
         self.notes += twins(list(datasets.values()))
-        # A run that is killed must not leave its earlier files claiming to be complete.
-        save_run(replace(self._earlier, complete=False) if self._earlier else run, self.folder)
+        self._progress = Progress()
+        # A run that is killed must keep its earlier cases, and not claim to be complete.
+        save_run(history.with_earlier_cases(self.run, earlier)[0], folder)
 
-    def save(self) -> Run:
-        """Stop the workers, and write the run with what earlier sessions add to it."""
+    def start(self, dataset: Dataset, contestant: Contestant, preprocessing: object) -> "Case":
+        """The same request, however its objects were made, gives the same case."""
+        from hugiml.run.cases import Case
+
+        protocol, settings = self.study.protocol, self.run.settings
+        table = self._tables.get(dataset, self.study.metric_for(dataset))
+        recipe = protocol.recipe(contestant, preprocessing, dataset, table.metric, settings)
+        ingredients = recipe.ingredients() | {"global settings": shared_settings()}
+        identity = identity_of(ingredients, recipe.own_parts, recipe.libraries)
+        case = Case(protocol, settings, table, recipe, identity)
+        if case.identity.key not in self._cases:
+            self._cases[case.identity.key] = case
+            if job := case.make_job(self._archive, self._capacity, Ambient.here(self._inherited)):
+                self.engine.submit(job)
+        return self._cases[case.identity.key]
+
+    def withdraw(self, case: "Case") -> None:
+        if case.job and not case.job.finished.is_set():
+            self.engine.withdraw(case.job)
+            del self._cases[case.identity.key]
+
+    def wait(self, case: "Case") -> None:
+        """Also shows the warnings that the model raised on a worker."""
+
+        def tick() -> None:
+            if self._progress.is_due():
+                self._show(self._progress_line())
+
+        if case.job and not case.job.finished.is_set():
+            self.engine.wait(case.job, tick)
+        while case.warnings:
+            warning = next(iter(case.warnings))
+            del case.warnings[warning]
+            warning.show()
+
+    def record(self, case: "Case", test_id: str = "") -> CaseRecord:
+        """Add a finished case to the run."""
+        return self._ledger.enter(case, test_id)
+
+    def skip(self, dataset: str, label: str, reason: str) -> None:
+        self.run.skipped.append({"dataset": dataset, "model": label, "reason": reason})
+        if entrant := self.study.selection.entrants.get(label):
+            self.run.entrants.setdefault(label, entrant)
+
+    def deselect(self, pairs: Iterable[Names]) -> None:
+        """What the user chose not to run, so that the gate does not take it to have vanished."""
+        selection = self.study.selection
+        for dataset, label in dict.fromkeys([*selection.left_out(), *pairs]):
+            self.run.deselected.append({"dataset": dataset, "model": label})
+            if (entrant := selection.entrants.get(label)) and entrant.budget_seconds:
+                self.run.entrants.setdefault(label, entrant)
+
+    def finish(self, complete: bool) -> Outcome:
+        """Stop the workers, write the run with what earlier sessions add to it, and gate it."""
         self._engine_resources.close()
-        run = replace(self.runner.run, seconds=monotonic() - self._started)
-        run = with_earlier_cases(run, self._earlier)
-        save_run(run, self.folder)
-        return run
+        self.run.complete, self.run.seconds = complete, monotonic() - self._started
+        recorded = self._ledger.cases
+        changed = {label for (_, label), case in recorded.items() if case.did_not_repeat}
+        run, notes = history.with_earlier_cases(self.run, self._earlier, changed)
+        save_run(run, self.study.folder)
+        if verdict := self.study.verdict(self.run):
+            from hugiml.report.gate import gate_markdown
+
+            write_atomically(self.study.folder / "gate.md", gate_markdown(verdict))
+        return Outcome(run, verdict, [*self._reuse_lines(), *notes])
 
     def close(self) -> None:
         self._resources.close()
 
-    def _load(self, names: list[str], show: Callable[[str], None]) -> dict[str, Dataset]:
+    def _libraries(self) -> dict[str, str]:
+        """The versions of ours, and of those behind the user's own models."""
+        own = self.study.selection.own_contestants()
+        return versions.installed(sorted(identity_of({"own": own}, ()).libraries) if own else ())
+
+    def _load(self, names: list[str]) -> dict[str, Dataset]:
         datasets, progress = {}, Progress()
         for done, name in enumerate(names):
             if progress.is_due():
-                show(progress.report(done, len(names), 0, 0, "tables loaded"))
-            if dataset := self._selection.available(name):
+                self._show(progress.report(done, len(names), 0, 0, "tables loaded"))
+            if dataset := self.study.selection.available(name):
                 datasets[name] = dataset
         return datasets
 
     def _as_before(self, capacity: Capacity) -> Capacity:
         """Systems that come after a resume get no more memory than those before it had."""
-        before = self._earlier.settings.get("memory_bytes") if self._earlier else None
-        return replace(
-            capacity, memory_bytes=min(before or capacity.memory_bytes, capacity.memory_bytes)
+        before = values_of(self._earlier, "memory_bytes") if self._earlier else []
+        return replace(capacity, memory_bytes=min([*before, capacity.memory_bytes]))
+
+    def _new_run(self, libraries: dict[str, str]) -> Run:
+        study = self.study
+        return Run(
+            protocol=study.protocol.name,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            selection=study.selection.description,
+            settings=study.protocol.given(study.settings, self._capacity),
+            options=study.options.defining(),
+            baseline=study.options.baseline,
+            engine=self._capacity.description,
+            commit=current_commit(study.root),
+            versions={"client": libraries, "workers": self._capacity.versions},
+            folders=(study.folder, *(study.reused.folders if study.reused else ())),
         )
+
+    def _reuse_lines(self) -> list[str]:
+        """What the run took from its own folder or another, and why a stored case ran again."""
+        options, recorded = self.study.options, self._ledger.cases
+        if not (options.resume or options.reuse):
+            return []
+        n_reused = sum(case.n_reused for case in recorded.values())
+        lead = "Resumed with" if options.resume else "Reused"
+        lines = [f"{lead} {n_reused} stored {self.study.protocol.part}s."]
+        for (dataset, label), case in recorded.items():
+            if case.why_again:
+                lines.append(f"{dataset} × {label} ran again: {case.why_again}.")
+        return lines
+
+    def _progress_line(self) -> str:
+        cases = {(c.identity.dataset, c.identity.model): c for c in self._cases.values()}
+        finished, done, left = 0, 0.0, 0.0
+        for names, effort in self._efforts.items():
+            share = cases[names].share_done if names in cases else 0.0
+            finished += share == 1
+            done += effort * share if names in cases and cases[names].job else 0
+            left += effort * (1 - share)
+        return self._progress.report(finished, len(self._efforts), done, left)

@@ -1,20 +1,30 @@
-"""What is settled for a dataset before its first case: the audit, the folds and its workers."""
+"""What is settled for a dataset before its first case: the audit, the metric, folds and workers."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from hugiml.data import Dataset
 from hugiml.data.audit import audit
 from hugiml.errors import InputError
-from hugiml.results.records import DatasetRecord
-from hugiml.run.rules import Plan, Rules
+from hugiml.execution.jobs import Capacity
+from hugiml.metrics import Metric
+from hugiml.protocol import Plan, Protocol
+from hugiml.results import checkpoints
+from hugiml.results.records import DatasetRecord, Settings
 
 
 @dataclass(frozen=True)
-class Table:
+class PreparedTable:
     dataset: Dataset
+    metric: Metric
     plan: Plan | None
     refusal: str  # why there is no plan
     workers: int
+
+    @property
+    def positive_class(self) -> str | None:
+        label = self.dataset.positive_class
+        return None if label is None else str(label)
 
     def record(self) -> DatasetRecord:
         dataset, plan = self.dataset, self.plan
@@ -27,14 +37,41 @@ class Table:
             scope=dataset.scope,
             splits=plan.description if plan else "",
             notes=[*dataset.notes, *(plan.notes if plan else ())],
+            positive_class=self.positive_class,
+            weighted=dataset.weights is not None,
+            task_id=dataset.task_id,
+            split_kind=plan.kind if plan else "",
+            train_rows=plan.mean_train_rows if plan else None,
+            test_rows=plan.mean_test_rows if plan else None,
         )
 
 
-def prepare(dataset: Dataset, rules: Rules, workers: int | None) -> Table:
-    """`workers` is the allocation that an earlier session recorded, if any."""
-    try:
-        audit(dataset)
-        plan = rules.plan(dataset)
-    except InputError as error:
-        return Table(dataset, None, str(error), 1)
-    return Table(dataset, plan, "", workers or rules.allocation(plan))
+class PreparedTables:
+    """Prepares each dataset once. Its allocation of workers lasts through a resume."""
+
+    def __init__(
+        self, protocol: Protocol, settings: Settings, capacity: Capacity, folder: Path
+    ) -> None:
+        self._protocol, self._settings, self._capacity = protocol, settings, capacity
+        self._folder, self._allocations = folder, checkpoints.recall(folder, "allocations")
+        self._tables: dict[str, PreparedTable] = {}
+
+    def get(self, dataset: Dataset, metric: Metric) -> PreparedTable:
+        # These matter to the audit, the folds or the scores, and are no part of the fingerprint.
+        roles = [dataset.keep, dataset.duplicates, str(dataset.positive_class), metric.name]
+        key = checkpoints.digest([dataset.name, dataset.fingerprint, *roles])
+        if key not in self._tables:
+            self._tables[key] = self._prepare(dataset, metric)
+        return self._tables[key]
+
+    def _prepare(self, dataset: Dataset, metric: Metric) -> PreparedTable:
+        try:
+            audit(dataset)
+            plan = self._protocol.plan(dataset, self._settings)
+        except InputError as error:
+            return PreparedTable(dataset, metric, None, str(error), 1)
+        if dataset.fingerprint not in self._allocations:
+            workers = self._protocol.allocation(plan, self._settings, self._capacity)
+            self._allocations[dataset.fingerprint] = workers
+            checkpoints.remember(self._folder, "allocations", self._allocations)
+        return PreparedTable(dataset, metric, plan, "", self._allocations[dataset.fingerprint])

@@ -35,6 +35,7 @@ class Standing:
     case_seconds: float | None
     load_seconds: float | None
     median_score: float | None
+    candidates: int | None  # the most on any dataset
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,7 @@ def _leaderboard(
             wins=int(best[i].sum()),
             failures=int(table.failed[i].sum()),
             case_seconds=_mean_cost(timed if model in table.working else [], model, "case_seconds"),
+            candidates=max(filter(None, (row[model].candidates for row in scored)), default=None),
             **{cost: _mean_cost(scored, model, cost) for cost in _COSTS},
         )
         for i, model in enumerate(table.models)

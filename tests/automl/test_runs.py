@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes, load_wine
-from sklearn.metrics import f1_score, r2_score
+from sklearn.metrics import f1_score, log_loss, r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,17 +14,21 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from hugiml import Dataset, System, load_dataset
 from hugiml.automl import catalogue, runs
 from hugiml.automl.planning import ShippedDataset, plan, split
-from hugiml.automl.scoring import score
+from hugiml.automl.protocol import PROTOCOL
 from hugiml.automl.systems.floors import DefaultForest
 from hugiml.columns import text_columns
 from hugiml.errors import InputError
+from hugiml.metrics import metric_named
+from hugiml.protocol import Unsuited
 
 
-def run(dataset, system, number=0, budget=30, limits=None):
+def run(dataset, system, number=0, budget=30, limits=None, metric=None):
     shipped = pickle.loads(pickle.dumps(ShippedDataset(dataset)))
     limits = [] if limits is None else limits
-    recipe = runs.SystemRecipe(system, budget, 123)
-    return runs.run(shipped, recipe, number, lambda seconds, *_: limits.append(seconds))
+    metric = metric_named(metric or PROTOCOL.default_metric(dataset.task))
+    recipe = runs.SystemRecipe(system, budget, 123, metric)
+    result = runs.run(shipped, recipe, number, lambda seconds, *_: limits.append(seconds))
+    return result if isinstance(result, Unsuited) else result.record
 
 
 def tree(task, budget_seconds, seed):
@@ -111,34 +115,72 @@ def test_ids_and_wordy_categories_are_not_text():
     assert text_columns(table) == text_columns(table.astype("category")) == ["name"]
 
 
+def answering(predicted, y):
+    """The run of a system that predicts this, for a table whose last three rows are the test."""
+
+    class Answers(Spy):
+        def predict(self, X):
+            return predicted
+
+    frame = pd.DataFrame({"x": range(len(y)), "y": y})
+    task = "regression" if isinstance(y[0], float) else "classification"
+    splits = [(range(len(y) - 3), range(len(y) - 3, len(y)))]
+    return run(Dataset.from_frame(frame, "y", task=task, splits=splits), System("s", Answers()))
+
+
 @pytest.mark.parametrize(
-    ("task", "predicted", "message"),
+    ("kind", "predicted", "message"),
     [
-        ("binary", [0, 1], "each of 3 rows"),
-        ("binary", None, "not None"),
-        ("binary", [[0.5, 0.5]] * 3, r"shape \(3, 2\)"),
-        ("binary", [0, 1, np.nan], "1 of the 3 predictions are NaN"),
-        ("binary", [0, 1, 2], "unknown labels, such as 2"),
-        ("binary", ["0", "1", "1"], "unknown labels, such as '0'"),
-        ("binary", [0.2, 0.9, 1], "unknown labels"),
-        ("regression", [0, None, 1], "NaN"),
-        ("regression", [0, np.inf, 1], "infinity"),
-        ("regression", [0, 1e300, 1], "too large"),
+        (int, [0, 1], "2 outputs for 3 rows"),
+        (int, None, "not None"),
+        (int, [[0.5, 0.5]] * 3, r"shape \(3, 2\)"),
+        (int, [0, 1, np.nan], "unknown labels, such as nan"),
+        (int, [0, 1, 2], "unknown labels, such as 2"),
+        (int, ["0", "1", "1"], "unknown labels, such as '0'"),
+        (int, [0.2, 0.9, 1], "unknown labels"),
+        (float, [0, None, 1], "NaN"),
+        (float, [0, np.inf, 1], "infinity"),
+        (float, [0, 1e300, 1], "r2 on fold 0 is -inf"),
     ],
 )
-def test_bad_predictions_are_refused(task, predicted, message):
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_bad_predictions_are_refused(kind, predicted, message):
     with pytest.raises(ValueError, match=message):
-        score(task, np.array([0, 1]), np.array([0, 1, 1]), predicted)
+        answering(predicted, [kind(label) for label in (0, 1, 0, 1, 1)])
 
 
 def test_macro_f1_covers_the_labels_that_are_tested_or_predicted():
-    trained, tested = np.array(list("abcd")), np.array(list("aabz"))
-    # a: 1, b: 0, c (only predicted): 0, z (never trained on): 0. Nothing for d.
-    assert score("multiclass", trained, tested, list("aacc")) == 1 / 4
+    # a: 1, c (only predicted): 0, z (never trained on): 0. Nothing for d.
+    assert answering(list("aac"), list("acdacd" + "aaz")).score == 1 / 3
 
 
 def test_r2_is_not_clipped():
-    assert score("regression", np.zeros(2), np.array([0.0, 2]), [[10], [10]]) == -81
+    assert answering([[10]] * 3, [0.0, 1.0, 0.0, 1.0, 2.0]).score == -121.5
+
+
+def test_a_system_gets_what_its_signatures_name_and_is_scored_with_the_weights():
+    frame = load_wine(as_frame=True).frame.assign(w=range(1, 179), g=np.arange(178) % 20)
+    dataset, told = Dataset.from_frame(frame, "target", weight="w", group="g"), {}
+
+    class Asking(DecisionTreeClassifier):
+        def fit(self, X, y, groups, sample_weight, time=None):
+            told.update(groups=groups, weights=sample_weight, time=time)
+            return super().fit(X, y, sample_weight)
+
+    def factory(task, budget_seconds, seed, metric, cores):
+        told.update(metric=metric.name, cores=cores)
+        return Asking(max_depth=2, random_state=0)
+
+    record = run(dataset, System("asking", factory), metric="log_loss")
+    train, test = (frame.iloc[rows] for rows in split(dataset, 123))
+    assert (told["metric"], told["cores"], told["time"]) == ("log_loss", 1, None)
+    assert (list(told["groups"]), list(told["weights"])) == (list(train.g), list(train.w))
+    columns = dataset.X.columns
+    fitted = DecisionTreeClassifier(max_depth=2, random_state=0)
+    probabilities = fitted.fit(train[columns], train.target, train.w).predict_proba(test[columns])
+    assert record.score == pytest.approx(log_loss(test.target, probabilities, sample_weight=test.w))
+    assert "cannot take sample weights" in run(dataset, System("spy", Spy())).reason
+    assert "no predict_proba" in run(dataset, System("spy", Spy()), metric="log_loss").reason
 
 
 def test_a_file_is_read_in_the_run_unless_the_table_has_been_changed(tmp_path):

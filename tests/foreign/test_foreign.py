@@ -14,7 +14,7 @@ from hugiml.data.splits import FoldSettings
 from hugiml.errors import InputError
 from hugiml.foreign.host import ForeignError
 from hugiml.nested_cv import steps
-from hugiml.run.nested_cv import recipe_identity
+from hugiml.run.identity import identity_of
 
 ECHO = """
 import os, sys
@@ -90,11 +90,11 @@ def test_a_model_there_scores_as_it_does_here():
     here = Model("tree", DecisionTreeClassifier(), grid, native=True)
     there = Model("tree", "sklearn.tree:DecisionTreeClassifier", grid, True, python=sys.prefix)
     recipes = [steps.ModelRecipe(model, None, 42) for model in (here, there)]
-    ours, theirs = (steps.run_fold(plan, recipe, 1) for recipe in recipes)
+    ours, theirs = (steps.run_fold(plan, recipe, 1).record for recipe in recipes)
     assert (theirs.score, theirs.parameters) == (ours.score, ours.parameters)
     assert theirs.other_scores == ours.other_scores
     assert "classifier" in there.skip_reason("regression")
 
-    before = recipe_identity(recipes[1])
+    before = identity_of(recipes[1].ingredients(), ())
     there.estimator.foreign.versions["scikit-learn"] = "another"
-    assert recipe_identity(recipes[1]) != before
+    assert identity_of(recipes[1].ingredients(), ()) != before

@@ -4,6 +4,7 @@ import pytest
 
 from hugiml.data import Dataset
 from hugiml.data.splits import FoldSettings
+from hugiml.metrics import metric_named
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.preprocessing import default_preprocessing
 
@@ -37,7 +38,8 @@ def run():
 
     def run(dataset, model, folds=None, n=None, preprocessing=None):
         plan = steps.plan(dataset, folds or FoldSettings())
-        recipe = steps.ModelRecipe(model, preprocessing or default_preprocessing(), 42)
-        return [steps.run_fold(plan, recipe, fold) for fold in range(n or plan.n_folds)]
+        metric = metric_named("r2" if dataset.task == "regression" else "roc_auc")
+        recipe = steps.ModelRecipe(model, preprocessing or default_preprocessing(), 42, metric)
+        return [steps.run_fold(plan, recipe, fold).record for fold in range(n or plan.n_folds)]
 
     return run

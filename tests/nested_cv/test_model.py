@@ -13,7 +13,6 @@ from sklearn.svm import SVC
 from hugiml.errors import InputError
 from hugiml.nested_cv.model import Model
 from hugiml.nested_cv.steps import ModelRecipe
-from hugiml.run.nested_cv import describe
 
 
 @pytest.mark.parametrize(
@@ -87,12 +86,14 @@ def test_preprocessing_must_be_a_transformer():
 
 def test_a_description_is_plain_and_has_no_addresses():
     grid = {"kernel": [lambda a, b: a @ b.T], "C": np.array([1.0, np.inf]), "coef0": [object()]}
-    record = describe(ModelRecipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3))
+    record = ModelRecipe.describe(ModelRecipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3))
     assert record.estimator == "SVC(degree=2, random_state=3)"
     assert record.grid == [{"kernel": ["<lambda>"], "C": [1, "inf"], "coef0": ["<object object>"]}]
     assert record.preprocessing == "StandardScaler()"
     assert (
-        describe(ModelRecipe(Model("m", SVC(), native=True), StandardScaler(), 3)).preprocessing
+        ModelRecipe.describe(
+            ModelRecipe(Model("m", SVC(), native=True), StandardScaler(), 3)
+        ).preprocessing
         == ""
     )
 

@@ -257,7 +257,7 @@ def test_records_depend_on_neither_order_nor_division_of_the_work(table, model, 
     plan = steps.plan(table(labels=labels), FoldSettings())
     recipe = steps.ModelRecipe(model, default_preprocessing(), 42)
     before = np.random.get_state()[1].copy()
-    whole = [untimed(steps.run_fold(plan, recipe, fold)) for fold in range(plan.n_folds)]
+    whole = [untimed(steps.run_fold(plan, recipe, fold).record) for fold in range(plan.n_folds)]
     assert (np.random.get_state()[1] == before).all()
 
     for fold in reversed(range(plan.n_folds)):
@@ -265,7 +265,7 @@ def test_records_depend_on_neither_order_nor_division_of_the_work(table, model, 
         inner = reversed(range(plan.n_inner))
         parts = [steps.search_inner_fold(plan, recipe, fold, i) for i in inner][::-1]
         parts = cloudpickle.loads(cloudpickle.dumps(parts))
-        assert untimed(steps.finish_fold(plan, recipe, fold, *parts)) == whole[fold]
+        assert untimed(steps.finish_fold(plan, recipe, fold, *parts).record) == whole[fold]
 
 
 def test_a_single_candidate_is_applied_without_a_search(table, run):

@@ -14,6 +14,7 @@ from hugiml.report.export import export
 from hugiml.report.figures import figures
 from hugiml.report.page import page
 from hugiml.report.terminal import summary_lines
+from hugiml.results.records import Settings
 from hugiml.results.summary import summarise
 
 
@@ -98,7 +99,7 @@ def test_the_smallest_runs_have_a_page(made_up_run, datasets, models):
 
 def test_methods_describe_the_run_at_hand(made_up_run):
     run = made_up_run(4, 2)
-    run.settings, run.versions = {"seed": 0}, {"client": {"scikit-learn": "1.7.2"}}
+    run.settings, run.versions = Settings(seed=0), {"client": {"scikit-learn": "1.7.2"}}
     text = "".join(Parsed(page_of(run)).texts)
     for fact in ["500 to 503 rows", "5 by 3 folds", "8 candidates", "seed=0", "learn 1.7.2"]:
         assert fact in text

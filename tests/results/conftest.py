@@ -1,6 +1,6 @@
 import pytest
 
-from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, Run
+from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, FoldRecord, Run, Settings
 
 
 @pytest.fixture
@@ -41,6 +41,12 @@ def automl_of():
         fields = {"test_id": f"t[{dataset}-{name}]", "budget_seconds": seconds}
         return CaseRecord(dataset, name, "macro_f1", status, runs, 3 * spent * seconds, **fields)
 
+    def entrant(name, budgets):
+        system, _, label = name.rpartition("@")
+        if label in budgets:
+            return Entrant(system, budgets[label])
+        return Entrant(name, min(budgets.values()))
+
     def build(scores, budgets=None, spent=1.0, **settings):
         budgets = budgets or {"30m": 1800.0}
         shortest = min(budgets.values())
@@ -54,8 +60,9 @@ def automl_of():
         return Run(
             "automl",
             complete=True,
-            settings={"budgets": budgets, **defaults, **settings},
-            rerun_options=["--bench-panel=full", f"--bench-budget={','.join(budgets)}"],
+            settings=Settings(budgets=budgets, **defaults | settings),
+            entrants={name: entrant(name, budgets) for name in scores},
+            options={"panel": "full", "budget": ",".join(budgets)},
             datasets={case.dataset: DatasetRecord("binary", 100, 5, "", 1) for case in cases},
             cases=cases,
         )

@@ -77,8 +77,8 @@ def test_other_conditions_are_no_comparison_and_no_regression(automl_of, change,
 
 def test_other_memory_and_other_labels_for_the_same_budgets_compare(automl_of):
     before = automl_of({"s@30m": SCORES, "s@60m": SCORES}, {"30m": 1800.0, "60m": 3600.0})
-    after = automl_of({"s@30m": SCORES, "s@1h": SCORES}, {"1h": 3600.0, "30m": 1800.0})
-    after = replace(after, settings=after.settings | {"memory_bytes": 2**31})
+    after = automl_of({"s@30m": SCORES, "s@1h": SCORES}, {"30m": 1800.0, "1h": 3600.0})
+    after = replace(after, settings=replace(after.settings, memory_bytes=2**31))
     verdict = compare(before, after, Thresholds())
     assert (verdict.passed, len(verdict.changes)) == (True, 24)
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from hugiml.automl.budgets import grace_seconds, prediction_seconds
 from hugiml.errors import InputError
-from hugiml.results.budgets import grace_seconds, prediction_seconds
-from hugiml.results.merge import merge, rerun_options
+from hugiml.results.merge import merge
 from hugiml.results.store import load_run, save_run
 from hugiml.results.summary import control_names, summarise
 
@@ -28,7 +28,7 @@ def test_runs_of_one_budget_each_merge_into_the_run_of_both(automl_of, tmp_path)
     whole = automl_of({"a@1h": HIGH, "a@30m": LOW, "b@30m": HIGH}, BOTH, control="a@1h")
     assert (merged.cases, entry(merged)) == (whole.cases, entry(whole))
     assert merged.skipped[0]["model"] == "b@30m"
-    assert all(rerun_options(merged, case) == whole.rerun_options for case in merged.cases)
+    assert all(merged.options_of(case) == whole.options for case in merged.cases)
 
 
 def test_a_merged_run_merges_again_and_a_systems_own_at_sign_stays(automl_of):
@@ -39,7 +39,7 @@ def test_a_merged_run_merges_again_and_a_systems_own_at_sign_stays(automl_of):
 
 def test_equal_seconds_under_two_labels_are_one_budget(automl_of):
     merged, _ = merge({"x": automl_of({"a": LOW}, HOUR), "y": automl_of({"b": LOW}, {"60m": 3600})})
-    assert (merged.settings["budgets"], entry(merged)["groups"]) == (HOUR, [["a", "b"]])
+    assert (merged.settings.budgets, entry(merged)["groups"]) == (HOUR, [["a", "b"]])
 
 
 @pytest.mark.parametrize(
@@ -55,13 +55,13 @@ def test_runs_that_treat_systems_differently_are_refused(automl_of, setting, mes
 def test_a_harmless_difference_is_said_and_kept(automl_of, setting, rows):
     runs = {"x": automl_of({"a": LOW}), "y": automl_of({"b": rows}, **{setting: 7})}
     merged, [note] = merge(runs)
-    assert merged.settings[setting] == [7, runs["x"].settings[setting]]
+    assert getattr(merged.settings, setting) == [7, getattr(runs["x"].settings, setting)]
     assert "y has 7" in note
 
 
 @pytest.mark.parametrize(
     ("second", "asked", "control"),
-    [("kgpip", None, "kgpip@1h"), ("b", None, "a@1h"), ("b", "b", "b@1h"), ("b", "b@30m", "b@30m")],
+    [("kgpip", None, "a@1h"), ("b", None, "a@1h"), ("b", "b", "b@1h"), ("b", "b@30m", "b@30m")],
 )
 def test_the_control_is_a_systems_longest_budget_even_if_worse(automl_of, second, asked, control):
     scores = {"a@30m": HIGH, "a@1h": LOW, f"{second}@1h": LOW, f"{second}@30m": HIGH}

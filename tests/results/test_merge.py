@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from hugiml.errors import InputError
-from hugiml.results.merge import merge, rerun_options
+from hugiml.results.merge import merge
 from hugiml.results.records import ModelRecord
 from hugiml.results.summary import summarise
 
@@ -45,12 +45,14 @@ def test_other_protocols_are_refused(run_of):
 
 def test_two_models_under_one_name_are_refused(run_of):
     x, y = run_of({"a": [0.9]}), run_of({"a": [..., 0.8]})
-    x.models["a"], y.models["a"] = (ModelRecord("SVC()", [{"C": [c]}], "") for c in (1, 2))
+    x.models["a"], y.models["a"] = (
+        {"binary": ModelRecord("SVC()", [{"C": [c]}], "")} for c in (1, 2)
+    )
     with pytest.raises(InputError, match="a has another estimator, grid"):
         merge({"x": x, "y": y})
 
 
 def test_each_case_keeps_the_options_of_its_own_run(run_of):
-    runs = {m: replace(run_of({m: [0.9]}, test_id=m), rerun_options=[f"--{m}"]) for m in "ab"}
+    runs = {m: replace(run_of({m: [0.9]}, test_id=m), options={"models": m}) for m in "ab"}
     merged, _ = merge(runs)
-    assert [rerun_options(merged, case) for case in merged.cases] == [["--a"], ["--b"]]
+    assert [merged.options_of(case)["models"] for case in merged.cases] == ["a", "b"]

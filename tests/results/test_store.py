@@ -7,7 +7,7 @@ from hugiml.errors import InputError
 from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, ModelRecord, Run
 from hugiml.results.store import FILES, load_run, save_run, write_atomically
 
-AWKWARD = ["=1+1", "'quoted", "-x", "NA", "007", "<b>&_%", "../x", 'a,"b"', "größe"]
+AWKWARD = ["=1+1", "'quoted", "-x", "NA", "007", "<b>&_%", "../x", 'a,"b"', "größe", "a\rb"]
 
 
 def run_with(names):
@@ -32,7 +32,9 @@ def run_with(names):
         complete=True,
         cases=cases,
         datasets={name: DatasetRecord("regression", 9, 2, "abc", 2) for name in names},
-        models={name: ModelRecord("Ridge()", [{"alpha": [1, 2]}], "") for name in names},
+        models={
+            name: {"regression": ModelRecord("Ridge()", [{"alpha": [1, 2]}], "")} for name in names
+        },
     )
 
 
@@ -69,7 +71,7 @@ def test_a_file_cut_anywhere_is_refused(name, tmp_path):
     line_ends = [n + 1 for n, byte in enumerate(whole[:-1]) if byte == ord("\n")]
     for length in {*range(0, len(whole) - 1, 23), *line_ends}:
         (tmp_path / name).write_bytes(whole[:length])
-        with pytest.raises(InputError, match=r"damaged.*--bench-resume"):
+        with pytest.raises(InputError, match="damaged"):
             load_run(tmp_path)
 
 

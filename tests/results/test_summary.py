@@ -160,11 +160,11 @@ def test_metrics_are_never_mixed_and_scopes_are_parts(run_of):
 
 @pytest.mark.parametrize(
     ("models", "asked", "control"),
-    [("z a", None, "z"), ("z hugiml", None, "hugiml"), ("z hugiml a", "a", "a")],
+    [("z a", None, "z"), ("z hugiml", None, "z"), ("z hugiml a", "a", "a")],
 )
 def test_the_control_is_not_chosen_by_score(run_of, models, asked, control):
     run = run_of({model: [i] for i, model in enumerate(models.split())})
-    run.settings["control"] = asked
+    run.settings = replace(run.settings, control=asked)
     assert summarise(run).metrics["roc_auc"].overall.control == control
 
 
@@ -179,7 +179,7 @@ def test_wall_times_use_only_datasets_where_all_compare(run_of, change):
 
 def test_the_order_of_cases_does_not_matter(run_of):
     run = run_of(dict(zip("abc", np.random.default_rng(0).uniform(size=(3, 8)), strict=True)))
-    run.settings["control"] = "a"
+    run.settings = replace(run.settings, control="a")
     assert summarise(run) == summarise(replace(run, cases=run.cases[::-1]))
 
 

@@ -6,37 +6,38 @@ from hugiml import Dataset, Model, System
 from hugiml.data.panel import PANELS
 from hugiml.errors import InputError
 from hugiml.nested_cv import catalogue
-from hugiml.run.options import Options
+from hugiml.options import Options, seconds_in
+from hugiml.run import configuration
 from hugiml.run.selection import Selection
 
 FRAME = pd.DataFrame({"x": range(20), "y": [0, 1] * 10})
 
 
 def select(**options):
-    given = Options(**options)
-    given.check()
+    given = Options.of(options)
+    configuration.check(given)
     own = System("nb", print) if given.budget else Model("nb", GaussianNB())
-    return Selection(given, [Dataset.from_frame(FRAME, "y", "mine")], [own], given.protocol)
+    return Selection(given, [Dataset.from_frame(FRAME, "y", "mine")], [own])
 
 
 def test_a_system_takes_part_once_for_each_distinct_budget():
     selection = select(budget="1H, 60m,30 s", systems="nb", control="nb")
-    assert selection.model_names == ["nb@30s", "nb@60m"]
-    assert selection.model("nb@30s", "binary").budget == "30s"
+    assert selection.labels == ["nb@30s", "nb@60m"]
+    assert selection.contestant("nb@30s", "binary").budget == "30s"
     assert {("*", "flaml@30s"), ("*", "flaml@60m")} <= set(selection.left_out())
-    assert select(budget="1h", systems="nb").model_names == ["nb"]
+    assert select(budget="1h", systems="nb").labels == ["nb"]
 
 
 def test_the_users_own_join_the_defaults():
     selection = select()
     assert selection.dataset_names == [*PANELS["quick"], "mine"]
-    assert selection.model_names == [*catalogue.DEFAULT_MODEL_IDS, "nb"]
+    assert selection.labels == [*catalogue.DEFAULT_MODEL_IDS, "nb"]
     assert selection.left_out() == []
 
 
 def test_names_replace_the_defaults_and_the_rest_count_as_deselected():
     selection = select(datasets=" mine, IrisSetosa,mine", models="nb")
-    assert (selection.dataset_names, selection.model_names) == (["mine", "IrisSetosa"], ["nb"])
+    assert (selection.dataset_names, selection.labels) == (["mine", "IrisSetosa"], ["nb"])
     assert {("SpectorGrade", "*"), ("*", "lightgbm")} <= set(selection.left_out())
     assert {("mine", "*"), ("*", "nb")}.isdisjoint(selection.left_out())
 
@@ -60,6 +61,10 @@ def test_names_choose_among_a_folders_files_or_else_join_them(tmp_path):
         ({"datasets": ""}, "names no dataset"),
         ({"target": "y"}, "--bench-data"),
         ({"panel": "full", "datasets": "mine"}, "give one"),
+        ({"systems": "flaml"}, "only when --bench-budget is given"),
+        ({"trials": 0}, "from 1 to"),
+        ({"trials": 2.5}, "whole number"),
+        ({"metrics": "f1"}, "Did you mean 'metric'"),
         ({"workers": 0}, "at least 1"),
         ({"timeout": "soon"}, "like 30s"),
         ({"budget": "30s,0"}, "--bench-budget takes a time"),
@@ -80,7 +85,7 @@ def test_a_wrong_option_names_its_cause(options, message):
 
 def test_a_missing_library_skips_a_default_model_but_refuses_a_named_one(monkeypatch):
     monkeypatch.setattr(catalogue, "find_spec", lambda name: None if name == "xgboost" else name)
-    assert "`baselines` extra" in select().skip_reason("xgboost", "binary")
+    assert "`baselines` extra" in select().missing_library("xgboost")
     with pytest.raises(InputError, match="`baselines` extra"):
         select(models="xgboost")
 
@@ -92,12 +97,4 @@ def test_a_built_in_name_cannot_be_taken():
 
 @pytest.mark.parametrize(("text", "seconds"), [("30s", 30), ("1.5m", 90), ("2H", 7200), ("7", 7)])
 def test_a_time_limit_has_units(text, seconds):
-    assert Options(timeout=text).timeout_seconds == seconds
-
-
-def test_a_resumed_run_repeats_the_options_that_are_not_given():
-    earlier = Options(data="t.csv", target="y", models="nb", seed=0, workers=4).defining()
-    assert Options(models="a").continuing(earlier) == Options(
-        data="t.csv", target="y", models="a", seed=0
-    )
-    assert Options(panel="real").continuing(earlier) == Options(panel="real", models="nb", seed=0)
+    assert seconds_in("timeout", text) == seconds

@@ -5,14 +5,12 @@ from typing import Any, Self
 import pandas as pd
 from flaml.automl import AutoML
 
-from hugiml.automl.scoring import metric_for
-
 
 class Flaml:
     def __init__(self, task: str, budget_seconds: float, seed: int) -> None:
         self._automl = AutoML(
             task="regression" if task == "regression" else "classification",
-            metric=metric_for(task),
+            metric="r2" if task == "regression" else "macro_f1",
             time_budget=budget_seconds,
             retrain_full="budget",  # by default its last fit comes after the budget
             seed=seed,

@@ -1,15 +1,17 @@
 """What an AutoML system built, as text. A system may put any JSON into its pipeline."""
 
-from typing import Any
+from collections.abc import Mapping
+
+from hugiml.results.records import Json
 
 _ORDER = ("learner", "steps", "hyperparameters", "members")
 
 
-def learner(pipeline: dict[str, Any]) -> str:
+def learner(pipeline: Mapping[str, Json]) -> str:
     return _inline(pipeline.get("learner") or "-")[:60]
 
 
-def describe(pipeline: dict[str, Any]) -> str:
+def describe(pipeline: Mapping[str, Json]) -> str:
     """A line for each part, and for each member of an ensemble."""
     lines = []
     for name in dict.fromkeys([*_ORDER, *pipeline]):
@@ -21,7 +23,7 @@ def describe(pipeline: dict[str, Any]) -> str:
     return "\n".join(lines) or "The system did not tell its pipeline."
 
 
-def _inline(value: Any, nested: bool = False) -> str:
+def _inline(value: Json, nested: bool = False) -> str:
     if isinstance(value, dict):
         text = ", ".join(f"{name}={_inline(item, True)}" for name, item in value.items())
         return f"{{{text}}}" if nested else text

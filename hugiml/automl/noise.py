@@ -5,6 +5,7 @@ from statistics import median
 
 import numpy as np
 
+from hugiml.automl.budgets import is_spent
 from hugiml.results.records import CaseRecord
 from hugiml.stats.significance import NEGLIGIBLE
 
@@ -12,13 +13,11 @@ Paired = tuple[CaseRecord, CaseRecord]  # a case in the baseline and in the run
 
 _ASSUMED_NOISE = 0.03  # of a single run, which shows no spread of its own
 _JUMP_NOISE = 0.05
-_SPENT_SHARE = 0.5
 
 
 def spends_budget(case: CaseRecord) -> bool:
     """Whether the clock may be what ended a run's search."""
-    used = ((fold.load_seconds or 0) + (fold.fit_seconds or 0) for fold in case.folds)
-    return max(used, default=0) >= _SPENT_SHARE * (case.budget_seconds or np.inf)
+    return any(is_spent(case.budget_seconds or np.inf, run) for run in case.folds)
 
 
 def run_gains(old: CaseRecord, new: CaseRecord) -> np.ndarray:

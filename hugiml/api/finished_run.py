@@ -1,0 +1,209 @@
+"""A finished run as Python sees it: its tables, statistics, predictions and models."""
+
+import json
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from hugiml.api.inputs import metric_option
+from hugiml.data import Dataset
+from hugiml.errors import InputError, unknown_name
+from hugiml.metrics import MetricChoice
+from hugiml.options import Options
+from hugiml.protocol import Contestant, protocol_of
+from hugiml.results import store
+from hugiml.results.predictions import predictions_table
+from hugiml.results.records import CaseRecord, Run
+from hugiml.results.rescoring import rescored
+from hugiml.run.folder import check_folder
+from hugiml.run.selection import Selection
+from hugiml.run.study import Study
+
+if TYPE_CHECKING:
+    from hugiml.gate.verdict import Verdict
+    from hugiml.results.summary import Summary
+
+
+class _Default:
+    def __repr__(self) -> str:
+        return "<default>"
+
+
+DEFAULT = _Default()
+
+
+class Sources(NamedTuple):
+    """What `compare` had at hand, and a stored run lacks."""
+
+    study: Study
+    preprocessing: object
+    scratch: TemporaryDirectory[str] | None  # holds the predictions of a run that has no folder
+
+
+def load_run(folder: str | os.PathLike[str]) -> "FinishedRun":
+    """Open a run that pytest or `compare` has stored.
+
+    Examples
+    --------
+    >>> run = load_run("before")
+    >>> run.rescore("accuracy").results
+    """
+    return FinishedRun(store.load_run(Path(folder).expanduser()))
+
+
+class FinishedRun:
+    """What `compare` and `load_run` return. Print it, or let a notebook show it."""
+
+    def __init__(
+        self,
+        record: Run,
+        gate: "Verdict | None" = None,
+        notes: Sequence[str] = (),
+        sources: Sources | None = None,
+    ) -> None:
+        self._record, self._sources = record, sources
+        self.gate = gate  # the verdict, with `passed` and `findings`, if there was a baseline
+        self.notes = list(notes)  # on the tables, and on what was reused
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """A row for each dataset × model, as in results.csv."""
+        return store.results_table(self._record)
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        """A row for each outer fold or AutoML run, as in folds.csv."""
+        return store.folds_table(self._record)
+
+    @cached_property
+    def summary(self) -> dict:
+        """The statistics by metric, as in summary.json."""
+        return json.loads(json.dumps(self._statistics.as_json()))
+
+    def predictions(self, dataset: str, model: str) -> pd.DataFrame:
+        """What the model said of each test row: `row`, `fold`, `y`, `prediction` and `p_LABEL`.
+
+        `row` is the position in the table as you gave it. A model without probabilities has
+        `decision_LABEL` instead, and a table with weights adds `weight`.
+        """
+        return predictions_table(self._record, self._case(dataset, model))
+
+    def rescore(self, metric: object) -> "FinishedRun":
+        """The run as another metric judges its stored predictions. Nothing is fitted or retuned.
+
+        `metric` is a name, a `Metric`, or a dictionary of them by task.
+        """
+        record = rescored(self._record, MetricChoice.parse(*metric_option(metric)))
+        return FinishedRun(record, None, self.notes, self._sources)
+
+    def refit(
+        self,
+        dataset: str | Dataset,
+        model: str | Contestant,
+        *,
+        preprocessing: object = DEFAULT,
+        metric: object = None,
+    ) -> object:
+        """The model tuned and fitted on all rows, with its preprocessing, ready for a raw table.
+
+        A run holds no pickles. So after `load_run`, pass again whatever was an object of your own:
+        the `Dataset`, the `Model`, the `preprocessing` and the `metric`.
+        """
+        record, protocol = self._record, protocol_of(self._record)
+        case = self._case(dataset, model)
+        if self._sources:
+            study = self._sources.study
+            selection, metrics = study.selection, study.metrics
+            default = self._sources.preprocessing
+        else:
+            named = {n: v for n, v in record.options_of(case).items() if n not in _CHOICES}
+            selection, metrics = Selection(Options.of(named)), MetricChoice({})
+            default = protocol.default_preprocessing()
+        if metric is not None:
+            metrics = MetricChoice.parse(*metric_option(metric))
+        try:
+            table = selection.dataset(dataset) if isinstance(dataset, str) else dataset
+            contestant = (
+                selection.contestant(model, table.task) if isinstance(model, str) else model
+            )
+            tuned_by = metrics.for_table(table.name, table.task, case.tuned_by or case.metric)
+        except InputError as error:
+            raise InputError(
+                f"{error} (a stored run has no objects of your own: pass them)"
+            ) from None
+        if table.fingerprint != case.data_hash:
+            raise InputError(f"{table.name} is not the table that this run saw")
+        preprocessing = default if preprocessing is DEFAULT else preprocessing
+        settings = protocol.settings(Options.of(record.options_of(case)))
+        recipe = protocol.recipe(contestant, preprocessing, table, tuned_by, settings)
+        if ran := record.models[case.model].get(table.task):
+            now = recipe.describe()
+            if (now.estimator, now.grid, now.preprocessing) != (
+                ran.estimator,
+                ran.grid,
+                ran.preprocessing,
+            ):
+                raise InputError(
+                    f"{case.model} is not what this run compared, which was {ran.estimator} with "
+                    f"the grid {ran.grid} and the preprocessing {ran.preprocessing or None}"
+                )
+        return protocol.refit(table, recipe, settings)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Keep the run, with report.html and the exports for a paper, in a new or empty folder."""
+        from hugiml.report.export import export
+
+        folder = Path(folder).expanduser()
+        if (folder / "run.json").exists():
+            raise InputError(f"{folder} holds a run already; choose a new folder")
+        check_folder(folder, Options())
+        folder.mkdir(parents=True, exist_ok=True)
+        store.save_run(self._record, folder)
+        self.write_reports(folder)
+        export(self._record, self._statistics, folder / "export")
+
+    def write_reports(self, folder: Path) -> None:
+        from hugiml.report import write_reports
+
+        write_reports(self._record, self._statistics, folder)
+
+    def __repr__(self) -> str:
+        from hugiml.report.gate import gate_lines
+        from hugiml.report.terminal import summary_lines, wrap
+
+        notes = [line for note in self.notes for line in wrap(note)]
+        gate = ["", *gate_lines(self.gate)] if self.gate else []
+        return "\n".join([*notes, *summary_lines(self._record, self._statistics), *gate])
+
+    def _repr_html_(self) -> str:
+        from hugiml.report.notebook import notebook_html
+
+        return notebook_html(self._record, self._statistics, self.notes, self.gate)
+
+    @cached_property
+    def _statistics(self) -> "Summary":
+        from hugiml.results.summary import summarise
+
+        return summarise(self._record)
+
+    def _case(self, dataset: str | Dataset, model: str | Contestant) -> CaseRecord:
+        name, label = (
+            x if isinstance(x, str) else getattr(x, "name", None) for x in (dataset, model)
+        )
+        cases = self._record.cases
+        datasets = dict.fromkeys(case.dataset for case in cases)
+        if name not in datasets:
+            raise unknown_name("dataset", str(name or type(dataset).__name__), datasets)
+        there = {case.model: case for case in cases if case.dataset == name}
+        if label not in there:
+            raise unknown_name(f"model on {name}", str(label or type(model).__name__), there)
+        return there[label]
+
+
+# Options that name the user's own objects, which a stored run does not have.
+_CHOICES = ("datasets", "models", "systems", "control", "metric")

@@ -1,0 +1,52 @@
+"""Score a finished run by another metric, from its stored predictions."""
+
+from dataclasses import replace
+
+from hugiml.errors import InputError
+from hugiml.metrics import Metric, MetricChoice
+from hugiml.results.predictions import predictions_of, scored
+from hugiml.results.records import CaseRecord, MetricRecord, Run
+
+
+def rescored(run: Run, choice: MetricChoice) -> Run:
+    """The run as the chosen metrics judge it. Nothing is fitted, so the tuning is the old one.
+
+    A task that the choice does not mention keeps its metric. A model that lacks the output which
+    a metric needs is skipped.
+    """
+    cases, metrics, skipped = [], {}, list(run.skipped)
+    for case in run.cases:
+        dataset = run.datasets[case.dataset]
+        if dataset.task not in choice.by_task or choice.by_task[dataset.task].name == case.metric:
+            metrics[case.metric] = run.metrics[case.metric]
+            cases.append(case)
+            continue
+        metric = choice.for_table(case.dataset, dataset.task, case.metric)
+        metrics[metric.name] = MetricRecord(metric.better, metric.best)
+        if new := _rescored_case(run, case, metric):
+            cases.append(new)
+        else:
+            reason = f"it stored no {metric.methods(None)[-1]}, which {metric.name} needs"
+            skipped.append({"dataset": case.dataset, "model": case.model, "reason": reason})
+    return replace(run, cases=cases, metrics=metrics, skipped=skipped)
+
+
+def _rescored_case(run: Run, case: CaseRecord, metric: Metric) -> CaseRecord | None:
+    tuned_by = case.tuned_by or case.metric
+    new = replace(case, metric=metric.name, tuned_by="" if tuned_by == metric.name else tuned_by)
+    stored, folds = predictions_of(run, case), []
+    for fold in case.folds:
+        if (predictions := stored.get(fold.fold)) is None:
+            folds.append(fold)
+            continue
+        if metric.output_in(predictions.outputs, predictions.classes) is None:
+            return None
+        metric.check_positive_class(predictions.classes)
+        try:
+            folds.append(scored(fold, predictions, metric).record)
+        except InputError:
+            raise
+        except ValueError as error:  # as in a run by this metric, only the case fails
+            folds.append(replace(fold, status="error", score=None, note=str(error)))
+            new = replace(new, status="error", error=new.error or str(error))
+    return replace(new, folds=folds)

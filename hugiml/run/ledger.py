@@ -1,0 +1,63 @@
+"""Enters finished cases into the run, under names that never mix two recipes or two tables."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count
+
+from hugiml.results.records import CaseRecord, Entrant, MetricRecord, Run
+from hugiml.run.cases import Case
+
+
+class Ledger:
+    def __init__(self, run: Run, earlier: Run | None, standard_test: str) -> None:
+        """`standard_test` is the function that asks for cases where there is no pytest."""
+        self._run, self._standard_test = run, standard_test
+        self.cases: dict[tuple[str, str], Case] = {}  # by dataset and label
+        # For a label and a task: the function that may use it, and the recipes that it stands for.
+        self._owners: dict[tuple[str, str], tuple[str, set[str]]] = {}
+        for case in earlier.cases if earlier else ():
+            assert earlier is not None
+            key = case.model, earlier.datasets[case.dataset].task
+            _, recipes = self._owners.setdefault(key, (self._function(case.test_id), set()))
+            recipes.add(case.recipe_hash)
+
+    def enter(self, case: Case, test_id: str) -> CaseRecord:
+        run, record = self._run, replace(case.record(), test_id=test_id)
+        known = run.datasets.get(record.dataset)
+        table = case.table.record()
+        same = ("fingerprint", "positive_class", "splits")
+        changed = known and any(getattr(known, name) != getattr(table, name) for name in same)
+        dataset = f"{record.dataset}@{case.table_digest[:6]}" if changed else record.dataset
+        for entrant in self._entrants(case, self._function(test_id)):
+            label = entrant.label(run.settings.budgets)
+            if self.cases.get((dataset, label), case) is case:
+                break
+        record = replace(record, dataset=dataset, model=label)
+        if (dataset, label) not in self.cases:
+            self.cases[dataset, label] = case
+            run.cases.append(record)
+            run.datasets[dataset], run.entrants[label] = table, entrant
+            self._describe(case, label)
+        return record
+
+    def _describe(self, case: Case, label: str) -> None:
+        run, metric, task = self._run, case.table.metric, case.table.dataset.task
+        run.metrics[metric.name] = MetricRecord(metric.better, metric.best)
+        forms = run.models.setdefault(label, {})
+        if task not in forms:
+            forms[task] = replace(case.recipe.describe(), libraries=case.recipe_identity.libraries)
+            if foreign := case.recipe.foreign:
+                run.versions[f"environment of {label}"] = foreign.versions
+
+    def _entrants(self, case: Case, function: str) -> Iterator[Entrant]:
+        """A model's name goes to the first function that uses it; another recipe is a variant."""
+        entrant, key = case.recipe.entrant, (case.identity.model, case.table.dataset.task)
+        owner, recipes = self._owners.setdefault(key, (function, set()))
+        if function == owner or case.recipe_hash in recipes:
+            recipes.add(case.recipe_hash)
+            yield entrant
+        yield replace(entrant, variant=function)
+        yield from (replace(entrant, variant=f"{function}-{number}") for number in count(2))
+
+    def _function(self, test_id: str) -> str:
+        return test_id.partition("[")[0].rpartition("::")[2] or self._standard_test
