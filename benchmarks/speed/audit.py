@@ -23,7 +23,7 @@ def make_dataset(rows: int, columns: int) -> Dataset:
     for column in range(0, columns - 1, 10):
         frame[column] = rng.integers(0, 10**8, rows)
         frame[column + 1] = pd.Categorical.from_codes(rng.integers(0, 9, rows), list("abcdefghi"))
-    return Dataset.from_frame(frame.assign(y=rng.integers(0, 2, rows)), "y")
+    return Dataset.from_frame(frame.copy().assign(y=rng.integers(0, 2, rows)), "y")
 
 
 def seconds(work: Callable[[], object]) -> float:
