@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from hugiml.columns import Kind
 from hugiml.data import columns, files
+from hugiml.data.alignment import RowMarks
 from hugiml.data.copies import beyond_chance, copies_of
 from hugiml.data.given_splits import GivenSplits
 from hugiml.data.partition import Partition
@@ -72,26 +73,35 @@ class Dataset:
     task_id: int | None = None  # OpenML's
     # The features that were given as Booleans, dates or durations, which X holds as numbers.
     given_kinds: Mapping[str, Kind] = field(default_factory=dict, repr=False)
-    table_positions: pd.Series | None = field(default=None, repr=False)  # see `positions`
+    table_positions: np.ndarray | None = field(default=None, repr=False)  # see `positions`
     # For tables that are computed: the last bits of a sine or a product vary by machine.
     rounded_fingerprint: bool = field(default=False, repr=False)
+    row_marks: RowMarks | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        """Refuse rows that do not match: they are matched by position, as in scikit-learn."""
         if len(self.X) != len(self.y):
             raise InputError(f"{self.name}: X has {len(self.X):,} rows, but y has {len(self.y):,}")
-        by_row = {name: getattr(self, name) for name in _BY_ROW}
-        if self.splits is not None:
-            if not isinstance(self.splits, tuple) or not isinstance(self.splits[0], Partition):
-                raise InputError(f"{self.name}: give splits to Dataset.from_frame or from_file")
-            by_row["splits"] = self.table_positions
-        for name, column in by_row.items():
-            if column is not None and not self._has_rows_of(column):
-                raise InputError(
-                    f"{self.name}: the rows of X and y are not those of its {name}; choose or"
-                    " reorder rows with dataset.take(rows)"
-                )
+        for name in _BY_ROW:
+            if not isinstance(values := getattr(self, name), pd.Series | None):
+                object.__setattr__(self, name, pd.Series(values, name=name))
+        if self.splits is not None and not _are_partitions(self.splits):
+            raise InputError(f"{self.name}: give splits to Dataset.from_frame or from_file")
+        attached = {name: getattr(self, name) for name in (*_BY_ROW, "splits", "table_positions")}
+        stale = self.row_marks.left_behind(self.X, self.y, attached) if self.row_marks else []
+        if "table_positions" in stale:  # other rows make a new table
+            stale.remove("table_positions")
+            object.__setattr__(self, "table_positions", None)
+        stale += [n for n in _BY_ROW if attached[n] is not None and len(attached[n]) != len(self.y)]
+        if stale:
+            raise InputError(
+                f"{self.name}: the rows of X and y are not those of its {stale[0]}; choose or"
+                " reorder rows with dataset.take(rows)"
+            )
         if self.weights is not None:
             check_weights(self.weights)
+        marks = RowMarks(self.X.iloc[:, :1].copy(), self.y.copy(), attached)
+        object.__setattr__(self, "row_marks", marks)
 
     @classmethod
     def from_frame(
@@ -145,7 +155,6 @@ class Dataset:
         """
         chosen = np.arange(len(self.y))[np.asarray(rows)]
         by_row = {name: getattr(self, name) for name in ("X", "y", *_BY_ROW)}
-        by_row["table_positions"] = pd.Series(self.positions)
         changes = {
             name: values.take(chosen).reset_index(drop=True)
             for name, values in by_row.items()
@@ -153,15 +162,13 @@ class Dataset:
         }
         if self.splits is not None:
             changes["splits"] = tuple(split.among(chosen) for split in self.splits)
-        return replace(self, **changes)
+        return replace(self, table_positions=self.positions[chosen], **changes)
 
     @cached_property
     def positions(self) -> np.ndarray:
         """Each row's position in the table as it was given, with its rows without a target."""
         given = self.table_positions
-        if given is None or not self._has_rows_of(given):  # then X is the table as given
-            return np.arange(len(self.y))
-        return given.to_numpy()
+        return np.arange(len(self.y)) if given is None else given
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -206,14 +213,6 @@ class Dataset:
             digest.update(b"split" + split.tobytes())
         return digest.hexdigest()
 
-    def _has_rows_of(self, column: pd.Series) -> bool:
-        """Rows match by position, unless the index shows that X and y have both been reordered."""
-        if len(column) != len(self.y):
-            return False
-        if column.index.equals(self.X.index) or column.index.equals(self.y.index):
-            return True
-        return not self.X.index.isin(column.index).all()
-
 
 def from_table(
     path: Path, table: RawTable, name: str, roles: Roles, splits: GivenSplits | None = None
@@ -229,6 +228,10 @@ def _assemble(
 ) -> Dataset:
     with files.explained(path):
         return Dataset(name, **dataset_fields(table, roles, splits))
+
+
+def _are_partitions(splits: object) -> bool:
+    return isinstance(splits, tuple) and {type(split) for split in splits} == {Partition}
 
 
 def _digest(column: pd.Series, coarse: bool = False) -> bytes:

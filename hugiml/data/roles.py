@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import Field, dataclass, field, fields, replace
-from typing import Self
+from typing import Any, Self
 
 from hugiml.data.reading import Reading, about
 from hugiml.errors import unknown_name
@@ -66,7 +66,7 @@ class Roles(Reading):
 
     def overridden_by(self, other: "Roles") -> Self:
         """These roles with what `other` says in their place. Lists of columns add up."""
-        changes = {}
+        changes: dict[str, Any] = {}
         for role in fields(self):
             ours, theirs = getattr(self, role.name), getattr(other, role.name)
             if takes_several(role):

@@ -97,7 +97,7 @@ def dataset_fields(
         "positive": roles.positive,
         "splits": partitions,
         "duplicates": roles.duplicates or "auto",
-        "table_positions": pd.Series(np.flatnonzero(known)),
+        "table_positions": np.flatnonzero(known),
         "keep": tuple(kept),
         "notes": (*table.notes, *notes, *_remarks(X)),
     }
@@ -105,7 +105,8 @@ def dataset_fields(
 
 def _features(typed: Iterable[pd.Series]) -> tuple[pd.DataFrame, dict[str, Kind]]:
     """The columns in their plain forms, and the kinds of those that only then became numbers."""
-    features, kinds = {}, {}
+    features: dict[str, pd.Series] = {}
+    kinds: dict[str, Kind] = {}
     for column in typed:
         name = str(column.name)
         features[name] = columns.plain(column)

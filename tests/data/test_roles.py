@@ -110,15 +110,30 @@ def test_everything_follows_the_rows_that_are_taken(frame):
     assert [set(part.positions[split.test] % 3) for split in part.splits] == [{0}, {1}, {2}]
 
 
-@pytest.mark.parametrize("rows", [np.arange(30), np.arange(59)[::-1]])
-def test_replacing_rows_works_unless_something_would_be_left_behind(frame, refused, rows):
+@pytest.mark.parametrize("renumbered", [False, True])
+@pytest.mark.parametrize("rows", [np.arange(30), np.arange(59)[::-1], np.arange(59) // 2])
+def test_replacing_rows_works_unless_something_would_be_left_behind(
+    frame, refused, rows, renumbered
+):
     def subset(**roles):
         dataset = Dataset.from_frame(frame, "y", **roles)
-        return replace(dataset, X=dataset.X.take(rows), y=dataset.y.take(rows))
+        X, y = dataset.X.take(rows), dataset.y.take(rows)
+        if renumbered:
+            X, y = X.reset_index(drop=True), y.reset_index(drop=True)
+        return replace(dataset, X=X, y=y)
 
-    assert len(subset().positions) == len(rows)
+    assert list(subset().positions) == list(range(len(rows)))
     for roles in ({"weight": "w"}, {"group": "g"}, {"time": "g"}, {"split": "fold"}):
         refused("dataset.take(rows)", subset, **roles)
+
+
+def test_values_can_be_changed_and_rows_moved_together_with_their_weights(frame):
+    dataset = Dataset.from_frame(frame, "y", weight="w")
+    X, y, weights = dataset.X, dataset.y, dataset.weights
+    for changes in ({"X": X * 2, "y": y + 1}, {"y": y[::-1]}, {"X": X[::-1]}, {"X": X[["g"]]}):
+        assert list(replace(dataset, **changes).positions) == list(dataset.positions)
+    moved = replace(dataset, X=X[::-1], y=y[::-1], weights=weights.to_numpy()[::-1])
+    assert list(moved.weights - 1) == list(moved.X.g)
 
 
 def test_a_manifest_gives_the_new_roles_and_a_suites_facts(frame, write, tmp_path):
