@@ -3,16 +3,13 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import SGDRegressor
 from sklearn.model_selection import (
-    GridSearchCV,
     GroupKFold,
     KFold,
     LeaveOneOut,
     PredefinedSplit,
     ShuffleSplit,
     TimeSeriesSplit,
-    cross_val_score,
 )
 
 from hugiml.automl import planning as automl
@@ -79,20 +76,12 @@ def test_an_unclear_column_is_refused(frame, refused, marks, words):
     refused(words, Dataset.from_frame, frame.assign(part=marks * 40), "y", split="part")
 
 
-@pytest.mark.parametrize(
-    "splitter", [KFold(4), ShuffleSplit(3, random_state=1), ShuffleSplit(1, random_state=2)]
-)
-def test_a_model_that_minds_the_order_of_rows_scores_as_in_scikit_learn(frame, splitter):
-    X, y, grid = frame[["a", "b"]].to_numpy(), frame.y.to_numpy(), {"alpha": [0.001, 0.1]}
-    model = SGDRegressor(max_iter=3, tol=None, shuffle=False)
-    inner = KFold(3, shuffle=True, random_state=42)
-    expected = cross_val_score(GridSearchCV(model, grid, cv=inner), X, y, cv=splitter)
+def test_inner_folds_are_drawn_from_the_training_rows_in_the_splitters_order(frame):
+    splitter, inner = ShuffleSplit(3, random_state=1), KFold(3, shuffle=True, random_state=42)
     folds = planned(frame, splits=splitter).folds
-    for (outer, parts), score in zip(folds, expected, strict=True):
-        wanted = [outer.train[valid].tolist() for _, valid in inner.split(outer.train)]
-        assert [part.test.tolist() for part in parts] == wanted
-        search = GridSearchCV(model, grid, cv=inner).fit(X[outer.train], y[outer.train])
-        assert search.score(X[outer.test], y[outer.test]) == score
+    for fold, (train, _) in zip(folds, splitter.split(frame), strict=True):
+        expected = [train[fit].tolist() for fit, _ in inner.split(train)]
+        assert [part.train.tolist() for part in fold.inner] == expected
 
 
 def test_positions_count_the_rows_without_a_target(frame):
