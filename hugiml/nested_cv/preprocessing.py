@@ -1,6 +1,6 @@
 """The default fold-local preprocessing: any table to a dense float32 matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -47,15 +47,14 @@ class ImputeAndEncode(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(self.n_features_in_)])
-        encoders = {**self.categories_, **self.texts_}.items()
-        encoded = [f"{names[at]}_{name}" for at, encoder in encoders for name in encoder.names]
+        encoded = [f"{names[at]}_{name}" for at, own in self._encoded_names() for name in own]
         return np.array([*(names[at] for at in self.numeric_), *encoded], dtype=object)
 
     def _learn(self, frame: pd.DataFrame, y: ArrayLike | None) -> list[np.ndarray]:
         """Fit, and return the training rows' features for each column of free text."""
         self.schema_ = schema = Schema.learn(frame, float32=True)
         self.n_features_in_ = frame.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if (names := schema.feature_names) is not None:
             self.feature_names_in_ = names
         numeric = schema.positions("number", "boolean", "date", "duration")
@@ -75,8 +74,8 @@ class ImputeAndEncode(TransformerMixin, BaseEstimator):
 
     def _matrix(self, frame: pd.DataFrame, texts: list[np.ndarray]) -> np.ndarray:
         start = len(self.numeric_)
-        encoders = [*self.categories_.values(), *self.texts_.values()]
-        matrix = np.zeros((len(frame), start + sum(len(e.names) for e in encoders)), np.float32)
+        width = start + sum(len(names) for _, names in self._encoded_names())
+        matrix = np.zeros((len(frame), width), np.float32)
         for rows in _blocks(len(frame), start):
             values = self._numbers(frame.iloc[rows], self.numeric_)
             np.copyto(values, self.medians_, where=np.isnan(values))
@@ -90,6 +89,11 @@ class ImputeAndEncode(TransformerMixin, BaseEstimator):
             matrix[:, start : start + features.shape[1]] = features
             start += features.shape[1]
         return matrix
+
+    def _encoded_names(self) -> Iterator[tuple[int, Sequence[object]]]:
+        """The position of each column that is not numeric, and the names of its features."""
+        yield from ((at, category.names) for at, category in self.categories_.items())
+        yield from ((at, text.names) for at, text in self.texts_.items())
 
     def _numbers(self, frame: pd.DataFrame, positions: np.ndarray) -> np.ndarray:
         values = self.schema_.numbers(frame, positions)
