@@ -101,8 +101,9 @@ def are_whole(values: np.ndarray) -> bool:
 
 
 def _check_discrete(values: np.ndarray, rows: int, task: str, about: str) -> None:
+    """Refuse what is plainly a quantity. Whoever says "multiclass" is believed for longer."""
     if are_whole(values):
-        most = max(_FEW_CLASSES, rows / 2)
+        most = rows if task == "multiclass" else max(_FEW_CLASSES, rows / 2)
     else:
         most = rows / 2 if task == "multiclass" else min(_FEW_CLASSES, rows / 2)
     if len(values) > most:

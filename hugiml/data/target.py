@@ -16,7 +16,8 @@ def labels_and_task(labels: pd.Series, task: str | None) -> tuple[pd.Series, str
     if count < 2:
         found = f"only one class, {str(labels.iloc[0])!r}" if count else "no values"
         raise InputError(f"{about} has {found}")
-    target = read_target(y, task)
+    # Here "classification" is the user's word about this table, not just an estimator's type.
+    target = read_target(y, "multiclass" if task == "classification" else task)
     if target.task == "regression":
         y = columns.plain(pd.Series(target.y, y.index, name=y.name))
     elif pd.api.types.infer_dtype(labels) == "boolean":

@@ -71,3 +71,10 @@ def test_a_declared_category_is_classes():
 def test_an_unusable_target_is_refused_with_its_cause(y, task, cause):
     with pytest.raises(InputError, match=cause):
         read_target(y, task)
+
+
+def test_a_stated_multiclass_task_may_have_many_rare_classes():
+    y = np.arange(60) % 39
+    assert len(read_target(y, "multiclass").classes) == 39
+    with pytest.raises(InputError, match="continuous"):
+        read_target(y, "classification")
