@@ -7,7 +7,7 @@ from scipy.stats import rankdata
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.tree import ExtraTreeRegressor
 
-from hugiml.columns import text_columns
+from hugiml.columns import NUMERIC, Schema, text_columns
 
 TASKS = ("binary", "multiclass", "regression")
 
@@ -56,7 +56,9 @@ def embed(table: pd.DataFrame, shape: tuple[int, int], task: str) -> np.ndarray:
     """The FEATURES of an excerpt from a table of the given shape."""
     X, y = table.iloc[:_ROWS, :-1], table.iloc[:_ROWS, -1]
     text = X[text_columns(X.head(_TEXT_ROWS))]
-    numeric = X.select_dtypes(["number", "bool"], exclude="timedelta")
+    schema = Schema.learn(X)
+    positions = schema.positions(*NUMERIC)
+    numeric = pd.DataFrame(schema.numbers(X, positions), columns=X.columns[positions])
     categorical = X.drop(columns=[*text, *numeric])
     numbers = _filled(numeric.to_numpy(float, na_value=np.nan))
     scaled, ranks = _standardised(numbers), _standardised(rankdata(numbers, axis=0))
