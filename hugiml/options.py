@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 PATHS = ("data", "dir", "baseline", "reuse")
 # These say where and how a run is made. The others decide what it computes.
-_CIRCUMSTANCES = ("workers", "scheduler", "timeout", "dir", "resume", "reuse", "baseline")
+_CIRCUMSTANCES = ("workers", "scheduler", "wait", "timeout", "dir", "resume", "reuse", "baseline")
 _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600}
 
 
@@ -67,6 +67,7 @@ class Options:
     control: str | None = _option("NAME", "test the others against this one, rather than all pairs")
     workers: int | None = _option("N", "size of the local cluster (default: the usable cores)")
     scheduler: str | None = _option("ADDRESS", "address or scheduler file of an existing cluster")
+    wait: str | None = _option("TIME", "how long a cluster may be without workers (default: 30s)")
     timeout: str | None = _option("TIME", "a hard limit for one nested-CV case, such as 30s or 1h")
     dir: str | None = _option("FOLDER", "the run's folder (default: a new one under .bench/)")
     resume: bool | None = _option("", "continue the run in --bench-dir, or else the latest")

@@ -225,6 +225,10 @@ class Protocol(ABC, Generic[ContestantT, PlanT, RecipeT]):
     def work(self, plan: PlanT, recipe: RecipeT, settings: Settings, capacity: Capacity) -> Work:
         """What all the steps of a case share. Raises InputError where the case cannot be run."""
 
+    def shipped(self, plan: PlanT) -> object:
+        """The table as it travels to the workers, whose steps get it as their first argument."""
+        return plan
+
     @abstractmethod
     def steps(self, plan: PlanT, recipe: RecipeT, fold: int, workers: int) -> list[Step]:
         """Those that compute a fold. A key starts with the fold; the last gives a `FoldResult`."""

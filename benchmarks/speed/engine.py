@@ -29,7 +29,9 @@ DATASETS, MODELS, FOLDS = 100, 11, 5
 def stand_in(table: str, seconds: float) -> Job:
     """With `operator.call` as the table and as the step, a fold is `time.sleep(...)`."""
     steps = [Step(fold, operator.call, (seconds / FOLDS,)) for fold in range(FOLDS)]
-    return Job(table, operator.call, time.sleep, operator.is_, steps, slice, bool, cost=seconds)
+    return Job(
+        table, lambda: operator.call, time.sleep, operator.is_, steps, slice, bool, cost=seconds
+    )
 
 
 def utilisation(workers: int, mean_seconds: float) -> None:

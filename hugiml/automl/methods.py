@@ -23,7 +23,10 @@ _WAITING_SHARE = 0.1
 def conditions(run: Run) -> str:
     """What every system was given."""
     labels = list(run.settings.budgets)
-    runs, cores = (" or ".join(map(str, values_of(run, name))) for name in ("runs", "cores"))
+    # A table's own splits may set another number of runs than the settings do.
+    counts = sorted({len(case.folds) for case in run.cases if case.status == "ok"})
+    runs = " or ".join(map(str, counts or values_of(run, "runs")))
+    cores = " or ".join(map(str, values_of(run, "cores")))
     sizes = dict.fromkeys(words.amount(size / 2**30) for size in values_of(run, "memory_bytes"))
     memory = f"{' or '.join(sizes)} GiB of memory" if sizes else "no memory limit"
     return (

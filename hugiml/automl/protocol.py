@@ -145,7 +145,10 @@ class AutoML(Protocol[System, "RunPlan", "SystemRecipe"]):
         from hugiml.automl import runs
 
         memory = capacity.memory_bytes
-        return Work(plan.shipped, recipe, runs.warm_up, isolated_bytes=memory, cores=recipe.cores)
+        return Work(recipe, runs.warm_up, isolated_bytes=memory, cores=recipe.cores)
+
+    def shipped(self, plan: RunPlan) -> object:
+        return plan.shipped
 
     def steps(self, plan: RunPlan, recipe: SystemRecipe, fold: int, workers: int) -> list[Step]:
         return [_run(fold)]

@@ -13,9 +13,12 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import NamedTuple, Self
 
+from hugiml.threads import ONE_THREAD
+
 _MOST_WARNINGS = 50  # of one call
 _PANDAS_OPTIONS = ("compute.", "future.", "mode.")  # the others only change what is displayed
-_PER_TEST = ("PYTEST_CURRENT_TEST",)
+# The first changes with every test, and a sandbox sets the others for itself.
+_UNSHARED = ("PYTEST_CURRENT_TEST", "LOKY_MAX_CPU_COUNT", "TMPDIR", *ONE_THREAD)
 
 Configuration = dict[str, object]
 
@@ -66,7 +69,7 @@ class Ambient:
             for action, message, kind, module, line in warnings.filters
             if isinstance(kind, type)
         )
-        names = () if inherited is None else {*inherited, *os.environ}.difference(_PER_TEST)
+        names = () if inherited is None else {*inherited, *os.environ}.difference(_UNSHARED)
         changed = {
             name: os.environ.get(name)
             for name in sorted(names)

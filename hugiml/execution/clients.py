@@ -17,6 +17,8 @@ from distributed.versions import VersionMismatchWarning
 from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 
+LOCAL_NAME = "hugiml-bench"  # of a cluster that we start
+
 _CONNECT_SECONDS = 5
 _CLOSE_SECONDS = 2
 _LOCAL_CLUSTER = {
@@ -49,10 +51,11 @@ def start_local(workers: int | None, spawn: bool, resources: ExitStack) -> Clien
     resource_tracker.ensure_running()
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     cluster = LocalCluster(
+        name=LOCAL_NAME,
         n_workers=workers or dask.system.CPU_COUNT,
         threads_per_worker=1,
         processes=spawn,
-        protocol="tcp://",
+        protocol="tls://" if Security().require_encryption else "tcp://",
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},

@@ -9,10 +9,13 @@ from time import monotonic, sleep
 from typing import Any, TypeVar
 from uuid import uuid4
 
+import dask
+from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 
 from hugiml.execution import versions, worker
-from hugiml.execution.dispatch import Slot, on_fullest_host
+from hugiml.execution.clients import LOCAL_NAME
+from hugiml.execution.dispatch import PATIENCE_SECONDS, Slot, on_fullest_host
 from hugiml.execution.jobs import Capacity, EngineError
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Call, unpack_reply
@@ -20,7 +23,7 @@ from hugiml.execution.sandbox import Setup
 from hugiml.own_source import own_source
 from hugiml.words import count
 
-_NO_WORKER_SECONDS = 10
+_MOST_ASKED_SLOTS = 256
 _SILENCE_SECONDS = 30
 
 T = TypeVar("T")
@@ -41,23 +44,31 @@ class Cluster:
         open_client: Callable[[ExitStack], Client],
         setup: Setup,
         libraries: dict[str, str],
+        patience: float = PATIENCE_SECONDS,
     ) -> None:
         self._open_client, self._setup, self._libraries = open_client, setup, libraries
+        self._patience = patience
+        self._placeholders: list[Future] = []
         self._arrivals: dict[str, concurrent.futures.Future[_Member | None]] = {}
         self._members: dict[str, _Member] = {}
         self._resources = ExitStack()
 
     def connect(self) -> Capacity:
         self._client = self._open_client(self._resources)
-        self._address, self._is_ours = self._client.scheduler.address, bool(self._client.cluster)
+        self._address = self._client.scheduler.address
+        self._is_ours = getattr(self._client.cluster, "name", None) == LOCAL_NAME
+        self.ask_for(1)
         started = monotonic()
         while not self.slots() or not all(arrival.done() for arrival in self._arrivals.values()):
-            if monotonic() - started > (_SILENCE_SECONDS if self._arrivals else _NO_WORKER_SECONDS):
+            if monotonic() - started > max(
+                self._patience, _SILENCE_SECONDS if self._arrivals else 0
+            ):
                 break
             sleep(0.03)
         if not (slots := self.slots()):
             raise EngineError(
-                f"the cluster at {self._address} has no workers: start some, then run this again"
+                f"the cluster at {self._address} has no workers: start some, or allow them more "
+                f"than {self._patience:g} s to come with --bench-wait"
             )
         known = [member.introduction for member in self._members.values()]
         kind = "a local" if self._is_ours else "an existing"
@@ -87,12 +98,30 @@ class Cluster:
             for thread in range(member.introduction.threads)
         ]
 
+    def ask_for(self, slots: int) -> None:
+        """An adaptive cluster sizes itself by the tasks that wait, and ours wait on this side.
+
+        So tasks that no worker may run stand in for them, as many as Dask reckons a slot's work.
+        """
+        if self._is_ours:
+            return
+        target, each = (
+            parse_timedelta(dask.config.get(f"distributed.{key}"))
+            for key in ("adaptive.target-duration", "scheduler.unknown-task-duration")
+        )
+        wanted = min(slots, _MOST_ASKED_SLOTS) * max(int(target / each), 1)
+        del self._placeholders[wanted:]  # a future that is dropped withdraws its task
+        if (more := wanted - len(self._placeholders)) > 0:
+            keys = [f"hugiml-waiting-{uuid4().hex}" for _ in range(more)]
+            self._placeholders += self._client.map(len, keys, key=keys, workers=["nobody"])
+
     def send(
         self, slot: Slot, call: Call, table: Callable[[], bytes]
     ) -> concurrent.futures.Future[Reply | None]:
         return self._spawn(self._perform(self._members[slot.worker], slot, call, table))
 
     def close(self) -> None:
+        self._placeholders.clear()
         self._resources.close()
 
     def _roll_call(self) -> set[str]:

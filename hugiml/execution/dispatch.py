@@ -15,8 +15,9 @@ from hugiml.execution.jobs import Capacity, EngineError, Job, Step
 from hugiml.execution.measure import Reply, measure
 from hugiml.execution.packing import Call, pack_call, pack_recipe, pack_table
 
+PATIENCE_SECONDS = 30.0  # with a cluster that has no workers
+
 _ROLL_CALL_SECONDS = 0.5
-_NO_WORKERS_SECONDS = 30
 _MOST_LOSSES = 3
 
 
@@ -41,6 +42,9 @@ class Workers(Protocol):
     def connect(self) -> Capacity: ...
 
     def slots(self) -> list[Slot]: ...
+
+    def ask_for(self, slots: int) -> None:
+        """Say how many the jobs could use at once, for a cluster that adapts its size."""
 
     def send(self, slot: Slot, call: Call, table: Callable[[], bytes]) -> Future[Reply | None]:
         """The result is None where the call was lost and should be made again."""
@@ -69,8 +73,13 @@ class Dispatcher:
 
     overlaps = True
 
-    def __init__(self, workers: Workers, by_value: Callable[[], Iterable[ModuleType]]) -> None:
-        self._workers, self._by_value = workers, by_value
+    def __init__(
+        self,
+        workers: Workers,
+        by_value: Callable[[], Iterable[ModuleType]],
+        patience: float = PATIENCE_SECONDS,
+    ) -> None:
+        self._workers, self._by_value, self._patience = workers, by_value, patience
         self._events: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._waiting: list[_Booking] = []
         self._running: list[_Booking] = []
@@ -130,8 +139,11 @@ class Dispatcher:
                 self._roll_call()
                 next_roll_call = now + _ROLL_CALL_SECONDS
                 last_staffed = now if self._slots else last_staffed
-                if now - last_staffed > _NO_WORKERS_SECONDS:
-                    raise EngineError(f"the cluster has had no workers for {_NO_WORKERS_SECONDS} s")
+                if now - last_staffed > self._patience:
+                    raise EngineError(
+                        f"the cluster has had no workers for {self._patience:g} s; "
+                        "--bench-wait allows it longer"
+                    )
             try:
                 self._events.get(timeout=_ROLL_CALL_SECONDS)()
                 while not self._events.empty():
@@ -145,6 +157,8 @@ class Dispatcher:
 
     def _roll_call(self) -> None:
         self._slots = self._workers.slots()
+        wanted = (b for b in (*self._running, *self._waiting) if b.job not in self._withdrawn)
+        self._workers.ask_for(sum(booking.job.workers for booking in wanted))
         for booking in self._running:
             for slot in booking.slots.difference(self._slots):
                 booking.slots.remove(slot)

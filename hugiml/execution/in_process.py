@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-import psutil
 from joblib import cpu_count
 from threadpoolctl import threadpool_limits
 
 from hugiml.execution.jobs import Capacity, Job, Step
 from hugiml.execution.measure import Reply, measure
 from hugiml.execution.packing import pack_call, pack_recipe, pack_table, unpack_reply
+from hugiml.execution.processes import usable_memory
 from hugiml.execution.sandbox import Sandbox, Setup
 
 
@@ -24,9 +24,7 @@ class InProcessEngine:
     def __init__(
         self, setup: Setup, by_value: Callable[[], Iterable[ModuleType]], versions: dict[str, str]
     ) -> None:
-        self._capacity = Capacity(
-            1, psutil.virtual_memory().total, versions, "in-process", cpu_count()
-        )
+        self._capacity = Capacity(1, usable_memory(), versions, "in-process", cpu_count())
         self._by_value = by_value
         self._sandbox = Sandbox(setup, self._capacity.memory_bytes)
 
@@ -42,9 +40,10 @@ class InProcessEngine:
     def wait(self, job: Job, tick: Callable[[], None]) -> None:
         job.interrupted |= job.workers > 1  # a resumed run's allocation: its time would not compare
         if job.timeout is None and not job.isolated_bytes:
-            job.record(None, measure(partial(job.warm_up, job.table, job.recipe)))
+            table = job.table()
+            job.record(None, measure(partial(job.warm_up, table, job.recipe)))
             with threadpool_limits(1):  # after the warm-up, which loads the libraries to limit
-                _run_steps(job, partial(_call_here, job), tick)
+                _run_steps(job, partial(_call_here, job, table), tick)
         else:
             self._run_in_sandbox(job, tick)
         job.finish()
@@ -74,5 +73,5 @@ def _run_steps(job: Job, call: Callable[[Step], Reply], tick: Callable[[], None]
         tick()
 
 
-def _call_here(job: Job, step: Step) -> Reply:
-    return measure(partial(step.function, job.table, job.recipe, *job.arguments(step)))
+def _call_here(job: Job, table: object, step: Step) -> Reply:
+    return measure(partial(step.function, table, job.recipe, *job.arguments(step)))

@@ -31,7 +31,6 @@ class Step:
 class Work(NamedTuple):
     """The fields of a `Job` that say what its steps share."""
 
-    table: object
     recipe: object
     warm_up: Callable[..., None]
     timeout: float | None = None
@@ -44,7 +43,7 @@ class Job:
     """Steps over one table, on a fixed number of workers, and how far they have come."""
 
     table_key: str  # jobs with the same key share the table, which reaches a worker once
-    table: object
+    table: Callable[[], object]  # gives it only when it is needed, so that waiting jobs hold none
     recipe: object
     warm_up: Callable[..., None]  # runs on each worker before the clock starts
     steps: list[Step]  # those not yet started

@@ -52,7 +52,7 @@ def pack_recipe(job: Job, by_value: Iterable[ModuleType]) -> bytes:
 
 
 def pack_table(job: Job) -> bytes:
-    return pickle.dumps(job.table, pickle.HIGHEST_PROTOCOL)
+    return pickle.dumps(job.table(), pickle.HIGHEST_PROTOCOL)
 
 
 def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:

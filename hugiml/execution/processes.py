@@ -6,6 +6,7 @@ import sys
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import islice
+from pathlib import Path
 from time import monotonic, sleep
 
 import psutil
@@ -14,6 +15,10 @@ from threadpoolctl import threadpool_limits
 from hugiml.threads import ONE_THREAD
 
 _PR_SET_CHILD_SUBREAPER = 36
+_CONTAINER_LIMITS = (
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),  # cgroups version 1
+)
 _DYING_SECONDS = 10  # one that is stuck in the kernel may never end
 
 
@@ -27,6 +32,12 @@ def descendants(pid: int) -> list[psutil.Process]:
     with suppress(psutil.Error):
         return psutil.Process(pid).children(recursive=True)
     return []
+
+
+def usable_memory() -> int:
+    """The machine's bytes, or a container's limit. Dask knows both, but is slow to import."""
+    limits = [path.read_text().strip() for path in _CONTAINER_LIMITS if path.exists()]
+    return min([psutil.virtual_memory().total, *(int(text) for text in limits if text.isdecimal())])
 
 
 def private_bytes(process: psutil.Process) -> int:

@@ -149,7 +149,7 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
 
         memory.check(plan, recipe, capacity.memory_bytes)
         timeout = None if settings.timeout is None else seconds_in("timeout", settings.timeout)
-        return Work(plan, recipe, steps.warm_up, timeout)
+        return Work(recipe, steps.warm_up, timeout)
 
     def steps(self, plan: FoldPlan, recipe: ModelRecipe, fold: int, workers: int) -> list[Step]:
         from hugiml.nested_cv import steps

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 import pytest
 
-from hugiml.plugin import arguments, hookspecs
+from hugiml.plugin import arguments, hookspecs, scope
 
 if TYPE_CHECKING:
     from pytest_benchmark.fixture import BenchmarkFixture
@@ -51,7 +51,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if "hugiml_bench" in metafunc.fixturenames:
+    if scope.is_ours(metafunc):
         _bench(metafunc.config).parametrize(metafunc)
 
 
@@ -71,9 +71,10 @@ def hugiml_bench(pytestconfig: pytest.Config) -> "Bench":
     return _bench(pytestconfig)
 
 
-@pytest.fixture(scope="session")
-def hugiml_dataset(hugiml_bench: "Bench") -> "Bench":
+@pytest.fixture
+def hugiml_dataset(request: pytest.FixtureRequest, hugiml_bench: "Bench") -> "Bench":
     """Marks a test whose `dataset` fixture is ours, rather than another project's."""
+    scope.require(request)
     return hugiml_bench
 
 
@@ -109,8 +110,9 @@ def system(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_system: "B
 
 
 @pytest.fixture
-def preprocessing() -> object:
+def preprocessing(request: pytest.FixtureRequest) -> object:
     """An unfitted transformer, which is cloned and fitted inside every fold."""
+    scope.require(request)
     from hugiml.nested_cv.preprocessing import default_preprocessing
 
     return default_preprocessing()

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from hugiml.plugin.scope import is_ours
 from hugiml.protocol import Protocol, all_protocols
 
 Names = tuple[str, str]  # a dataset and a model
@@ -11,8 +12,7 @@ Names = tuple[str, str]  # a dataset and a model
 
 def _fixtures(test: object) -> set[str]:
     """None unless some are ours, since other projects use the same names."""
-    names = set(getattr(test, "fixturenames", ()))
-    return names if "hugiml_bench" in names else set()
+    return set(getattr(test, "fixturenames", ())) if is_ours(test) else set()
 
 
 def protocol_used(test: pytest.Item | pytest.Metafunc) -> Protocol | None:

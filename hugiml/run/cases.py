@@ -28,14 +28,13 @@ class Case:
         self._protocol, self._settings, self.table, self.recipe = protocol, settings, table, recipe
         self.recipe_identity = recipe_identity
         self.recipe_hash = digest(recipe_identity.parts)
-        self._folds_hash = table.plan.folds_hash if table.plan else ""
         parts = recipe_identity.parts | {
-            "data": table.dataset.fingerprint,
-            "positive class": table.positive_class or "",
-            "folds": self._folds_hash,
+            "data": table.record.fingerprint,
+            "positive class": table.record.positive_class or "",
+            "folds": table.folds_hash,
         }
         label = recipe.entrant.label(settings.budgets)
-        self.identity = CaseIdentity(table.dataset.name, label, parts)
+        self.identity = CaseIdentity(table.name, label, parts)
         self.job: Job | None = None
         self.folds: dict[int, FoldRecord] = {}
         self.n_reused = 0  # folds
@@ -50,30 +49,31 @@ class Case:
         self._n_steps = 1
 
     @property
-    def table_digest(self) -> str:
-        """Of the table as this case uses it."""
-        table = self.table
-        return digest([table.dataset.fingerprint, table.positive_class, self._folds_hash])
-
-    @property
     def share_done(self) -> float:
         """Of the work that was left for this session."""
         if self.job is None or self.job.finished.is_set():
             return 1.0
         return len(self.job.replies) / self._n_steps
 
-    def make_job(self, archive: Archive, capacity: Capacity, ambient: Ambient) -> Job | None:
+    def make_job(
+        self, archive: Archive, capacity: Capacity, ambient: Ambient, effort: float
+    ) -> Job | None:
         """None where the case is refused, or all its folds are stored and need no proof."""
         table, plan = self.table, self.table.plan
         if plan is None:
             return None
         try:
-            work = self._protocol.work(plan, self.recipe, self._settings, capacity)
+            work = self._protocol.work(plan(), self.recipe, self._settings, capacity)
         except InputError as error:
             self._refusal = str(error)
             return None
         self._archive = archive
-        content = table.dataset.fingerprint, table.positive_class, plan.folds_hash, self.recipe_hash
+        content = (
+            table.record.fingerprint,
+            table.record.positive_class,
+            table.folds_hash,
+            self.recipe_hash,
+        )
         self._stored = stored = archive.find(self.identity, content)
         self.why_again = stored.why_again
         proof = None
@@ -89,13 +89,14 @@ class Case:
         if not (steps := [proof] if proof else self._missing_steps()):
             return None
         self.job = Job(
-            digest([self.table_digest, repr(table.dataset.source)]),
+            digest([table.digest, table.origin]),
+            lambda: self._protocol.shipped(plan()),
             **work._asdict(),
             steps=steps,
             on_result=self._take_reply,
             on_finish=self._store_timing,
-            workers=table.workers,
-            cost=self._protocol.effort(table.dataset, self.recipe.entrant),
+            workers=table.record.workers,
+            cost=effort,
             ambient=ambient,
             interrupted=bool(self.folds),
         )
@@ -109,14 +110,14 @@ class Case:
             table.metric.name,
             "error" if self._refusal else "ok",
             folds=folds,
-            workers=table.workers,
+            workers=table.record.workers,
             error=self._refusal,
-            data_hash=table.dataset.fingerprint,
-            folds_hash=self._folds_hash,
+            data_hash=table.record.fingerprint,
+            folds_hash=table.folds_hash,
             recipe_hash=self.recipe_hash,
             budget_seconds=self.recipe.entrant.budget_seconds,
             candidates=self.recipe.n_candidates,
-            reused=table.plan is not None and self.n_reused == table.plan.n_folds,
+            reused=0 < self.n_reused == table.n_folds,
         )
         if self.job and (failure := self.job.failure):
             return replace(record, status=failure.status, error=failure.error)
@@ -128,18 +129,19 @@ class Case:
     def _missing_steps(self) -> list[Step]:
         plan, protocol = self.table.plan, self._protocol
         assert plan is not None
-        missing = (fold for fold in range(plan.n_folds) if fold not in self.folds)
+        missing = (fold for fold in range(self.table.n_folds) if fold not in self.folds)
         steps = [
-            s for n in missing for s in protocol.steps(plan, self.recipe, n, self.table.workers)
+            s
+            for n in missing
+            for s in protocol.steps(plan(), self.recipe, n, self.table.record.workers)
         ]
         self._n_steps = len(steps) or 1
         return steps
 
     def _accept_stored(self) -> None:
-        stored, plan = self._stored, self.table.plan
-        assert plan is not None
+        stored = self._stored
         self.folds, self.n_reused = dict(stored.folds), len(stored.folds)
-        if self.n_reused == plan.n_folds:
+        if self.n_reused == self.table.n_folds:
             self._timing = stored.timing
         elif not stored.checkpointed:  # or the folds that follow would be found without them
             for fold in stored.folds.values():

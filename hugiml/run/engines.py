@@ -9,11 +9,11 @@ from pathlib import Path
 from types import ModuleType
 
 from hugiml.errors import InputError
-from hugiml.execution.dispatch import Dispatcher
+from hugiml.execution.dispatch import PATIENCE_SECONDS, Dispatcher
 from hugiml.execution.in_process import InProcessEngine
 from hugiml.execution.jobs import Engine
 from hugiml.execution.sandbox import Setup
-from hugiml.options import Options
+from hugiml.options import Options, seconds_in
 from hugiml.run.identity import user_modules
 
 
@@ -63,4 +63,6 @@ def start_engine(
         open_client = partial(clients.join, options.scheduler)
     else:
         open_client = partial(clients.start_local, options.workers, venue.may_spawn)
-    return Dispatcher(Cluster(open_client, setup, libraries), by_value), inherited
+    patience = PATIENCE_SECONDS if options.wait is None else seconds_in("wait", options.wait)
+    cluster = Cluster(open_client, setup, libraries, patience)
+    return Dispatcher(cluster, by_value, patience), inherited

@@ -24,10 +24,10 @@ class Ledger:
     def enter(self, case: Case, test_id: str) -> CaseRecord:
         run, record = self._run, replace(case.record(), test_id=test_id)
         known = run.datasets.get(record.dataset)
-        table = case.table.record()
+        table = case.table.record
         same = ("fingerprint", "positive_class", "splits")
         changed = known and any(getattr(known, name) != getattr(table, name) for name in same)
-        dataset = f"{record.dataset}@{case.table_digest[:6]}" if changed else record.dataset
+        dataset = f"{record.dataset}@{case.table.digest[:6]}" if changed else record.dataset
         for entrant in self._entrants(case, self._function(test_id)):
             label = entrant.label(run.settings.budgets)
             if self.cases.get((dataset, label), case) is case:
@@ -41,7 +41,7 @@ class Ledger:
         return record
 
     def _describe(self, case: Case, label: str) -> None:
-        run, metric, task = self._run, case.table.metric, case.table.dataset.task
+        run, metric, task = self._run, case.table.metric, case.table.record.task
         run.metrics[metric.name] = MetricRecord(metric.better, metric.best)
         forms = run.models.setdefault(label, {})
         if task not in forms:
@@ -51,7 +51,7 @@ class Ledger:
 
     def _entrants(self, case: Case, function: str) -> Iterator[Entrant]:
         """A model's name goes to the first function that uses it; another recipe is a variant."""
-        entrant, key = case.recipe.entrant, (case.identity.model, case.table.dataset.task)
+        entrant, key = case.recipe.entrant, (case.identity.model, case.table.record.task)
         owner, recipes = self._owners.setdefault(key, (function, set()))
         if function == owner or case.recipe_hash in recipes:
             recipes.add(case.recipe_hash)

@@ -13,6 +13,7 @@ from hugiml.errors import InputError, unknown_name
 from hugiml.options import Options, as_list
 from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.results.records import Entrant
+from hugiml.run.spill import Spill
 
 Named = TypeVar("Named", bound=Contestant)
 
@@ -37,9 +38,9 @@ class Selection:
         own = [*contestants, *(self._foreign() if is_active else ())]
         self._own = _by_name(own, protocol.contestant_type, self._catalogue.ids)
         self._files = file_sources(options.data, options.roles) if options.data else {}
-        # Loaded or built once, for callers that do not change them.
-        self.dataset = cache(lambda name: self._loader(name)())
-        self.shared_contestant = cache(self.contestant)
+        self.spill = Spill()
+        self._loaded: dict[str, Callable[[], Dataset]] = {}
+        self.shared_contestant = cache(self.contestant)  # for callers that do not change it
         self.unavailable: dict[str, InputError] = {}
         self.dataset_names, self.description = self._choose_datasets()
         budgets = self._settings.budgets
@@ -48,6 +49,14 @@ class Selection:
         self.labels = list(_entrants(chosen, budgets))
         if is_active and options.control and options.control not in (*chosen, *self.labels):
             raise unknown_name(f"control {protocol.noun}", options.control, self.labels)
+
+    def dataset(self, name: str) -> Dataset:
+        """It is read once, so the caller must not change it."""
+        if name not in self._loaded:
+            dataset = self._loader(name)()
+            _ = dataset.fingerprint  # so that a copy from the disk has it too
+            self._loaded[name] = self.spill.keep(dataset, dataset)
+        return self._loaded[name]()
 
     def available(self, name: str) -> Dataset | None:
         """None for a table that is not supplied, or that a panel cannot download."""

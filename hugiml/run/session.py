@@ -1,5 +1,6 @@
 """A run from start to end. The pytest plugin and `compare` both drive it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -67,12 +68,7 @@ class Session:
         from hugiml.run.reuse import Archive
         from hugiml.run.tables import PreparedTables
 
-        datasets = self._load(list(dict.fromkeys(name for name, _ in expected)))
-        metrics = {name: study.metric_for(dataset) for name, dataset in datasets.items()}
-        for name, label in expected:
-            if name in datasets and not study.skip_reason(label, datasets[name]):
-                entrant = study.selection.entrants.get(label) or Entrant(label)
-                self._efforts[name, label] = study.protocol.effort(datasets[name], entrant)
+        names = self._load(expected)
         self._capacity = self._as_before(self.engine.capacity())
         self.run = self._new_run(libraries)
         if earlier is None and (folder / "results.csv").exists():
@@ -81,11 +77,14 @@ class Session:
         stored = filter(None, [earlier, study.reused])
         self._archive = Archive(folder, stored, study.protocol.folds_fail_alone)
         self._ledger = Ledger(self.run, earlier, f"test_{study.protocol.name}")
-        self._tables = PreparedTables(study.protocol, self.run.settings, self._capacity, folder)
-        for name, dataset in datasets.items():
-            self.run.datasets[name] = record = self._tables.get(dataset, metrics[name]).record()
-            self.notes += [f"{name}: {note}" for note in record.notes]
-        self.notes += twins(list(datasets.values()))
+        self._tables = PreparedTables(
+            study.protocol, self.run.settings, self._capacity, folder, study.selection.spill
+        )
+        for name in names:
+            dataset = study.selection.dataset(name)
+            self.run.datasets[name] = self._tables.get(dataset, study.metric_for(dataset)).record
+            self.notes += [f"{name}: {note}" for note in self.run.datasets[name].notes]
+        self.notes += twins(map(study.selection.dataset, names))
         self._progress = Progress()
         # A run that is killed must keep its earlier cases, and not claim to be complete.
         save_run(history.with_earlier_cases(self.run, earlier)[0], folder)
@@ -102,7 +101,11 @@ class Session:
         case = Case(protocol, settings, table, recipe, identity)
         if case.identity.key not in self._cases:
             self._cases[case.identity.key] = case
-            if job := case.make_job(self._archive, self._capacity, Ambient.here(self._inherited)):
+            ambient, effort = (
+                Ambient.here(self._inherited),
+                protocol.effort(dataset, recipe.entrant),
+            )
+            if job := case.make_job(self._archive, self._capacity, ambient, effort):
                 self.engine.submit(job)
         return self._cases[case.identity.key]
 
@@ -164,14 +167,22 @@ class Session:
         own = self.study.selection.own_contestants()
         return versions.installed(sorted(identity_of({"own": own}, ()).libraries) if own else ())
 
-    def _load(self, names: list[str]) -> dict[str, Dataset]:
-        datasets, progress = {}, Progress()
-        for done, name in enumerate(names):
+    def _load(self, expected: list[Names]) -> list[str]:
+        """The names of the datasets that can be had. Also weighs the cases that will run."""
+        study, labels, names, progress = self.study, defaultdict(list), [], Progress()
+        for name, label in expected:
+            labels[name].append(label)
+        for done, name in enumerate(labels):
             if progress.is_due():
-                self._show(progress.report(done, len(names), 0, 0, "tables loaded"))
-            if dataset := self.study.selection.available(name):
-                datasets[name] = dataset
-        return datasets
+                self._show(progress.report(done, len(labels), 0, 0, "tables loaded"))
+            if (dataset := study.selection.available(name)) is None:
+                continue
+            names.append(name)
+            for label in labels[name]:
+                if not study.skip_reason(label, dataset):
+                    entrant = study.selection.entrants.get(label) or Entrant(label)
+                    self._efforts[name, label] = study.protocol.effort(dataset, entrant)
+        return names
 
     def _as_before(self, capacity: Capacity) -> Capacity:
         """Systems that come after a resume get no more memory than those before it had."""

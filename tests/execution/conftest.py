@@ -26,7 +26,7 @@ def make_job():
 
         job = Job(
             table_key or uuid4().hex,
-            operator.call,  # as the table and as the step, it leaves `recipe(number)`
+            lambda: operator.call,  # as the table and as the step, it leaves `recipe(number)`
             action,
             lambda table, recipe: None,
             [Step(number, operator.call, (number,)) for number in range(steps)],

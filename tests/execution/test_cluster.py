@@ -45,9 +45,9 @@ def existing(tmp_path_factory):
 def join():
     with ExitStack() as engines:
 
-        def start(address, **libraries):
+        def start(address, patience=120, **libraries):
             libraries = versions.installed() | libraries
-            workers = Cluster(partial(clients.join, str(address)), Setup(), libraries)
+            workers = Cluster(partial(clients.join, str(address)), Setup(), libraries, patience)
             engine = Dispatcher(workers, lambda: [sys.modules[__name__]])
             engines.callback(engine.close)
             return engine
@@ -217,11 +217,33 @@ def test_a_scheduler_without_workers_then_frozen_then_dead(
     with ExitStack() as processes:
         scheduler = dask("scheduler", "--port=0")
         until(lambda: file.exists() and file.read_text().endswith("}"))
-        monkeypatch.setattr(cluster, "_NO_WORKER_SECONDS", 0.1)
         with pytest.raises(EngineError, match="has no workers"):
-            join(file).capacity()
-        monkeypatch.setattr(cluster, "_NO_WORKER_SECONDS", 120)
+            join(file, 0.1).capacity()
         dask("worker", "--no-nanny", "--nthreads=1", f"--local-directory={tmp_path}")
         stall(join(file), signal.SIGSTOP)
         scheduler.send_signal(signal.SIGCONT)
         stall(join(file), signal.SIGKILL)
+
+
+def test_an_adaptive_cluster_grows_with_the_waiting_work(join, make_job, run, tmp_path):
+    def meet(number):
+        """Ends only when two jobs run at once."""
+        (tmp_path / f"here-{os.getpid()}").touch()
+        while len(list(tmp_path.glob("here-*"))) < 2:
+            time.sleep(0.05)
+
+    with LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    ) as growing:
+        growing.adapt(maximum=3, interval="100ms", wait_count=1000)
+        engine = join(growing.scheduler_address)
+        assert engine.capacity().workers == 1
+        assert [job.failure for job in run(engine, make_job(meet), make_job(meet))] == [None] * 2
+        engine.close()

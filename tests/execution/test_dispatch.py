@@ -28,6 +28,9 @@ class FakeWorkers:
     def slots(self):
         return list(self.present)
 
+    def ask_for(self, slots):
+        self.asked = slots
+
     def send(self, slot, call, table):
         answer = Future()
         answer.slot, answer.job = slot, call.table_key
@@ -51,9 +54,9 @@ def start(monkeypatch):
     monkeypatch.setattr(dispatch, "_ROLL_CALL_SECONDS", 0.01)
     engines = []
 
-    def begin(size, *jobs):
+    def begin(size, *jobs, patience=30):
         workers = FakeWorkers(size)
-        engines.append(engine := Dispatcher(workers, list))
+        engines.append(engine := Dispatcher(workers, list, patience))
         for job in jobs:
             engine.submit(job)
         workers.engine, workers.outcome = engine, Future()
@@ -161,10 +164,9 @@ def test_a_withdrawn_job_starts_no_more_steps(start, make_job):
     assert last.job == "wanted"
 
 
-def test_losing_every_worker_ends_the_run(start, make_job, monkeypatch):
-    workers = start(1, make_job())
+def test_losing_every_worker_ends_the_run(start, make_job):
+    workers = start(1, make_job(), patience=0.05)
     workers.next()
-    monkeypatch.setattr(dispatch, "_NO_WORKERS_SECONDS", 0.05)
     workers.present = []
     with pytest.raises(EngineError, match="no workers"):
         workers.outcome.result(60)

@@ -52,6 +52,15 @@ def test_an_unrelated_run_is_left_alone(project):
     assert with_plugin.text.partition(" in ")[0] == without.text.partition(" in ")[0]
 
 
+def test_a_test_that_has_not_asked_for_our_fixtures_does_not_get_them(project):
+    names = ("model", "dataset", "system", "preprocessing")
+    project.write("test_other.py", "".join(f"def test_{name}({name}): pass\n" for name in names))
+    project.write("benchmarks/test_asked.py", "def test_dataset(dataset): pass")
+    done = project.pytest("test_other.py benchmarks/test_asked.py -q --bench-datasets IrisSetosa")
+    assert "1 passed, 4 errors" in done.text
+    assert "fixture 'preprocessing' not found" in done.text
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
