@@ -20,13 +20,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from sklearn.model_selection import ParameterGrid
 
 from hugiml.data import Dataset
 from hugiml.data.splits import FoldSettings
 from hugiml.nested_cv import steps
 from hugiml.nested_cv.catalogue import MODEL_IDS, catalogue_model
-from hugiml.nested_cv.fold_data import FoldData
+from hugiml.nested_cv.fold_data import prepared_split
 from hugiml.nested_cv.preprocessing import default_preprocessing
 
 COLUMNS = 20
@@ -47,8 +46,8 @@ def make_plan(rows: int) -> steps.FoldPlan:
 
 def write_inputs(folder: Path, model: str, rows: int) -> None:
     plan = make_plan(rows)
-    data = FoldData(plan, recipe_for(model), plan.folds[0].outer)
-    for name, value in ("protocol", plan), ("learner", (data.training_part(), data.y_train)):
+    rows = prepared_split(plan, recipe_for(model), plan.folds[0].outer, False).training.rows
+    for name, value in ("protocol", plan), ("learner", (rows.X, rows.y)):
         with (folder / name).open("wb") as file:
             pickle.dump(value, file, protocol=5)
 
@@ -64,7 +63,7 @@ def measure(path: Path, model: str) -> tuple[float, int]:
     if isinstance(given, steps.FoldPlan):
         steps.run_fold(given, recipe, 0)
     else:
-        recipe.estimator().set_params(**ParameterGrid(recipe.grid())[0]).fit(*given)
+        recipe.estimator().set_params(**recipe.candidates()[0]).fit(*given)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return time.process_time() - started, peak * (1 if sys.platform == "darwin" else 1024) - idle
 

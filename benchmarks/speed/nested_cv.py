@@ -69,7 +69,7 @@ def nested_grid_search(
 ) -> Iterator[tuple[float, dict]]:
     dataset = load_dataset(name)
     X, y = dataset.X, dataset.y.to_numpy()
-    grid = [{f"model__{key}": values for key, values in g.items()} for g in recipe.grid()]
+    grid = [{f"model__{key}": values for key, values in g.items()} for g in recipe.model.grids]
     outer, inner = (StratifiedKFold(n, shuffle=True, random_state=SEED) for n in (5, 3))
     for train, test in outer.split(X, y):
         pipeline = Pipeline([("prepare", recipe.transformer()), ("model", recipe.estimator())])

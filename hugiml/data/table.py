@@ -69,6 +69,8 @@ def dataset_fields(
     X, given_kinds = _features(
         table.typed(frame[name], name in kept) for name in frame if name not in unused
     )
+    if y.dtype == object and stored_kind(labels) == "number":  # fractions as classes
+        given_kinds[target] = "number"
     if X.empty:
         raise InputError(f"the table has no feature beside the target {target!r}")
     if dropped:

@@ -10,6 +10,9 @@ from hugiml.nested_cv.model import Model
 
 Grid = dict[str, list]
 
+# Early stopping sets the length of the wide searches' boosters.
+_STOPPING = {"n_estimators": 2000, "early_stopping_rounds": 50}
+
 
 def _hugiml(name: str, task: str, *, patterns_only: bool) -> Model:
     from hugiml.classifier import HUGIMLClassifier, grids
@@ -33,6 +36,85 @@ def _lightgbm(name: str, task: str, **size: list[int]) -> Model:
     estimator = (LGBMRegressor if task == "regression" else LGBMClassifier)(verbose=-1)
     grid = {**size, "learning_rate": [0.03, 0.1], "min_child_samples": [10, 20]}
     return Model(name, estimator, grid)
+
+
+def _xgboost_wide(name: str, task: str) -> Model:
+    from scipy.stats import loguniform, randint, uniform
+    from xgboost import XGBClassifier, XGBRegressor
+
+    space = {
+        "learning_rate": loguniform(0.01, 0.2),
+        "max_depth": randint(2, 11),
+        "min_child_weight": loguniform(0.01, 10),
+        "subsample": uniform(0.6, 0.4),
+        "colsample_bytree": uniform(0.4, 0.6),
+        "reg_alpha": loguniform(0.001, 3),
+        "reg_lambda": loguniform(0.01, 10),
+    }
+    return Model(
+        name, (XGBRegressor if task == "regression" else XGBClassifier)(**_STOPPING), space
+    )
+
+
+def _lightgbm_wide(name: str, task: str) -> Model:
+    from lightgbm import LGBMClassifier, LGBMRegressor
+    from scipy.stats import loguniform, uniform
+
+    space = {
+        "learning_rate": loguniform(0.01, 0.2),
+        "num_leaves": [4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128],
+        "min_child_samples": [2, 5, 10, 20, 40],
+        "subsample": uniform(0.6, 0.4),
+        "colsample_bytree": uniform(0.4, 0.6),
+        "reg_alpha": loguniform(0.001, 3),
+        "reg_lambda": loguniform(0.01, 10),
+        "extra_trees": [False, True],
+    }
+    kind = LGBMRegressor if task == "regression" else LGBMClassifier
+    return Model(name, kind(subsample_freq=1, verbose=-1, **_STOPPING), space)  # type: ignore[arg-type]
+
+
+def _catboost(name: str, task: str, *, tuned: bool) -> Model:
+    from catboost import CatBoostClassifier, CatBoostRegressor
+    from scipy.stats import loguniform, randint
+
+    kind = CatBoostRegressor if task == "regression" else CatBoostClassifier
+    if not tuned:
+        return Model(name, kind(), native=True)
+    space = {
+        "learning_rate": loguniform(0.03, 0.2),
+        "depth": randint(4, 9),
+        "l2_leaf_reg": loguniform(0.5, 10),
+        "random_strength": loguniform(0.1, 5),
+        "one_hot_max_size": [2, 10, 30],
+        "max_ctr_complexity": [1, 2],
+    }
+    return Model(name, kind(**_STOPPING), space, native=True)
+
+
+def _mlp(name: str, task: str) -> Model:
+    from scipy.stats import loguniform
+    from sklearn.compose import TransformedTargetRegressor
+    from sklearn.neural_network import MLPClassifier, MLPRegressor
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    # The epochs are tuned, since scikit-learn's own early stopping goes by accuracy on rows that
+    # it draws without regard to groups or time.
+    space = {
+        "hidden_layer_sizes": [(64,), (128,), (64, 64), (128, 128), (128, 64, 32)],
+        "alpha": loguniform(1e-4, 10),
+        "learning_rate_init": loguniform(1e-3, 1e-2),
+        "max_iter": [15, 30, 60, 120],
+    }
+    network, prefix = MLPClassifier(), "mlp__"
+    if task == "regression":
+        network = TransformedTargetRegressor(
+            MLPRegressor(), transformer=StandardScaler(), check_inverse=False
+        )
+        prefix += "regressor__"
+    pipeline = Pipeline([("scale", StandardScaler()), ("mlp", network)])
+    return Model(name, pipeline, {prefix + key: values for key, values in space.items()})
 
 
 def _random_forest(name: str, task: str, **size: list[int]) -> Model:
@@ -79,6 +161,20 @@ def _ebm(name: str, task: str) -> Model:
     return Model(name, kind(outer_bags=4, max_rounds=500, random_state=None), grid)
 
 
+def _ebm_default(name: str, task: str) -> Model:
+    from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
+
+    kind = ExplainableBoostingRegressor if task == "regression" else ExplainableBoostingClassifier
+    return Model(name, kind(random_state=None), native=True)
+
+
+def _figs(name: str, task: str) -> Model:
+    from imodels import FIGSClassifier, FIGSRegressor
+
+    estimator = FIGSRegressor() if task == "regression" else FIGSClassifier()
+    return Model(name, estimator, {"max_rules": [4, 8, 12, 20], "max_trees": [1, None]})
+
+
 def _rulefit(name: str, task: str) -> Model:
     from imodels import RuleFitClassifier, RuleFitRegressor
 
@@ -87,34 +183,41 @@ def _rulefit(name: str, task: str) -> Model:
     return Model(name, estimator, grid)
 
 
-class _Entry(NamedTuple):
+class _BuiltIn(NamedTuple):
     library: str
     cost: float
     build: Callable[[str, str], Model]
 
 
 _CATALOGUE = {
-    "hugiml": _Entry("hugiml", 0.5, partial(_hugiml, patterns_only=False)),
-    "hugiml-patterns": _Entry("hugiml", 0.5, partial(_hugiml, patterns_only=True)),
-    "xgboost": _Entry("xgboost", 2, partial(_xgboost, n_estimators=[100, 200], max_depth=[3, 4])),
-    "xgboost-budgeted": _Entry(
+    "hugiml": _BuiltIn("hugiml", 0.5, partial(_hugiml, patterns_only=False)),
+    "hugiml-patterns": _BuiltIn("hugiml", 0.5, partial(_hugiml, patterns_only=True)),
+    "xgboost": _BuiltIn("xgboost", 2, partial(_xgboost, n_estimators=[100, 200], max_depth=[3, 4])),
+    "xgboost-budgeted": _BuiltIn(
         "xgboost", 0.5, partial(_xgboost, n_estimators=[25, 50], max_depth=[1, 2])
     ),
-    "lightgbm": _Entry(
+    "lightgbm": _BuiltIn(
         "lightgbm", 3, partial(_lightgbm, n_estimators=[100, 200], num_leaves=[15, 31])
     ),
-    "lightgbm-budgeted": _Entry(
+    "lightgbm-budgeted": _BuiltIn(
         "lightgbm", 0.5, partial(_lightgbm, n_estimators=[25, 50], num_leaves=[2, 4])
     ),
-    "random-forest": _Entry(
+    "random-forest": _BuiltIn(
         "sklearn", 3.5, partial(_random_forest, n_estimators=[200, 400], max_depth=[4, 8])
     ),
-    "random-forest-budgeted": _Entry(
+    "random-forest-budgeted": _BuiltIn(
         "sklearn", 1, partial(_random_forest, n_estimators=[25, 50], max_leaf_nodes=[2, 4])
     ),
-    "logistic-regression": _Entry("sklearn", 0.3, _linear),
-    "ebm": _Entry("interpret", 20, _ebm),
-    "rulefit": _Entry("imodels", 30, _rulefit),
+    "logistic-regression": _BuiltIn("sklearn", 0.3, _linear),
+    "ebm": _BuiltIn("interpret", 20, _ebm),
+    "rulefit": _BuiltIn("imodels", 30, _rulefit),
+    "xgboost-wide": _BuiltIn("xgboost", 10, _xgboost_wide),
+    "lightgbm-wide": _BuiltIn("lightgbm", 10, _lightgbm_wide),
+    "catboost": _BuiltIn("catboost", 60, partial(_catboost, tuned=True)),
+    "catboost-default": _BuiltIn("catboost", 4, partial(_catboost, tuned=False)),
+    "mlp": _BuiltIn("sklearn", 20, _mlp),
+    "ebm-default": _BuiltIn("interpret", 20, _ebm_default),
+    "figs": _BuiltIn("imodels", 3, _figs),
 }
 _USUAL_COST = 3.0
 

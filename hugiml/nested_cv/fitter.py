@@ -2,41 +2,89 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
-from hugiml.nested_cv.metrics import Metric
+from hugiml.estimators import Estimator, final_step
+from hugiml.metrics import Classes, Method, Metric, output_of
+from hugiml.nested_cv import catboost_input, pipelines
+from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost, is_catboost
+from hugiml.nested_cv.early_stopping import validation_arguments
+from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart
+from hugiml.nested_cv.weights import fit_weighted
+
+E = TypeVar("E")  # the kind of estimator that a fitter is for
 
 
 @dataclass(frozen=True)
-class Split:
-    """One inner fold, already preprocessed."""
+class Scoring:
+    """A metric on one table. `classes` holds the user's own labels, and is None for regression."""
 
-    X_train: Any
-    y_train: Any
-    X_valid: Any
-    y_valid: Any
+    metric: Metric
+    classes: Classes | None
+
+    def method(self, model: object) -> Method:
+        return self.metric.method_of(model, self.classes)
+
+    def score(self, rows: Rows, output: np.ndarray) -> float:
+        return self.metric.score(rows.y, output, self.classes, rows.weights)
 
 
-class Fitter:
+def fit_model(estimator: Estimator, part: TrainingPart) -> None:
+    """A plain fit, in place, with the part's weights, validation rows and fit parameters."""
+    if part.stopping is not None or is_catboost(final_step(estimator)):
+        # These arguments depend on the columns that the last step gets.
+        while isinstance(estimator, Pipeline):
+            part = pipelines.fit_steps(estimator.steps[:-1], part)
+            name, estimator = estimator.steps[-1]
+            part = replace(part, fit_params=pipelines.parameters_of(name, part.fit_params))
+    ours: dict[str, object] = {}
+    if is_catboost(estimator):
+        ours = catboost_input.fit_arguments(estimator, part.rows.X, part.stopping, part.fit_params)
+    elif part.stopping is not None:
+        ours = validation_arguments(estimator, part.stopping)
+    fit_weighted(estimator, part.rows, ours | dict(part.fit_params))
+
+
+def model_output(
+    fitted: object,
+    method: Method,
+    X: Features,
+    classes: Classes | None,
+    meanings: np.ndarray | None,
+) -> np.ndarray:
+    """`output_of`, with CatBoost kept to its threads."""
+    if is_catboost(final_step(fitted)):
+        while isinstance(fitted, Pipeline):
+            X, fitted = pipelines.transformed(fitted.steps[:-1], X), fitted.steps[-1][1]
+        if type(fitted).__module__.startswith("catboost."):  # a subclass may take no keywords
+            fitted = ThreadBoundCatBoost(fitted)  # type: ignore[arg-type]
+    return output_of(fitted, method, X, classes, meanings)
+
+
+class Fitter(Generic[E]):
     """Fits candidates on one split. This is the general path; a shortcut is a subclass."""
 
     name = "general"
 
-    def __init__(self, split: Split, metric: Metric, classes: Any) -> None:
-        self.split = split
-        self.metric = metric
-        self.classes = classes
+    def __init__(self, split: PreparedSplit, scoring: Scoring) -> None:
+        self.training, self.test = split
+        self.train = self.training.rows
+        self.scoring, self.classes = scoring, scoring.classes
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
-        """What the metric would get on the validation rows from each candidate's plain fit."""
-        return [self._plain_response(candidate) for candidate in family]
+    def outputs(self, family: Sequence[E]) -> list[np.ndarray]:
+        """What the metric would get on the test rows from each candidate's plain fit."""
+        outputs = []
+        for candidate in family:
+            # Copies, because an estimator may write to its input.
+            fitted, part = deepcopy((candidate, self.training))
+            fit_model(fitted, part)  # type: ignore[arg-type]
+            outputs.append(self.output(fitted, deepcopy(self.test.X)))
+        return outputs
 
-    def _plain_response(self, candidate: Any) -> np.ndarray:
-        # Copies, because an estimator may write to its input.
-        fitted = clone(candidate)
-        fitted.fit(deepcopy(self.split.X_train), deepcopy(self.split.y_train))
-        return self.metric.response(fitted, deepcopy(self.split.X_valid), self.classes)
+    def output(self, fitted: object, X: Features) -> np.ndarray:
+        method = self.scoring.method(fitted)
+        return model_output(fitted, method, X, self.classes, self.training.meanings)

@@ -1,63 +1,123 @@
-"""The rows and labels of one split, in the form that a recipe's model takes them."""
+"""Bring a split's rows and labels into the form in which a recipe's model takes them."""
 
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import _safe_indexing
 
+from hugiml.data import Dataset
 from hugiml.data.partition import Partition
 from hugiml.estimators import is_a
+from hugiml.nested_cv import dtypes, pipelines
+from hugiml.nested_cv.catboost_input import is_catboost, with_missing_level
+from hugiml.nested_cv.early_stopping import VALIDATION_SHARE
 from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
 from hugiml.nested_cv.recipe import ModelRecipe
+from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart
 
 
-def classes_for(plan: FoldPlan, recipe: ModelRecipe) -> np.ndarray | None:
-    """The labels that `FoldData` uses, sorted."""
-    if plan.classes is not None and _needs_codes(recipe):
-        return np.arange(len(plan.classes))
-    return plan.classes
+class Preparation:
+    """The way from a dataset's columns to a model's input. Call `fit`, and then `transform`."""
 
-
-class FoldData:
-    """Call `training_part`, which fits the preprocessing, and then `test_part`."""
-
-    def __init__(self, plan: FoldPlan, recipe: ModelRecipe, partition: Partition) -> None:
-        self._table = plan.dataset.X
-        self._train, self._test = partition.train, partition.test
-        self._transformer = recipe.transformer()
-        self._levels: dict[Any, pd.Index] = {}
+    def __init__(self, dataset: Dataset, recipe: ModelRecipe) -> None:
+        transformer, parts = recipe.transformer(), recipe.parts
+        self._steps = [] if transformer is None else [("preprocessing", transformer)]
+        self._is_ours = type(transformer) is ImputeAndEncode
+        self._dtypes = recipe.wanted_dtypes(dataset)
+        self._levels: dict[str, pd.Index] = {}
         # XGBoost stops at a level that it has not seen, unless that level reads as missing.
-        self._hides_new_levels = any(getattr(p, "enable_categorical", 0) for p in recipe.parts())
-        y = plan.y
-        if plan.classes is not None and _needs_codes(recipe):
-            # The classes of this training part come first, so that their codes have no gap.
-            order = pd.Index(np.sort(pd.unique(y[self._train])))
-            y = order.union(plan.classes, sort=False).get_indexer(y)
-        self.y_train, self.y_test = y[self._train], y[self._test]
+        self._hides_new_levels = any(getattr(part, "enable_categorical", False) for part in parts)
+        self._fills_categories = any(map(is_catboost, parts))
 
-    def training_part(self) -> Any:
-        X = self._table.take(self._train)
-        # The table's category lists name levels from all its rows. Our encoder ignores them.
-        if type(self._transformer) is not ImputeAndEncode:
-            for name in X.select_dtypes("category"):
-                X[name] = X[name].cat.remove_unused_categories()
-                self._levels[name] = X[name].cat.categories
-        if self._transformer is None:
-            return X
-        if hasattr(self._transformer, "fit_transform"):
-            return self._transformer.fit_transform(X, self.y_train)
-        return self._transformer.fit(X, self.y_train).transform(X)
+    def fit(self, part: TrainingPart) -> TrainingPart:
+        """Learn from the part's rows, not from those held out to stop on, and transform both."""
+        X, stopping = part.rows.X, part.stopping
+        # The table's category lists name levels from all its rows. Our encoder ignores them, and
+        # a declared order is not learned from any row.
+        if not self._is_ours:
+            for name, cells in pd.DataFrame(X).select_dtypes("category").items():
+                if not cells.cat.ordered:
+                    self._levels[str(name)] = cells.cat.remove_unused_categories().cat.categories
+        part = replace(
+            part,
+            rows=part.rows._replace(X=self._typed(X)),
+            stopping=stopping and stopping._replace(X=self._typed(stopping.X)),
+        )
+        part = pipelines.fit_steps(self._steps, part)
+        return replace(
+            part,
+            rows=part.rows._replace(X=self._filled(part.rows.X)),
+            stopping=part.stopping and part.stopping._replace(X=self._filled(part.stopping.X)),
+        )
 
-    def test_part(self) -> Any:
-        X = self._table.take(self._test)
+    def transform(self, X: pd.DataFrame) -> Features:
+        return self._filled(pipelines.transformed(self._steps, self._typed(X)))
+
+    def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
+        changed = {name: dtypes.restored(X[name], dtype) for name, dtype in self._dtypes.items()}
         for name, levels in self._levels.items():
+            if name in changed:
+                continue
             if not self._hides_new_levels:
                 # New levels go last, so that the others keep the codes they were trained with.
                 levels = levels.union(X[name].cat.remove_unused_categories().cat.categories, False)
-            X[name] = X[name].cat.set_categories(levels)
-        return X if self._transformer is None else self._transformer.transform(X)
+            changed[name] = X[name].cat.set_categories(levels)
+        return _with_columns(X, changed)
+
+    def _filled(self, X: Features) -> Features:
+        if not (self._fills_categories and isinstance(X, pd.DataFrame)):
+            return X
+        categories = X.select_dtypes("category").items()
+        return _with_columns(X, {name: with_missing_level(cells) for name, cells in categories})
 
 
-def _needs_codes(recipe: ModelRecipe) -> bool:
-    return any(is_a(part, "xgboost.XGBClassifier") for part in recipe.parts())
+def training_part(
+    plan: FoldPlan, recipe: ModelRecipe, rows: np.ndarray, stops_early: bool
+) -> TrainingPart:
+    """These rows of the dataset, before any preprocessing."""
+    dataset, held_out, meanings = plan.dataset, None, None
+    labels = dataset.labels
+    if dataset.classes is not None and any(is_a(p, "xgboost.XGBClassifier") for p in recipe.parts):
+        # It takes only 0, 1, ... without a gap, so only this part's classes are numbered.
+        meanings = np.sort(pd.unique(labels[rows]))
+        labels = pd.Index(meanings).get_indexer(labels)
+    if stops_early:
+        # Where too few rows can be spared, it stops by the loss on its training rows.
+        rows, held_out = plan.splitter.holdout(rows, VALIDATION_SHARE, recipe.seed) or (rows, rows)
+    fit_params = {
+        name: _safe_indexing(value, rows) if _is_by_row(value, len(labels)) else value
+        for name, value in recipe.fit_params.items()
+    }
+    stopping = None if held_out is None else _rows(dataset, labels, held_out)
+    return TrainingPart(_rows(dataset, labels, rows), stopping, fit_params, meanings)
+
+
+def prepared_split(
+    plan: FoldPlan, recipe: ModelRecipe, partition: Partition, stops_early: bool
+) -> PreparedSplit:
+    preparation = Preparation(plan.dataset, recipe)
+    training = preparation.fit(training_part(plan, recipe, partition.train, stops_early))
+    test = _rows(plan.dataset, plan.dataset.labels, partition.test)
+    return PreparedSplit(training, test._replace(X=preparation.transform(test.X)))
+
+
+def _rows(dataset: Dataset, labels: np.ndarray, rows: np.ndarray) -> Rows:
+    weights = None if dataset.weights is None else dataset.weights.to_numpy(np.float64)[rows]
+    return Rows(dataset.X.take(rows), labels[rows], weights)
+
+
+def _is_by_row(value: object, n_rows: int) -> bool:
+    """`GridSearchCV`'s rule for the fit parameters that it splits."""
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return shape[:1] == (n_rows,)
+
+
+def _with_columns(X: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
+    if columns:
+        X = X.copy(deep=False)
+        for name, cells in columns.items():
+            X[name] = cells
+    return X

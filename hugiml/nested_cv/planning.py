@@ -12,7 +12,6 @@ from hugiml.data.partition import Partition
 from hugiml.data.split_checks import check_splits
 from hugiml.data.splits import FoldSettings, OuterFold, SplitKind, Splitter
 from hugiml.errors import InputError
-from hugiml.nested_cv.metrics import metric_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +46,6 @@ class FoldPlan:
     @property
     def n_inner(self) -> int:
         return max(len(fold.inner) for fold in self.folds)
-
-    @property
-    def metric(self) -> str:
-        return metric_for(self.dataset.task).name
 
     @cached_property
     def folds_hash(self) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hugiml.errors import InputError, unknown_name
 from hugiml.execution.jobs import Capacity, Step, Work
 from hugiml.nested_cv import catalogue, methods
-from hugiml.nested_cv.model import MAX_CANDIDATES, Model
+from hugiml.nested_cv.model import MAX_CANDIDATES, SEARCHES, Model
 from hugiml.options import Options, seconds_in
 from hugiml.protocol import Catalogue, Cost, Protocol
 from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, FoldRecord, Run, Settings
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 # The published protocol's, and a number of trials that is usual in the field.
 _DEFAULTS = {"outer_folds": 5, "inner_folds": 3, "repeats": 1, "seed": 42, "trials": 25}
-_SEARCHES = ("exact",)
 # Below these sizes an inner fold is over so soon that spreading the folds gains nothing.
 _LARGE_ROWS = 10_000
 _LARGE_CELLS = 250_000
@@ -67,8 +66,8 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
         numbers: dict = _DEFAULTS | given
         if not 1 <= numbers["trials"] <= MAX_CANDIDATES:
             raise InputError(f"--bench-trials must be from 1 to {MAX_CANDIDATES:,}")
-        if (search := options.search or "exact") not in _SEARCHES:
-            raise unknown_name("search", search, _SEARCHES)
+        if (search := options.search or "exact") not in SEARCHES:
+            raise unknown_name("search", search, SEARCHES)
         if options.timeout is not None:
             seconds_in("timeout", options.timeout)
         return Settings(**numbers, search=search, control=options.control, timeout=options.timeout)
@@ -97,7 +96,7 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
         return contestant
 
     def skip_reason(self, contestant: Model, dataset: Dataset, metric: Metric) -> str | None:
-        return contestant.skip_reason(dataset.task)
+        return contestant.skip_reason(dataset, metric)
 
     def default_preprocessing(self) -> object:
         from hugiml.nested_cv.preprocessing import default_preprocessing
@@ -154,7 +153,7 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
     def steps(self, plan: FoldPlan, recipe: ModelRecipe, fold: int, workers: int) -> list[Step]:
         from hugiml.nested_cv import steps
 
-        if workers == 1 or not recipe.searches:
+        if workers == 1 or not recipe.searches or recipe.races:
             return [Step((fold,), steps.run_fold, (fold,))]
         keys = tuple((fold, inner) for inner in range(plan.n_inner))
         searches = [Step(key, steps.search_inner_fold, key) for key in keys]

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from hugiml.estimators import final_step, is_a
 
 
-def inspection_units(fitted: Any) -> float | None:
+def inspection_units(fitted: BaseEstimator) -> float | None:
     """None for a kind of model that cannot be counted."""
     fitted = final_step(fitted)
     if hasattr(fitted, "inspection_units_"):
@@ -19,17 +19,17 @@ def inspection_units(fitted: Any) -> float | None:
     return None if units is None else float(units)
 
 
-def _total(members: Iterable[Any]) -> float | None:
+def _total(members: Iterable[BaseEstimator]) -> float | None:
     counts = [inspection_units(member) for member in members]
     return None if None in counts else sum(filter(None, counts))
 
 
-def _tree(fitted: Any) -> int:
+def _tree(fitted: BaseEstimator) -> int:
     tree = fitted.tree_
     return (tree.compute_node_depths()[tree.children_left < 0] - 1).sum()
 
 
-def _xgboost(fitted: Any) -> int:
+def _xgboost(fitted: BaseEstimator) -> int:
     if fitted.booster == "gblinear":
         return _linear(fitted)
     # The dump indents each node by its depth.
@@ -37,7 +37,7 @@ def _xgboost(fitted: Any) -> int:
     return sum(len(indent) for indent, value in leaves if float(value))
 
 
-def _lightgbm(fitted: Any) -> int:
+def _lightgbm(fitted: BaseEstimator) -> int:
     text = fitted.booster_.model_to_string()
     lines = (re.findall(f"^{key}=(.*)$", text, re.M) for key in _LIGHTGBM_KEYS)
     units = 0
@@ -50,20 +50,40 @@ def _lightgbm(fitted: Any) -> int:
     return units
 
 
-def _linear(fitted: Any) -> int:
+def _catboost(fitted: BaseEstimator) -> int | None:
+    if fitted.get_all_params()["grow_policy"] != "SymmetricTree":
+        return None
+    # Every leaf of a symmetric tree lies at the tree's depth.
+    leaves = fitted.get_tree_leaf_counts().astype(int)
+    counts = fitted.get_leaf_values().reshape(leaves.sum(), -1).any(axis=1)
+    return int(np.repeat(np.log2(leaves), leaves) @ counts)
+
+
+def _figs(fitted: BaseEstimator) -> int:
+    units, nodes = 0, [(root, 0) for root in fitted.trees_]
+    while nodes:
+        node, depth = nodes.pop()
+        if node.left is None:
+            units += depth
+        else:
+            nodes += [(node.left, depth + 1), (node.right, depth + 1)]
+    return units
+
+
+def _linear(fitted: BaseEstimator) -> int:
     return int((fitted.coef_ != 0).sum())
 
 
-def _rulefit(fitted: Any) -> int:
+def _rulefit(fitted: BaseEstimator) -> int:
     return fitted.complexity_
 
 
-def _ebm(fitted: Any) -> int:
+def _ebm(fitted: BaseEstimator) -> int:
     return sum(int(np.count_nonzero(scores)) for scores in fitted.term_scores_)
 
 
 _LIGHTGBM_KEYS = ("left_child", "right_child", "leaf_value")
-_COUNTERS: list[tuple[str, Callable[[Any], float | None]]] = [
+_COUNTERS: list[tuple[str, Callable[[BaseEstimator], float | None]]] = [
     ("sklearn.BaseDecisionTree", _tree),
     ("sklearn.BaseForest sklearn.OneVsRestClassifier", lambda fitted: _total(fitted.estimators_)),
     ("sklearn.BaseGradientBoosting", lambda fitted: _total(fitted.estimators_.flat)),
@@ -72,5 +92,7 @@ _COUNTERS: list[tuple[str, Callable[[Any], float | None]]] = [
     ("xgboost.XGBModel", _xgboost),
     ("lightgbm.LGBMModel", _lightgbm),
     ("interpret.ExplainableBoostingClassifier interpret.ExplainableBoostingRegressor", _ebm),
+    ("catboost.CatBoost", _catboost),
     ("imodels.RuleFit", _rulefit),
+    ("imodels.FIGS", _figs),
 ]

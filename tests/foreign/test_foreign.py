@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -93,7 +94,7 @@ def test_a_model_there_scores_as_it_does_here():
     ours, theirs = (steps.run_fold(plan, recipe, 1).record for recipe in recipes)
     assert (theirs.score, theirs.parameters) == (ours.score, ours.parameters)
     assert theirs.other_scores == ours.other_scores
-    assert "classifier" in there.skip_reason("regression")
+    assert "classifier" in there.skip_reason(replace(plan.dataset, task="regression"))
 
     before = identity_of(recipes[1].ingredients(), ())
     there.estimator.foreign.versions["scikit-learn"] = "another"

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from hugiml.data import Dataset
 from hugiml.data.splits import FoldSettings
@@ -33,13 +34,28 @@ def table():
 
 
 @pytest.fixture
-def run():
-    """Runs a model on a dataset's first `n` outer folds, or on all."""
+def recipe():
+    """Builds the recipe that a run with seed 42 would make for a dataset."""
 
-    def run(dataset, model, folds=None, n=None, preprocessing=None):
-        plan = steps.plan(dataset, folds or FoldSettings())
-        metric = metric_named("r2" if dataset.task == "regression" else "roc_auc")
-        recipe = steps.ModelRecipe(model, preprocessing or default_preprocessing(), 42, metric)
-        return [steps.run_fold(plan, recipe, fold).record for fold in range(n or plan.n_folds)]
+    def build(dataset, model, preprocessing=None, metric=None, **settings):
+        metric = metric or ("r2" if dataset.task == "regression" else "roc_auc")
+        metric = metric_named(metric) if isinstance(metric, str) else metric
+        preprocessing = default_preprocessing() if preprocessing is None else preprocessing
+        return steps.ModelRecipe(model, preprocessing, 42, metric, **settings)
+
+    return build
+
+
+@pytest.fixture
+def run(recipe):
+    """Runs a model on a dataset's first `n` outer folds, or on all, and gives their records."""
+
+    def run(dataset, model, folds=None, n=None, **settings):
+        plan, made = (
+            steps.plan(dataset, folds or FoldSettings()),
+            recipe(dataset, model, **settings),
+        )
+        with threadpool_limits(1):
+            return [steps.run_fold(plan, made, fold).record for fold in range(n or plan.n_folds)]
 
     return run

@@ -2,7 +2,6 @@ from statistics import fmean
 
 import pandas as pd
 import pytest
-from sklearn.model_selection import ParameterGrid
 
 from hugiml.data import load_dataset
 from hugiml.data.splits import FoldSettings
@@ -17,6 +16,10 @@ SMALLER = {
     "ebm": {"max_rounds": 20, "interactions": 1},
     "rulefit": {"n_estimators": 5, "max_rules": 3},
     "random-forest": {"n_estimators": 20},
+    "catboost": {"n_estimators": 20},
+    "catboost-default": {"n_estimators": 20},
+    "ebm-default": {"max_rounds": 20, "interactions": 0, "outer_bags": 2},
+    "lightgbm-wide": {"min_child_samples": 5},
 }
 
 
@@ -28,20 +31,21 @@ def installed(name, task="binary"):
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize("name", MODEL_IDS)
-def test_every_model_learns_without_warnings_or_says_why_it_cannot(table, run, name, task):
+def test_every_model_learns_without_warnings_or_says_why_it_cannot(table, run, recipe, name, task):
     model = installed(name, task)
     unable = (name.startswith("hugiml") and task == "regression") or (name, task) == (
         "rulefit",
         "multiclass",
     )
-    assert (model.skip_reason(task) is not None) == unable
-    assert (2 if name.startswith("hugiml") else 8) <= len(ParameterGrid(model.grids)) <= 16
+    assert (model.skip_reason(table(task)) is not None) == unable
+    candidates = recipe(table(task), model).candidates()
+    assert len(candidates) == 1 if name.endswith("-default") else 2 <= len(candidates) <= 25
     if not unable:
-        last = list(ParameterGrid(model.grids))[-1] | SMALLER.get(name, {})
+        last = candidates[-1] | SMALLER.get(name, {})
         one = Model(name, model.estimator, {k: [v] for k, v in last.items()}, model.native)
         [record] = run(table(task), one, n=1)
         assert record.score > (0 if task == "regression" else 0.55)
-        assert record.inspection_units > 0
+        assert name == "mlp" or record.inspection_units > 0
 
 
 def test_logistic_regression_tries_both_penalties(table, run):

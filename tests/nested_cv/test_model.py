@@ -4,13 +4,14 @@ import sys
 import numpy as np
 import pytest
 from scipy.stats import uniform
-from sklearn.ensemble import RandomForestClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from hugiml.errors import InputError
+from hugiml.metrics import metric_named
 from hugiml.nested_cv.model import Model
 from hugiml.nested_cv.steps import ModelRecipe
 
@@ -25,7 +26,7 @@ from hugiml.nested_cv.steps import ModelRecipe
         (("m", SVC(), {"gama": [1]}), "'gama'. Did you mean 'gamma'"),
         (("m", make_pipeline(SVC()), {"kernel": ["rbf"]}), "svc__kernel"),
         (("m", SVC(), {"C": 1}), "needs to be a list"),
-        (("m", SVC(), {"C": uniform()}), "needs to be a list"),
+        (("m", SVC(), {"C": uniform(), "gamma": 1}), "needs to be a list"),
         (("m", SVC(), {"C": []}), "non-empty"),
         (("m", SVC(), np.arange(3)), "a dictionary"),
         (("m", SVC(), {"C": range(1000), "gamma": range(1000)}), "1,000,000 candidates"),
@@ -50,13 +51,23 @@ def test_a_booster_takes_unlisted_parameters_but_not_typos():
         Model("m", estimator, {"n_estimator": [10]})
 
 
-def test_a_model_skips_the_tasks_of_the_other_kind():
+def test_a_model_skips_the_tasks_of_the_other_kind(table):
     classifier = Model("svm", make_pipeline(StandardScaler(), SVC()))
     assert (
-        classifier.skip_reason("regression") == "svm is a classifier, and this is a regression task"
+        classifier.skip_reason(table("regression"))
+        == "svm is a classifier, and this is a regression task"
     )
-    assert classifier.skip_reason("multiclass") is None
-    assert "regressor" in Model("ridge", Ridge()).skip_reason("binary")
+    assert classifier.skip_reason(table("multiclass")) is None
+    assert "regressor" in Model("ridge", Ridge()).skip_reason(table("binary"))
+
+
+def test_a_model_skips_a_metric_whose_output_it_lacks(table):
+    def reason(estimator, grid=None):
+        return Model("m", estimator, grid).skip_reason(table(), metric_named("log_loss"))
+
+    assert reason(make_pipeline(SVC())) == "m has no predict_proba, which log_loss needs"
+    assert reason(SGDClassifier(), {"loss": ["hinge", "log_loss"]}) is None
+    assert reason(StackingClassifier([("svm", SVC())])) is None  # once it is fitted
 
 
 def test_open_seeds_are_set_at_any_depth_and_explicit_ones_kept():
@@ -64,7 +75,7 @@ def test_open_seeds_are_set_at_any_depth_and_explicit_ones_kept():
     model = Model("m", VotingClassifier(members), {"open": [SVC(), SVC(random_state=2)]})
     recipe = ModelRecipe(model, make_pipeline(RandomForestClassifier(), StandardScaler()), 9)
     assert [member.random_state for _, member in recipe.estimator().estimators] == [9, 1]
-    assert [svm.random_state for svm in recipe.grid()[0]["open"]] == [9, 2]
+    assert [candidate["open"].random_state for candidate in recipe.candidates()] == [9, 2]
     assert recipe.transformer()[0].random_state == 9
     assert members[0][1].random_state is None
 
@@ -86,16 +97,12 @@ def test_preprocessing_must_be_a_transformer():
 
 def test_a_description_is_plain_and_has_no_addresses():
     grid = {"kernel": [lambda a, b: a @ b.T], "C": np.array([1.0, np.inf]), "coef0": [object()]}
-    record = ModelRecipe.describe(ModelRecipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3))
+    record = ModelRecipe(Model("m", SVC(degree=2), grid), StandardScaler(), 3).describe()
     assert record.estimator == "SVC(degree=2, random_state=3)"
     assert record.grid == [{"kernel": ["<lambda>"], "C": [1, "inf"], "coef0": ["<object object>"]}]
     assert record.preprocessing == "StandardScaler()"
-    assert (
-        ModelRecipe.describe(
-            ModelRecipe(Model("m", SVC(), native=True), StandardScaler(), 3)
-        ).preprocessing
-        == ""
-    )
+    native = ModelRecipe(Model("m", SVC(), native=True), StandardScaler(), 3)
+    assert native.describe().preprocessing == ""
 
 
 def test_listing_the_catalogue_loads_no_library():

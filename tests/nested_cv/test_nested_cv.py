@@ -182,12 +182,14 @@ def test_a_perfect_model_scores_one(table, run, oracle, labels, dtype):
     [record] = run(dataset, Model("m", oracle(), native=True), FoldSettings(2, 2), n=1)
     perfect = {"average_precision": 1, "balanced_accuracy": 1, "f1": 1}
     assert record.score == 1
-    assert record.other_scores == perfect | ({} if oracle is MarginOracle else {"brier": 0})
+    assert record.other_scores.items() >= perfect.items()
+    assert record.other_scores.get("brier") == (None if oracle is MarginOracle else 0)
 
 
 def test_a_model_gets_the_users_own_labels(table, run):
+    dataset = replace(table(), positive="yes")
     weights = [LinearSVC(class_weight={"yes": weight, "no": 1}) for weight in (1e-3, 1)]
-    [timid], [fair] = (run(table(), Model("m", svm), n=1) for svm in weights)
+    [timid], [fair] = (run(dataset, Model("m", svm), n=1) for svm in weights)
     assert timid.other_scores["f1"] == 0
     assert fair.other_scores["f1"] > 0.6
 

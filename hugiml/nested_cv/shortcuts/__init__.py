@@ -1,17 +1,17 @@
 """Which shortcuts belong to which estimator type."""
 
+import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
-from typing import Any
 
-from sklearn.pipeline import Pipeline
-
+from hugiml.estimators import is_a
 from hugiml.nested_cv.shortcuts.base import Shortcut
-from hugiml.nested_cv.shortcuts.self_check import is_exact_here
 
 _GINI = ("gini_forest.GiniForest", "gini_forest.FusedGiniForest")
+if platform.machine() in ("arm64", "aarch64"):  # the likelier variant first
+    _GINI = _GINI[::-1]
 _FOREST = ("forests.DirectForest", "ensembles.WarmStart")
 
 # Best first. By name, so that a library is imported only where its estimator is searched.
@@ -22,20 +22,22 @@ _SHORTCUTS = {
     "sklearn.ensemble.ExtraTreesRegressor": _FOREST,
     "sklearn.ensemble.GradientBoostingClassifier": ("ensembles.WarmStart",),
     "sklearn.ensemble.GradientBoostingRegressor": ("ensembles.WarmStart",),
-    "sklearn.linear_model.LogisticRegression": ("logistic.Liblinear",),
-    "xgboost.XGBClassifier": ("xgboost.XGBoost",),
-    "xgboost.XGBRegressor": ("xgboost.XGBoost",),
-    "lightgbm.LGBMClassifier": ("lightgbm.LightGBM",),
-    "lightgbm.LGBMRegressor": ("lightgbm.LightGBM",),
-    "interpret.glassbox.ExplainableBoostingClassifier": ("ebm.Ebm",),
-    "interpret.glassbox.ExplainableBoostingRegressor": ("ebm.Ebm",),
-    "imodels.RuleFitClassifier": ("rulefit.RuleFit",),
-    "imodels.RuleFitRegressor": ("rulefit.RuleFit",),
+    "sklearn.linear_model.LogisticRegression": ("logistic.DirectLiblinear",),
+    "xgboost.XGBClassifier": ("xgboost.SharedXGBoost",),
+    "xgboost.XGBRegressor": ("xgboost.SharedXGBoost",),
+    "lightgbm.LGBMClassifier": ("lightgbm.SharedLightGBM",),
+    "lightgbm.LGBMRegressor": ("lightgbm.SharedLightGBM",),
+    "catboost.CatBoostClassifier": ("catboost.SharedCatBoost",),
+    "catboost.CatBoostRegressor": ("catboost.SharedCatBoost",),
+    "interpret.glassbox.ExplainableBoostingClassifier": ("ebm.SharedEbm",),
+    "interpret.glassbox.ExplainableBoostingRegressor": ("ebm.SharedEbm",),
+    "imodels.RuleFitClassifier": ("rulefit.SharedRuleFit",),
+    "imodels.RuleFitRegressor": ("rulefit.SharedRuleFit",),
     "hugiml.classifier.HUGIMLClassifier": ("hugiml.Together",),
 }
 
 
-def shortcuts_for(estimator: Any) -> list[type[Shortcut]]:
+def shortcuts_for(estimator: object) -> list[type[Shortcut]]:
     """Those of exactly this type: a subclass may fit in any way."""
     for path, shortcuts in _SHORTCUTS.items():
         module, _, name = path.rpartition(".")
@@ -46,15 +48,10 @@ def shortcuts_for(estimator: Any) -> list[type[Shortcut]]:
     return []
 
 
-def warm_up(estimator: Any) -> None:
-    """Do the imports, self-checks and compilation that this estimator's search needs."""
-    parts = [estimator, *estimator.get_params(deep=True).values()]
-    classifier = sys.modules.get("hugiml.classifier")
-    if classifier and any(isinstance(part, classifier.HUGIMLClassifier) for part in parts):
-        _once(classifier.warm_up)
-    final = estimator.steps[-1][1] if type(estimator) is Pipeline else estimator
-    for shortcut in shortcuts_for(final):
-        is_exact_here(shortcut, type(final))
+def compile_classifier(parts: Iterable[object]) -> None:
+    """Compile HUGIML's kernels if it is among these estimators."""
+    if any(is_a(part, "hugiml.HUGIMLClassifier", "hugiml.HUGIMLRegressor") for part in parts):
+        _once(import_module("hugiml.classifier").warm_up)
 
 
 @cache

@@ -5,19 +5,19 @@ arguments. Those are equal for the main effects whatever the number of interacti
 throughout where two values of `max_bins` give the same bins.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import joblib
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from hugiml.nested_cv.shortcuts import private
-from hugiml.nested_cv.shortcuts.base import Shortcut, one_of, passed_on, whole
+from hugiml.nested_cv.shortcuts.base import FamilyKey, Shortcut, one_of, passed_on, whole
 
 
-class Ebm(Shortcut):
+class SharedEbm(Shortcut[BaseEstimator]):
     name = "shared-ebm"
     shared_over = ()  # what is shared outlasts a family, and small families are dropped sooner
     allowed: ClassVar = {
@@ -41,20 +41,19 @@ class Ebm(Shortcut):
     }
 
     @classmethod
-    def family(cls, candidate: Any) -> tuple | None:
-        # Other processes would not see what this one has already boosted.
-        return super().family(candidate) if candidate.n_jobs in (1, None) else None
+    def family(cls, candidate: BaseEstimator) -> FamilyKey | None:
+        if candidate.n_jobs not in (1, None):  # other processes would not see what this one boosted
+            return cls.step_aside("n_jobs", candidate.n_jobs)
+        return super().family(candidate)
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
+    def outputs(self, family: Sequence[BaseEstimator]) -> list[np.ndarray]:
         ebm = clone(family[0])
-        private.fit_ebm(ebm, self.split.X_train, self.split.y_train, self._remembering)
-        return [self.metric.response(ebm, self.split.X_valid, self.classes)] * len(family)
+        private.fit_ebm(ebm, self.train, self._remembering)
+        return [self.output(ebm, self.test.X)] * len(family)
 
-    def _remembering(self, boost: Callable[..., Any]) -> Callable[..., Any]:
-        def boost_once(**arguments: Any) -> Any:
+    def _remembering(self, boost: private.BoostBag) -> private.BoostBag:
+        def boost_once(**arguments: object) -> object:
             key = joblib.hash(arguments, hash_name="sha1")
-            if key not in self.memo:
-                self.memo[key] = deepcopy(boost(**arguments))
-            return deepcopy(self.memo[key])
+            return deepcopy(self.remembered(key, lambda: deepcopy(boost(**arguments))))
 
         return boost_once

@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.ensemble import BaseEnsemble
 
+from hugiml.nested_cv.fitter import fit_model
 from hugiml.nested_cv.shortcuts.base import Shortcut, passed_on, whole
 
 
-class WarmStart(Shortcut):
+class WarmStart(Shortcut[BaseEnsemble]):
     name = "warm-start"
     needs_seed = True
     allowed: ClassVar = {
@@ -25,17 +27,16 @@ class WarmStart(Shortcut):
     }
     check_grid: ClassVar = {"n_estimators": [2, 4], "max_features": [0.5], "random_state": [0]}
 
-    def suits(self, candidate: Any) -> bool:
+    def suits(self, candidate: BaseEnsemble) -> bool:
         return True  # the estimator itself reads the data
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
+    def outputs(self, family: Sequence[BaseEnsemble]) -> list[np.ndarray]:
         ensemble = clone(family[0]).set_params(warm_start=True)
         by_size = {}
         for size in sorted({member.n_estimators for member in family}):
             with warnings.catch_warnings():
                 # That warning is about data that change between the fits.
                 warnings.filterwarnings("ignore", "class_weight presets")
-                ensemble.set_params(n_estimators=size)
-                ensemble.fit(self.split.X_train, self.split.y_train)
-            by_size[size] = self.metric.response(ensemble, self.split.X_valid, self.classes)
+                fit_model(ensemble.set_params(n_estimators=size), self.training)
+            by_size[size] = self.output(ensemble, self.test.X)
         return [by_size[member.n_estimators] for member in family]

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from sklearn.ensemble import BaseEnsemble
 
 from hugiml.nested_cv.shortcuts import private
 from hugiml.nested_cv.shortcuts.base import Shortcut, is_number, key_of, one_of, whole
@@ -12,7 +13,7 @@ from hugiml.nested_cv.shortcuts.base import Shortcut, is_number, key_of, one_of,
 SEED_BOUND = np.iinfo(np.int32).max
 
 
-class DirectForest(Shortcut):
+class DirectForest(Shortcut[BaseEnsemble]):
     """Calls scikit-learn's tree builder. A smaller forest is the start of a larger one."""
 
     name = "direct-forest"
@@ -40,11 +41,11 @@ class DirectForest(Shortcut):
         "random_state": [0],
     }
 
-    def suits(self, candidate: Any) -> bool:
+    def suits(self, candidate: BaseEnsemble) -> bool:
         # A float64 too large for a float32 is an error, which the general path reports.
         return super().suits(candidate) and self._fits_float32
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
+    def outputs(self, family: Sequence[BaseEnsemble]) -> list[np.ndarray]:
         forest = family[0]
         n_features = _feature_count(forest.max_features, self.X_train.shape[1])
         key = (
@@ -52,52 +53,60 @@ class DirectForest(Shortcut):
             n_features,
             key_of(forest.get_params(), ("n_estimators", "max_features")),
         )
-        known = self.memo.setdefault(key, {})
+        known: dict[int, np.ndarray] = self.remembered(key, dict)
         if sizes := sorted({member.n_estimators for member in family} - set(known)):
             for size, total in zip(sizes, self.totals(forest, n_features, sizes), strict=True):
-                known[size] = self.as_response(total / size)
+                known[size] = self.from_probabilities(total / size, forest)
         return [known[member.n_estimators] for member in family]
 
-    def totals(self, forest: Any, n_features: int, sizes: list[int]) -> Iterator[np.ndarray]:
+    def totals(
+        self, forest: BaseEnsemble, n_features: int, sizes: list[int]
+    ) -> Iterator[np.ndarray]:
         """For each size, in rising order, the sum of that many trees' predictions."""
-        n_classes = None if self.classes is None else len(self.classes)
-        grow = private.tree_grower(forest, n_features, self.X_train, self.target, n_classes)
-        total: Any = 0.0
-        draws = tree_draws(forest.random_state, sizes[-1], len(self.X_train), forest.bootstrap)
+        grow = private.tree_grower(forest, n_features, self.X_train, self.target, self.n_classes)
+        total = np.zeros(1)
+        draws = tree_draws(
+            forest.random_state, sizes[-1], len(self.X_train), forest.bootstrap, self.train.weights
+        )
         for size, (weights, random) in enumerate(draws, start=1):
-            values = grow(weights, random).predict(self.X_valid)
-            total = total + (values if n_classes else values[:, 0])
+            values = grow(weights, random).predict(self.X_test)
+            total = total + (values if self.n_classes else values[:, 0])
             if size in sizes:
                 yield total
 
     @cached_property
     def X_train(self) -> np.ndarray:
-        return np.require(self.split.X_train, np.float32, ["C", "W"])
+        return np.require(self.train.X, np.float32, ["C", "W"])
 
     @cached_property
-    def X_valid(self) -> np.ndarray:
-        return np.require(self.split.X_valid, np.float32, ["C", "W"])
+    def X_test(self) -> np.ndarray:
+        return np.require(self.test.X, np.float32, ["C", "W"])
 
     @cached_property
     def _fits_float32(self) -> bool:
-        return bool(np.isfinite(self.X_train).all() and np.isfinite(self.X_valid).all())
+        return bool(np.isfinite(self.X_train).all() and np.isfinite(self.X_test).all())
 
 
 def tree_draws(
-    seed: int, n_trees: int, n_rows: int, bootstrap: bool
+    seed: int, n_trees: int, n_rows: int, bootstrap: bool, sample_weights: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.random.RandomState]]:
     """For each tree, how often it draws each row, and the generator that its splitter gets."""
     random = np.random.RandomState(seed)
-    weights = np.ones(n_rows, dtype=np.intp)
+    weights = np.ones(n_rows, dtype=np.intp) if sample_weights is None else sample_weights
+    chances = None if sample_weights is None else sample_weights / sample_weights.sum()
     for tree_seed in random.randint(SEED_BOUND, size=n_trees):
         if bootstrap:
             random.seed(tree_seed)  # far cheaper than a new generator
-            weights = np.bincount(random.randint(0, n_rows, n_rows), minlength=n_rows)
+            if chances is None:
+                drawn = random.randint(0, n_rows, n_rows)
+            else:  # as from scikit-learn 1.8; with earlier ones, the self-check fails
+                drawn = random.choice(n_rows, n_rows, p=chances)
+            weights = np.bincount(drawn, minlength=n_rows)
         random.seed(tree_seed)
         yield weights, random
 
 
-def _feature_count(max_features: Any, n_columns: int) -> int:
+def _feature_count(max_features: str | float | None, n_columns: int) -> int:
     if max_features is None:
         return n_columns
     if isinstance(max_features, str):

@@ -5,10 +5,12 @@ enough to draw the same features and to round the impurities in the same way.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import boolean, extending, njit
+from llvmlite.ir import IRBuilder
+from numba import boolean, extending, njit, types
+from numba.core.base import BaseContext
 
 EPSILON = np.finfo(np.float64).eps
 ONE_ROW = 2**32  # a tally counts rows in its high half and their weight in its low half
@@ -16,17 +18,17 @@ ONE_ROW = 2**32  # a tally counts rows in its high half and their weight in its 
 # No fast-math anywhere: it would round differently.
 inlined = njit(inline="always", error_model="numpy")
 helper = njit(error_model="numpy")
-intrinsic: Any = extending.intrinsic
+intrinsic: Callable[..., Callable[..., int]] = extending.intrinsic
 
 
-def cached(function: Callable[..., Any]) -> Callable[..., Any]:
+def cached(function: Callable[..., None]) -> Callable[..., None]:
     try:
         return njit(cache=True, nogil=True)(function)
     except RuntimeError:  # no cache folder is writable
         return njit(nogil=True)(function)
 
 
-class Columns(NamedTuple):
+class RankedColumns(NamedTuple):
     values: np.ndarray  # row × feature
     ranks: np.ndarray  # feature × row: the place of the row's value in `levels`
     levels: np.ndarray  # feature × rank: the distinct values, rising
@@ -35,7 +37,7 @@ class Columns(NamedTuple):
     tie_width: np.float32  # no cut falls between values this close
 
 
-class Limits(NamedTuple):
+class TreeLimits(NamedTuple):
     depth: int
     leaf_rows: int
     split_rows: int
@@ -55,7 +57,7 @@ class Scratch(NamedTuple):
     random: np.ndarray  # one xorshift state
 
 
-def scratch_for(columns: Columns, n_valid: int, n_classes: int) -> Scratch:
+def scratch_for(columns: RankedColumns, n_valid: int, n_classes: int) -> Scratch:
     n_features, n_rows = columns.ranks.shape
     return Scratch(
         train=np.zeros(n_rows, np.uint32),
@@ -72,29 +74,33 @@ def scratch_for(columns: Columns, n_valid: int, n_classes: int) -> Scratch:
 
 @cached
 def add_trees(
-    columns: Columns,
-    limits: Limits,
+    columns: RankedColumns,
+    limits: TreeLimits,
     scratch: Scratch,
     weights: np.ndarray,
     seeds: np.ndarray,
-    X_valid: np.ndarray,
+    X_test: np.ndarray,
     total: np.ndarray,
 ) -> None:
-    """Grow a tree for each row of `weights` and add its class probabilities to `total`."""
+    """Grow a tree for each row of `weights` and add its class probabilities to `total`.
+
+    `weights` is (trees, training rows), `seeds` (trees,), `X_test` (test rows, features) and
+    `total` (test rows, classes).
+    """
     for tree in range(len(seeds)):
         scratch.random[0] = max(seeds[tree], 1)
         for feature in range(len(scratch.features)):
             scratch.features[feature] = feature
-        _add_tree(columns, limits, weights[tree], scratch, X_valid, total)
+        _add_tree(columns, limits, weights[tree], scratch, X_test, total)
 
 
 @helper
 def _add_tree(
-    columns: Columns,
-    limits: Limits,
+    columns: RankedColumns,
+    limits: TreeLimits,
     weights: np.ndarray,
     scratch: Scratch,
-    X_valid: np.ndarray,
+    X_test: np.ndarray,
     total: np.ndarray,
 ) -> None:
     """The validation rows go down the tree as it grows, so the tree itself is never stored."""
@@ -128,15 +134,15 @@ def _add_tree(
                     total[row, label] += node[label] / weight
             continue
         cut = start + _partition(rows, columns.values[:, feature], threshold)
-        valid_cut = valid_start + _partition(arrivals, X_valid[:, feature], threshold)
+        valid_cut = valid_start + _partition(arrivals, X_test[:, feature], threshold)
         pending.append((cut, stop, valid_cut, valid_stop, depth + 1, n_constant))
         pending.append((start, cut, valid_start, valid_cut, depth + 1, n_constant))
 
 
 @helper
 def _best_split(
-    columns: Columns,
-    limits: Limits,
+    columns: RankedColumns,
+    limits: TreeLimits,
     weights: np.ndarray,
     rows: np.ndarray,
     n_inherited: int,
@@ -179,13 +185,13 @@ def _best_split(
 
 @inlined
 def _best_cut(
-    columns: Columns,
+    columns: RankedColumns,
     feature: int,
     weights: np.ndarray,
     rows: np.ndarray,
-    limits: Limits,
+    limits: TreeLimits,
     scratch: Scratch,
-) -> tuple[Any, float, float, float]:
+) -> tuple[np.bool_, float, float, float]:
     """Whether the feature varies in the node, and its first best cut: merit, threshold, gain."""
     ranks, labels = columns.ranks, columns.labels
     tally, occupied, node, left = scratch.tally, scratch.occupied, scratch.node, scratch.left
@@ -279,13 +285,17 @@ def _next_random(state: np.ndarray) -> int:
 
 
 @intrinsic
-def _trailing_zeros(_typing_context: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _trailing_zeros(_typing_context: object, bits: types.Integer) -> object:
+    def generate(
+        context: BaseContext, builder: IRBuilder, _signature: object, arguments: tuple
+    ) -> object:
         return builder.cttz(arguments[0], context.get_constant(boolean, True))
 
     return bits(bits), generate
 
 
 @intrinsic
-def _fused_multiply_add(_typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _fused_multiply_add(
+    _typing_context: object, a: types.Float, b: types.Float, c: types.Float
+) -> object:
     return a(a, b, c), lambda _context, builder, _signature, arguments: builder.fma(*arguments)

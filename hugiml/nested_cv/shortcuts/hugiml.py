@@ -1,26 +1,25 @@
 """HUGIML's candidates, fitted together so that they share their bins and their mining."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from hugiml.classifier import fit_together
-from hugiml.nested_cv.shortcuts.base import Shortcut
+from hugiml.nested_cv.shortcuts.base import FamilyKey, Shortcut
 
 
-class Together(Shortcut):
+class Together(Shortcut[BaseEstimator]):
+    # It has no `check_grid`: it ships with the classifier, so no other version can be installed.
     name = "shared-hugiml"
-    check_tasks = ()  # it ships with the classifier, so no other version can be installed
 
     @classmethod
-    def family(cls, candidate: Any) -> tuple | None:
+    def family(cls, candidate: BaseEstimator) -> FamilyKey | None:
         return (type(candidate),)
 
-    def suits(self, candidate: Any) -> bool:
+    def suits(self, candidate: BaseEstimator) -> bool:
         return True  # the classifier itself reads the data
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
-        fitted = fit_together(list(map(clone, family)), self.split.X_train, self.split.y_train)
-        return [self.metric.response(model, self.split.X_valid, self.classes) for model in fitted]
+    def outputs(self, family: Sequence[BaseEstimator]) -> list[np.ndarray]:
+        fitted = fit_together(list(map(clone, family)), *self.train)
+        return [self.output(model, self.test.X) for model in fitted]

@@ -1,16 +1,31 @@
 """Every use of another library's private API. The self-check guards each of them."""
 
+from __future__ import annotations
+
+import ctypes
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
+
+from hugiml.nested_cv.rows import Rows
+
+if TYPE_CHECKING:
+    from imodels.rule_set.rule_fit import RuleFit
+    from imodels.util.rule import Rule
+    from sklearn.ensemble._forest import BaseForest
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.tree._tree import Tree
+    from xgboost import Booster, DMatrix
+
+BoostBag = Callable[..., object]  # interpret's function that boosts one bag of an EBM
 
 
 def tree_grower(
-    forest: Any, n_features: int, X: np.ndarray, y: np.ndarray, n_classes: int | None
-) -> Callable[[np.ndarray, np.random.RandomState], Any]:
+    forest: BaseForest, n_features: int, X: np.ndarray, y: np.ndarray, n_classes: int
+) -> Callable[[np.ndarray, np.random.RandomState], Tree]:
     """A function from row weights and a generator to one of this forest's low-level trees."""
     from sklearn.tree import _classes, _tree
 
@@ -25,7 +40,7 @@ def tree_grower(
     depth = forest.max_depth or np.iinfo(np.int32).max
     limits = max(forest.min_samples_split, 2 * leaf_rows), leaf_rows, 0.0, depth
 
-    def grow(weights: np.ndarray, random: np.random.RandomState) -> Any:
+    def grow(weights: np.ndarray, random: np.random.RandomState) -> Tree:
         splitter = make_splitter(criterion, n_features, leaf_rows, 0.0, random, None)
         if forest.max_leaf_nodes is None:
             builder = _tree.DepthFirstTreeBuilder(splitter, *limits, 0.0)
@@ -39,49 +54,60 @@ def tree_grower(
 
 
 def fit_liblinear(
-    model: Any, penalty: str, X: np.ndarray, y: np.ndarray, class_weights: np.ndarray
+    model: LogisticRegression, penalty: str, rows: Rows, class_weights: np.ndarray
 ) -> np.ndarray:
     """One row: a two-class logistic regression's weights, and then its intercept."""
     from sklearn.svm import _base, _liblinear
 
     solver = _base._get_liblinear_solver_type("ovr", penalty, "logistic_regression", False)
     seed = np.random.RandomState(model.random_state).randint(np.iinfo(np.int32).max)
-    data = np.ascontiguousarray(X), y.astype(np.float64), False  # not sparse
+    data = np.ascontiguousarray(rows.X), rows.y.astype(np.float64), False  # not sparse
     settings = solver, model.tol, model.intercept_scaling, model.C, class_weights, model.max_iter
     _liblinear.set_verbosity_wrap(0)
-    weights, _ = _liblinear.train_wrap(*data, *settings, seed, 0.1, np.ones(len(y)))
+    weights, _ = _liblinear.train_wrap(*data, *settings, seed, 0.1, rows.weights)
     return weights
 
 
-def boost_xgboost(booster: Any, matrix: Any, n_rounds: int) -> None:
-    """`Booster.update` for each round, without comparing the feature names every time."""
+def update_xgboost(booster: Booster, matrix: DMatrix, index: int) -> None:
+    """`Booster.update`, without comparing the feature names in every round."""
     from xgboost.core import _LIB, _check_call
 
-    for iteration in range(n_rounds):
-        _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, iteration, matrix.handle))
+    _check_call(_LIB.XGBoosterUpdateOneIter(booster.handle, index, matrix.handle))
 
 
-def fit_ebm(ebm: Any, X: Any, y: Any, wrap_boost: Callable[[Any], Any]) -> None:
+def evaluate_xgboost(booster: Booster, matrix: DMatrix, index: int) -> float:
+    """The number in what `Booster.eval` says, likewise."""
+    from xgboost.core import _LIB, _check_call
+
+    matrices, names = (ctypes.c_void_p * 1)(matrix.handle), (ctypes.c_char_p * 1)(b"stopping")
+    count, text = ctypes.c_uint64(1), ctypes.c_char_p()
+    _check_call(
+        _LIB.XGBoosterEvalOneIter(booster.handle, index, matrices, names, count, ctypes.byref(text))
+    )
+    return float((text.value or b"").rpartition(b":")[2])
+
+
+def fit_ebm(ebm: BaseEstimator, rows: Rows, wrap_boost: Callable[[BoostBag], BoostBag]) -> None:
     """The EBM's own `fit`, with a wrapper around the function that boosts one bag."""
     from interpret.glassbox._ebm import _boost, _ebm
 
-    _with_globals(_ebm.EBMModel.fit, boost=wrap_boost(_boost.boost))(ebm, X, y)
+    _with_globals(_ebm.EBMModel.fit, boost=wrap_boost(_boost.boost))(ebm, *rows)
 
 
-def _with_globals(function: Any, **replacements: Any) -> Any:
+def _with_globals(function: FunctionType, **replacements: object) -> FunctionType:
     """A copy that sees other globals. Patching the module would reach other threads' fits."""
     return FunctionType(
         function.__code__, function.__globals__ | replacements, argdefs=function.__defaults__
     )
 
 
-def rulefit_rules(rulefit: Any, X: np.ndarray, y: np.ndarray) -> list[str]:
+def rulefit_rules(rulefit: RuleFit, X: np.ndarray, y: np.ndarray) -> list[str]:
     """The rules of the trees that this RuleFit would grow, over columns named X_0, X_1..."""
     rulefit.feature_placeholders = np.array([f"X_{index}" for index in range(X.shape[1])])
     return rulefit._extract_rules(X, y)
 
 
-def rulefit_scaler(rulefit: Any, X: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def rulefit_scaler(rulefit: RuleFit, X: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     """The function from a table to this RuleFit's linear terms."""
     from imodels.util.transforms import FriedScale, Winsorizer
 
@@ -92,8 +118,8 @@ def rulefit_scaler(rulefit: Any, X: np.ndarray) -> Callable[[np.ndarray], np.nda
 
 
 def rulefit_weights(
-    rulefit: Any, terms: np.ndarray, y: np.ndarray, rules: list[str], penalty: float
-) -> tuple[list[Any], list[float], Any]:
+    rulefit: RuleFit, terms: np.ndarray, y: np.ndarray, rules: list[str], penalty: float
+) -> tuple[list[Rule], list[float], float]:
     """The rules that are left at this penalty, the weights of the terms, and the intercept."""
     from imodels.util.score import score_linear
 

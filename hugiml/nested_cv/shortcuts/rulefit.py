@@ -6,22 +6,24 @@ so they are not computed here; the self-check would notice a release in which th
 """
 
 import operator
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
+from imodels.rule_set.rule_fit import RuleFit
+from imodels.util.rule import Rule
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.linear_model import Lasso, LogisticRegression
 
+from hugiml.nested_cv.rulefit_folds import RULEFIT_FOLDS
 from hugiml.nested_cv.shortcuts import private
 from hugiml.nested_cv.shortcuts.base import Shortcut, one_of, passed_on, whole
 
 _COMPARISONS = {"<=": operator.le, ">": operator.gt}
-_CV_FOLDS = 5
 
 
-class RuleFit(Shortcut):
+class SharedRuleFit(Shortcut[RuleFit]):
     name = "shared-rulefit"
     needs_seed = True
     shared_over = ("max_rules",)
@@ -33,18 +35,19 @@ class RuleFit(Shortcut):
             "exp_rand_tree_size lin_trim_quantile memory_par n_estimators sample_fract tree_size"
         ),
     }
-    check_tasks = ("binary", "regression")
+    tasks = ("binary", "regression")
+    takes_weights = False
     check_grid: ClassVar = {"n_estimators": [10], "max_rules": [35], "random_state": [0]}
 
-    def suits(self, candidate: Any) -> bool:
+    def suits(self, candidate: RuleFit) -> bool:
         if not super().suits(candidate):
             return False
         # Where RuleFit's cross-validation breaks down, it does affect the outcome.
         rows = [len(self.target)] if self.classes is None else np.bincount(self.target)
-        return len(rows) <= 2 and (not candidate.cv or min(rows) >= _CV_FOLDS)
+        return not candidate.cv or min(rows) >= RULEFIT_FOLDS
 
-    def responses(self, family: Sequence[Any]) -> list[np.ndarray]:
-        model, X, y = clone(family[0]), self.split.X_train, self.target.astype(float)
+    def outputs(self, family: Sequence[RuleFit]) -> list[np.ndarray]:
+        model, X, y = clone(family[0]), self.train.X, self.target.astype(float)
         rules = private.rulefit_rules(model, X, y)
         scale = private.rulefit_scaler(model, X)
         terms = np.zeros((len(X), X.shape[1] + len(rules)))
@@ -52,11 +55,11 @@ class RuleFit(Shortcut):
         for column, rule in enumerate(rules, start=X.shape[1]):
             terms[:, column] = _holds(rule, X)
         limits = {member.max_rules for member in family}
-        responses = {}
+        outputs = {}
         for limit, penalty in self._penalties(terms, y, limits, model.random_state):
             fitted = private.rulefit_weights(model, terms, y, rules, penalty)
-            responses[limit] = self._response(scale, *fitted)
-        return [responses[member.max_rules] for member in family]
+            outputs[limit] = self.from_probabilities(self._predicted(scale, *fitted), model)
+        return [outputs[member.max_rules] for member in family]
 
     def _penalties(
         self, terms: np.ndarray, y: np.ndarray, limits: set[int], seed: int
@@ -83,22 +86,28 @@ class RuleFit(Shortcut):
             if not waiting:
                 return
 
-    def _linear_model(self, penalty: float, seed: int) -> Any:
+    def _linear_model(self, penalty: float, seed: int) -> Lasso | LogisticRegression:
         if self.classes is None:
             return Lasso(alpha=penalty, max_iter=2000, random_state=seed)
         return LogisticRegression(
             penalty="l1", C=1 / penalty, solver="liblinear", random_state=seed
         )
 
-    def _response(self, scale: Any, rules: list[Any], weights: list[float], intercept: Any) -> Any:
-        X = self.split.X_valid
+    def _predicted(
+        self,
+        scale: Callable[[np.ndarray], np.ndarray],
+        rules: list[Rule],
+        weights: list[float],
+        intercept: float,
+    ) -> np.ndarray:
+        X = self.test.X
         output = np.zeros(len(X))
         for rule in rules:
             output[_holds(str(rule), X)] += rule.args[0]
         output = output + scale(X) @ weights[: X.shape[1]] + intercept
         if self.classes is None:
             return output
-        return softmax(np.vstack([1 - output, output]).T, axis=1)[:, 1]
+        return softmax(np.vstack([1 - output, output]).T, axis=1)
 
 
 def _holds(rule: str, X: np.ndarray) -> np.ndarray:

@@ -1,21 +1,23 @@
 """XGBoost without its scikit-learn wrapper, on a matrix that is binned once."""
 
 import json
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import xgboost
+from xgboost import QuantileDMatrix, XGBModel
 
 from hugiml.nested_cv.shortcuts import private
 from hugiml.nested_cv.shortcuts.base import is_number, one_of, passed_on, whole
-from hugiml.nested_cv.shortcuts.boosters import Booster, Leeway, size_leeway
+from hugiml.nested_cv.shortcuts.boosters import Leeway, SharedRounds, endings, size_leeway
 
 
-class XGBoost(Booster):
+class SharedXGBoost(SharedRounds[XGBModel]):
     name = "shared-xgboost"
     limits = ("max_depth", "min_child_weight")
     allowed: ClassVar = {
         "n_estimators": whole(1),
+        "early_stopping_rounds": whole(1),
         "max_depth": whole(0),
         "tree_method": one_of("hist", "auto"),
         "eval_metric": one_of("logloss", "mlogloss", "auc", "error", "rmse", "mae"),
@@ -29,43 +31,56 @@ class XGBoost(Booster):
         ),
     }
     check_grid: ClassVar = {
-        "n_estimators": [2, 4],
+        "n_estimators": [2, 6],
         "max_depth": [20, 30],
         "min_child_weight": [1, 1.1],
         "subsample": [0.8],
         "random_state": [1],
         "n_jobs": [1],
     }
+    check_stopping: ClassVar = {"early_stopping_rounds": 2, "learning_rate": 0.8}
 
-    def suits(self, candidate: Any) -> bool:
+    def suits(self, candidate: XGBModel) -> bool:
         # XGBClassifier refuses any other labels.
-        is_numbered = self.classes is None or list(self.classes) == list(range(len(self.classes)))
-        return is_numbered and super().suits(candidate)
+        return super().suits(candidate) and np.array_equal(self.target, self.train.y)
 
-    def boost(self, candidate: Any, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
+    def boost(self, candidate: XGBModel, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
         parameters = candidate.get_xgb_params()
-        if self.classes is not None and len(self.classes) > 2:
-            parameters |= {"objective": "multi:softprob", "num_class": len(self.classes)}
+        if self.n_classes > 2:
+            parameters |= {"objective": "multi:softprob", "num_class": self.n_classes}
+        patience, sign = (
+            candidate.early_stopping_rounds,
+            -1 if candidate.eval_metric == "auc" else 1,
+        )
         with xgboost.config_context(verbosity=candidate.verbosity):
-            matrix = self._matrix(candidate)
-            booster = xgboost.Booster(parameters, [matrix])
-            private.boost_xgboost(booster, matrix, sizes[-1])
-            outputs = {
-                size: booster.inplace_predict(self.split.X_valid, iteration_range=(0, size))
-                for size in sizes
-            }
+            key = candidate.max_bin, candidate.n_jobs
+            matrices = self.binned(key, lambda: self._matrices(*key))
+            booster = xgboost.Booster(parameters, matrices)
+
+            def advance(index: int) -> float:
+                private.update_xgboost(booster, matrices[0], index)
+                return (
+                    sign * private.evaluate_xgboost(booster, matrices[1], index) if patience else 0
+                )
+
+            outputs = {}
+            for size, rounds in list(endings(advance, sizes, patience)):
+                values = booster.inplace_predict(self.test.X, iteration_range=(0, rounds))
+                outputs[size] = self.from_probabilities(values, candidate)
         return outputs, _leeway(booster, candidate)
 
-    def _matrix(self, candidate: Any) -> xgboost.QuantileDMatrix:
-        key = "matrix", candidate.max_bin, candidate.n_jobs
-        if key not in self.memo:
-            self.memo[key] = xgboost.QuantileDMatrix(
-                self.split.X_train, self.target, max_bin=candidate.max_bin, nthread=candidate.n_jobs
+    def _matrices(self, max_bin: int | None, threads: int | None) -> list[QuantileDMatrix]:
+        """The training rows, and then any on which it stops."""
+        matrices: list[QuantileDMatrix] = []
+        for X, y, weights in filter(None, (self.train, self.training.stopping)):
+            bins = matrices[0] if matrices else None
+            matrices.append(
+                QuantileDMatrix(X, y, weight=weights, max_bin=max_bin, nthread=threads, ref=bins)
             )
-        return self.memo[key]
+        return matrices
 
 
-def _leeway(booster: xgboost.Booster, candidate: Any) -> Leeway:
+def _leeway(booster: xgboost.Booster, candidate: XGBModel) -> Leeway:
     # Columns are drawn for each node that might split, so there a limit shifts later draws.
     draws_per_node = (candidate.colsample_bylevel, candidate.colsample_bynode) != (None, None)
     max_depth, min_weight = candidate.max_depth, candidate.min_child_weight

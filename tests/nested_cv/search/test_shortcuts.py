@@ -1,5 +1,7 @@
 """Each shortcut against GridSearchCV, over random grids and tables."""
 
+import logging
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,8 +9,8 @@ from sklearn import ensemble
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 
-from hugiml.nested_cv.metrics import metric_for
-from hugiml.nested_cv.shortcuts import private, self_check, shortcuts_for, warm_up
+from hugiml.nested_cv.shortcuts import private, self_check, shortcuts_for
+from hugiml.nested_cv.shortcuts.self_check import Usage
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -43,6 +45,8 @@ LIGHTGBM = BOOSTER | {
     "subsample_freq": [0, 1],
     "min_split_gain": [0.0, 2.0],
     "class_weight": [None, "balanced"],
+    "extra_trees": [False, True],
+    "min_child_weight": [0.001, 2.0],
 }
 
 
@@ -56,6 +60,15 @@ def xgboost(task):
 
 def lightgbm(task):
     return kind(pytest.importorskip("lightgbm"), "LGBM", task)(n_jobs=1, verbose=-1)
+
+
+def catboost(task):
+    quiet = {"verbose": False, "allow_writing_files": False, "thread_count": 1}
+    return kind(pytest.importorskip("catboost"), "CatBoost", task)(depth=2, border_count=8, **quiet)
+
+
+def forest(task):
+    return kind(ensemble, "RandomForest", task)(random_state=0)
 
 
 def ebm(task):
@@ -78,18 +91,19 @@ def test_ranked_trees_give_scikit_learns_probabilities(problem, seed):
     table = problem(task, seed, rows=30 + 40 * seed)
     settings = {name: values[0] for name, values in table.random_grid(FOREST).items()}
     forest = ensemble.RandomForestClassifier(random_state=seed, **settings | {"n_estimators": 20})
-    split, metric = table.split(0), metric_for(task)
-    shortcut = next(s for s in shortcuts_for(forest) if self_check.is_exact_here(s, type(forest)))
+    split, usage = table.split(0), Usage(type(forest), task, "predict_proba")
+    shortcut = next(self_check.proven(shortcuts_for(forest), usage))
     assert shortcut.name == "ranked-forest"
-    [ours] = shortcut(split, metric, table.classes).responses([forest])
-    forest.fit(split.X_train, split.y_train)
-    np.testing.assert_array_equal(ours, metric.response(forest, split.X_valid, table.classes))
+    [ours] = shortcut(split, table.scoring).outputs([forest])
+    forest.fit(*split.training.rows)
+    np.testing.assert_array_equal(ours, forest.predict_proba(split.test.X))
 
 
 def test_the_self_check_tells_one_way_of_rounding_from_another():
     forest = ensemble.RandomForestClassifier()
+    usage = Usage(type(forest), "binary", "predict_proba")
     variants = [shortcut for shortcut in shortcuts_for(forest) if shortcut.name == "ranked-forest"]
-    verdicts = [self_check.is_exact_here(shortcut, type(forest)) for shortcut in variants]
+    verdicts = [self_check.is_exact_here(shortcut, usage) for shortcut in variants]
     assert sorted(verdicts) == [False, True]
 
 
@@ -141,7 +155,7 @@ def test_a_limit_that_never_bound_costs_no_second_run(problem, calls, model, gri
     [shortcut] = shortcuts_for(estimator)
     table.assert_equals_grid_search(estimator, grid, shortcut.name)
     runs = calls(shortcut, "boost")
-    n_candidates = len(table.scores(estimator, grid, [0]).scores)
+    n_candidates = len(table.scores(estimator, grid, [0]).merits)
     assert 1 < len(runs) < n_candidates
 
 
@@ -162,7 +176,7 @@ def test_ebm(problem, task):
 def test_ebm_boosts_its_main_effects_once_for_equal_bins(problem, calls):
     table, estimator = problem("binary"), ebm("binary")
     table.X = table.X.round()
-    warm_up(estimator)
+    table.scores(estimator, {}, [0])  # its self-check
     boosts = calls(pytest.importorskip("interpret.glassbox._ebm._boost"), "boost")
     table.scores(estimator, {"interactions": [0, 2], "max_bins": [32, 64]}, [0])
     assert len(boosts) == 2 * 2 + 2  # mains and pairs in each bag, and each model's intercept
@@ -245,7 +259,7 @@ def test_a_value_that_the_library_refuses_fails_as_it_would(problem, model, grid
 
 
 @pytest.mark.parametrize("change", ["results", "signature"])
-def test_a_library_that_has_changed_fails_the_self_check(problem, monkeypatch, change):
+def test_a_library_that_has_changed_fails_the_self_check(problem, monkeypatch, caplog, change):
     original = private.tree_grower
 
     def other_results(forest, n_features, *rest):
@@ -255,3 +269,103 @@ def test_a_library_that_has_changed_fails_the_self_check(problem, monkeypatch, c
     monkeypatch.setattr(private, "tree_grower", other_results if change == "results" else print)
     forest = ensemble.RandomForestRegressor(max_features=1, random_state=0)
     problem("regression").assert_equals_grid_search(forest, {"n_estimators": [2, 4]}, "warm-start")
+    [message] = caplog.messages
+    assert message.startswith("direct-forest is switched off")
+
+
+def test_stepping_aside_and_raising_are_logged(problem, monkeypatch, caplog):
+    caplog.set_level(logging.INFO, "hugiml")
+    table, grid = problem("regression"), {"n_estimators": [2, 4]}
+    table.scores(forest("regression").set_params(ccp_alpha=0.1), grid)
+    assert "direct-forest steps aside for ccp_alpha=0.1" in caplog.messages
+    monkeypatch.setattr(private, "tree_grower", print)
+    assert table.scores(forest("regression"), grid).methods == ["general"]
+    assert caplog.records[-1].levelname == "WARNING"
+    assert caplog.records[-1].exc_info[0] is TypeError
+
+
+SHORTENED = [
+    (forest, {"n_estimators": [2, 5], "min_samples_leaf": [1, 4]}),
+    (xgboost, {"n_estimators": [2, 9], "max_depth": [2, 3], "subsample": [0.7]}),
+    (lightgbm, {"n_estimators": [2, 9], "min_child_samples": [3, 9], "colsample_bytree": [0.7]}),
+    (catboost, {"iterations": [2, 9], "learning_rate": [0.5]}),
+]
+
+
+def assert_shortened_and_equal(table, estimator, grid, fit):
+    scores = table.scores(estimator, grid)
+    assert "general" not in scores.methods
+    np.testing.assert_array_equal(scores.merits, table.by_hand(estimator, grid, fit))
+
+
+def plain_fit(model, part):
+    return model.fit(part.rows.X, part.rows.y, sample_weight=part.rows.weights)
+
+
+@pytest.mark.parametrize(("model", "grid"), SHORTENED, ids=lambda v: getattr(v, "__name__", ""))
+@pytest.mark.parametrize(
+    ("task", "metric", "weighted"),
+    [
+        ("binary", "log_loss", False),
+        ("binary", "f1", True),
+        ("binary", "roc_auc", True),
+        ("multiclass", "accuracy", False),
+        ("multiclass", "log_loss", True),
+        ("regression", "mean_absolute_error", True),
+    ],
+)
+def test_every_output_with_and_without_weights(problem, model, grid, task, metric, weighted):
+    table = problem(task, len(metric), n_folds=2, metric=metric)
+    if weighted:
+        table.weights = table.random.uniform(-0.2, 3, len(table.y)).clip(0)
+    assert_shortened_and_equal(table, model(task), grid, plain_fit)
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "accuracy", "roc_auc"])
+@pytest.mark.parametrize("seed", range(2))
+def test_weighted_logistic_regression(problem, metric, seed):
+    table = problem("binary", seed, metric=metric)
+    table.weights = table.random.uniform(-0.2, 3, len(table.y)).clip(0)
+    model = LogisticRegression(solver="liblinear", random_state=0)
+    grid = {"C": [0.05, 30], "class_weight": [None, "balanced"]}
+    np.testing.assert_array_equal(
+        table.scores(model, grid).merits, table.by_hand(model, grid, plain_fit)
+    )
+
+
+def stopped_fit(model, part):
+    """As each library's documentation has it."""
+    (X, y, weights), (X_stop, y_stop, stop_weights) = part.rows, part.stopping
+    arguments = {"eval_set": [(X_stop, y_stop)]}
+    if type(model).__name__.startswith("CatBoost"):
+        arguments["eval_set"] = pytest.importorskip("catboost").Pool(
+            X_stop, y_stop, weight=stop_weights
+        )
+    elif weights is not None:
+        is_xgboost = type(model).__name__.startswith("XGB")
+        arguments["sample_weight_eval_set" if is_xgboost else "eval_sample_weight"] = [stop_weights]
+    return model.fit(X, y, sample_weight=weights, **arguments)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (xgboost, {"max_depth": [2, 9], "subsample": [0.7]}),
+        (lightgbm, {"num_leaves": [3, 30], "min_child_samples": [5], "extra_trees": [False, True]}),
+        (catboost, {}),
+    ],
+)
+def test_early_stopping(problem, task, model, grid, weighted):
+    table = problem(task, int(weighted), rows=160, n_folds=2)
+    if weighted:
+        table.weights = table.random.uniform(0.1, 3, len(table.y))
+    stopping = {"n_estimators": [3, 40], "early_stopping_rounds": [2], "learning_rate": [0.4]}
+    assert_shortened_and_equal(table, model(task), grid | stopping, stopped_fit)
+
+
+def test_catboost_shares_nothing_where_its_defaults_follow_the_iterations(problem):
+    table = problem("binary", n_folds=2)
+    table.assert_equals_grid_search(catboost("binary"), {"iterations": [2, 9]}, "general")
+    grid = {"iterations": [5, 200], "learning_rate": [0.1]}
+    table.assert_equals_grid_search(catboost("binary"), grid, "shared-catboost")

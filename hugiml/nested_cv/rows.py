@@ -1,0 +1,34 @@
+"""The rows of a split, in the form in which a model gets them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import sparray, spmatrix
+
+Features = pd.DataFrame | np.ndarray | sparray | spmatrix
+
+
+class Rows(NamedTuple):
+    X: Features
+    y: np.ndarray
+    weights: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class TrainingPart:
+    """All that one fit gets. Its labels are codes where there are `meanings`."""
+
+    rows: Rows
+    stopping: Rows | None = None  # held out of `rows`, for a model that stops early
+    fit_params: Mapping[str, object] = field(default_factory=dict)
+    meanings: np.ndarray | None = None  # the user's label for each code
+
+
+class PreparedSplit(NamedTuple):
+    """One inner fold, already preprocessed. The test rows have the user's own labels."""
+
+    training: TrainingPart
+    test: Rows

@@ -1,0 +1,93 @@
+"""Cheap stand-ins for a candidate's fit, which rank candidates much as their full fits would."""
+
+import math
+from copy import deepcopy
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import _safe_indexing
+
+from hugiml.estimators import Estimator, final_step, is_a
+from hugiml.nested_cv.early_stopping import PATIENCE_NAMES
+from hugiml.nested_cv.rows import PreparedSplit, Rows
+
+_FEWEST_ROUNDS = 16
+_LEAST_PATIENCE = 5
+_FASTEST_RATE = 0.3  # beyond it, boosting's steps are too coarse to stand for smaller ones
+_FEWEST_ROWS = 1000
+_FEWEST_OF_A_CLASS = 20
+
+
+class _Rounds(NamedTuple):
+    """How a kind of ensemble counts its rounds, and what holds where the user sets nothing."""
+
+    names: tuple[str, ...]
+    usual: int = 100
+    usual_rate: float | None = None
+
+
+_LIGHTGBM_NAMES = ("num_iterations", "num_boost_round", "num_trees", "n_estimators")
+_ROUNDS = {
+    "lightgbm.LGBMModel": _Rounds(_LIGHTGBM_NAMES),
+    "xgboost.XGBModel": _Rounds(("n_estimators",), usual_rate=0.3),
+    # Without a learning rate, CatBoost derives one from its iterations.
+    "catboost.CatBoost": _Rounds(
+        ("n_estimators", "num_boost_round", "num_trees", "iterations"), 1000
+    ),
+    "sklearn.BaseHistGradientBoosting": _Rounds(("max_iter",)),
+    "sklearn.BaseGradientBoosting": _Rounds(("n_estimators",)),
+    "sklearn.BaseForest": _Rounds(("n_estimators",)),
+    "sklearn.BaseBagging": _Rounds(("n_estimators",)),
+}
+
+
+def has_rounds(candidate: Estimator) -> bool:
+    return is_a(final_step(candidate), *_ROUNDS)
+
+
+def with_fewer_rounds(candidate: Estimator, share: float) -> Estimator:
+    """A copy with this share of its trees. A booster takes longer steps, to get as far.
+
+    Merely cutting a booster short would rule out every candidate with a low learning rate.
+    """
+    sketch = deepcopy(candidate)
+    model = final_step(sketch)
+    rounds = next(rounds for kind, rounds in _ROUNDS.items() if is_a(model, kind))
+    given = {name: v for name, v in model.get_params(deep=False).items() if v is not None}
+    name = next((name for name in rounds.names if name in given), rounds.names[-1])
+    full = given.get(name, rounds.usual)
+    if not isinstance(full, int | np.integer) or full <= _FEWEST_ROUNDS:
+        return sketch
+    fewer = max(_FEWEST_ROUNDS, math.ceil(full * share))
+    changes: dict[str, float] = {name: fewer}
+    rate_name = "eta" if "eta" in given else "learning_rate"
+    if isinstance(rate := given.get(rate_name, rounds.usual_rate), float):
+        changes[rate_name] = max(rate, min(rate * int(full) / fewer, _FASTEST_RATE))
+    for patience in {name for names in PATIENCE_NAMES.values() for name in names} & given.keys():
+        if given[patience] not in ("auto", True, False) and given[patience] > _LEAST_PATIENCE:
+            changes[patience] = max(_LEAST_PATIENCE, math.ceil(given[patience] * share))
+    model.set_params(**changes)
+    return sketch
+
+
+def with_fewer_rows(split: PreparedSplit, share: float, is_regression: bool) -> PreparedSplit:
+    """This share of the training rows, drawn from each class. Small tables stay whole."""
+    part = split.training
+    X, y, weights = part.rows
+    share = max(share, _FEWEST_ROWS / len(y))
+    if share >= 1 or part.fit_params:  # which may hold a value for each row
+        return split
+    strata = np.zeros(len(y), int) if is_regression else pd.factorize(y)[0]
+    random = np.random.default_rng(0)
+    chosen = []
+    for stratum in range(strata.max() + 1):
+        rows = np.flatnonzero(strata == stratum)
+        count = max(math.ceil(len(rows) * share), min(len(rows), _FEWEST_OF_A_CLASS))
+        chosen.append(random.choice(rows, count, replace=False))
+    rows = np.sort(np.concatenate(chosen))
+    fewer = Rows(
+        _safe_indexing(X, rows), np.asarray(y)[rows], None if weights is None else weights[rows]
+    )
+    return split._replace(training=replace(part, rows=fewer))
