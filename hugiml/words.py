@@ -31,6 +31,27 @@ def amount(value: float | None) -> str:
     return f"{value:,.{sum(value < limit for limit in (100, 10, 1))}f}"
 
 
+def interval(bounds: tuple[float, float] | None, sign: str = "") -> str:
+    return f"[{score(bounds[0], sign)}, {score(bounds[1], sign)}]" if bounds else UNKNOWN
+
+
+def p_value(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return "<.0001" if value < 0.0001 else f"{value:.4f}"
+
+
+def probability(value: float | None) -> str:
+    """Never 0 or 1, which would claim certainty."""
+    if value is None:
+        return UNKNOWN
+    return "<0.01" if value < 0.01 else ">0.99" if value > 0.99 else f"{value:.2f}"
+
+
+def share(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:z.1%}"
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

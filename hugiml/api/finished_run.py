@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,8 +66,9 @@ class FinishedRun:
         gate: "Verdict | None" = None,
         notes: Sequence[str] = (),
         sources: Sources | None = None,
+        statistics: "Summary | None" = None,
     ) -> None:
-        self._record, self._sources = record, sources
+        self._record, self._sources, self._summary = record, sources, statistics
         self.gate = gate  # the verdict, with `passed` and `findings`, if there was a baseline
         self.notes = list(notes)  # on the tables, and on what was reused
 
@@ -100,6 +102,28 @@ class FinishedRun:
         """
         record = rescored(self._record, MetricChoice.parse(*metric_option(metric)))
         return FinishedRun(record, None, self.notes, self._sources)
+
+    def place(self, against: str | os.PathLike[str]) -> "FinishedRun":
+        """The run with its models placed among published results, under `summary["placement"]`.
+
+        `against` is "tabarena", "published", or a file of newer results from TabArena.
+        """
+        from hugiml.results.placement import place
+        from hugiml.results.references import reference_named
+
+        placement = place(self._record, reference_named(os.fspath(against)))
+        return self._showing(replace(self._statistics, placement=placement))
+
+    def retest(
+        self, *, control: str | None = None, rope: float | str | None = None
+    ) -> "FinishedRun":
+        """The run with only the `control`'s pairs tested, or with another `rope`: 0.005 or "2%"."""
+        from hugiml.results.summary import summarise, with_control
+        from hugiml.stats.rope import Rope
+
+        record = with_control(self._record, control)
+        statistics = summarise(record, None if rope is None else Rope.parse(str(rope)))
+        return self._showing(replace(statistics, placement=self._statistics.placement), record)
 
     def refit(
         self,
@@ -189,7 +213,10 @@ class FinishedRun:
     def _statistics(self) -> "Summary":
         from hugiml.results.summary import summarise
 
-        return summarise(self._record)
+        return self._summary or summarise(self._record)
+
+    def _showing(self, statistics: "Summary", record: Run | None = None) -> "FinishedRun":
+        return FinishedRun(record or self._record, self.gate, self.notes, self._sources, statistics)
 
     def _case(self, dataset: str | Dataset, model: str | Contestant) -> CaseRecord:
         name, label = (

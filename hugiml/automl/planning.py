@@ -55,6 +55,7 @@ class RunPlan:
     kind: SplitKind
     mean_train_rows: float
     mean_test_rows: float
+    one_split: bool  # every run tests the same rows
 
 
 def plan(dataset: Dataset, runs: int, seed: int) -> RunPlan:
@@ -92,6 +93,7 @@ def plan(dataset: Dataset, runs: int, seed: int) -> RunPlan:
         splitter.kind,
         mean_train_rows=float(np.mean([len(pair.train) for pair in pairs])),
         mean_test_rows=float(np.mean([len(pair.test) for pair in pairs])),
+        one_split=all(np.array_equal(pair.test, pairs[0].test) for pair in pairs),
     )
 
 

@@ -47,7 +47,7 @@ class AutoML(Protocol[System, "RunPlan", "SystemRecipe"]):
     failure_rule = (
         "A case with a failed run has no score, and the status of its first failure. For every "
         "system alike, it ranks last on its dataset and loses its pairings; it is never scored 0. "
-        "Means use the datasets on which every system has a score."
+        "A system that failed where another did not has no mean."
     )
 
     def is_asked_for(self, options: Options) -> bool:

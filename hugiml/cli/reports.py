@@ -1,15 +1,20 @@
 """The subcommands that report on stored runs and on tables of scores."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hugiml.cli.parser import Commands, add_command
-from hugiml.errors import InputError, unknown_name
+from hugiml.errors import InputError
 
 if TYPE_CHECKING:
+    from hugiml.metrics.metric import Better
+    from hugiml.report.blocks import Section
     from hugiml.results.records import Run
+    from hugiml.results.summary import Summary
 
 
 def add_commands(commands: Commands) -> None:
@@ -18,17 +23,32 @@ def add_commands(commands: Commands) -> None:
     add("-o", "--output", metavar="DIR", type=Path, help="default: RUN, or a new ./merged-run")
     add("--prefer", choices=["first", "last"], help="the run to take a repeated case from")
     add("--metric", metavar="NAME", help="score the stored predictions anew, fitting nothing")
-    add("--control", metavar="MODEL", help="test the rest against it")
+    add(
+        "--against",
+        metavar="NAME",
+        help="place the models among published results: tabarena, published, or a newer file",
+    )
+    add("--curves", metavar="DATASET", nargs="+", help="draw ROC and the like for these, or all")
+    _add_test_options(add)
 
     add_command(commands, diff).add_argument("folders", metavar="RUN", type=Path, nargs="+")
 
     add = add_command(commands, stats).add_argument
-    add("file", metavar="SCORES.csv", type=Path, help="with the columns dataset, model and score")
-    add("--json", action="store_true", help="print one metric's entry of summary.json")
-    add("--score", metavar="COLUMN", default="score", help="the column that holds the scores")
-    add("--metric", metavar="NAME", help="use the rows with this value in the metric column")
-    add("--better", choices=["higher", "lower"], help="default: higher, except for a loss")
-    add("--control", metavar="MODEL", help="test the rest against it")
+    add("file", metavar="SCORES.csv", type=Path, help="a row for each score, or for each dataset")
+    add("--json", action="store_true", help="print the deciding entry of summary.json")
+    add("-o", "--output", metavar="DIR", type=Path, help="also write the report and the exports")
+    add("--dataset", metavar="COLUMN", help="the column that names the datasets")
+    add("--model", metavar="COLUMN", help="the column that names the models")
+    add("--score", metavar="COLUMN", help="the column that holds the scores")
+    add("--metric", metavar="NAME", help="the rows to use, by their metric column; or all")
+    add("--better", choices=["higher", "lower"], help="needed where the metric is not known")
+    add("--folds", metavar="K", type=int, help="one dataset's rows are from K-fold validation")
+    _add_test_options(add)
+
+
+def _add_test_options(add: Callable[..., object]) -> None:
+    add("--control", metavar="MODEL", help="test only the rest against it, not all pairs")
+    add("--rope", metavar="X", help="the largest difference that does not matter: 0.005, or 2%%")
 
 
 def report(
@@ -36,33 +56,36 @@ def report(
     output: Path | None,
     prefer: str | None,
     metric: str | None,
+    against: str | None,
+    curves: list[str] | None,
     control: str | None,
+    rope: str | None,
 ) -> int:
     """Rebuild the report of one run, or of several merged, and export tables and figures."""
     from hugiml.metrics import MetricChoice
-    from hugiml.report import write_reports
-    from hugiml.report.export import export
+    from hugiml.report.curves import asked_curves
     from hugiml.report.terminal import summary_lines
     from hugiml.results.merge import merge
+    from hugiml.results.placement import place
+    from hugiml.results.references import reference_named
     from hugiml.results.rescoring import rescored
     from hugiml.results.store import save_run
-    from hugiml.results.summary import summarise
 
     runs = _load(folders)
     merging = len(runs) > 1
     run, notes = merge(runs, prefer) if merging else (next(iter(runs.values())), [])
     if metric is not None:
         run = rescored(run, MetricChoice.parse(metric))
-    _set_control(run, control)
+    run, summary = _summarised(run, control, rope)
+    if against is not None:
+        summary = replace(summary, placement=place(run, reference_named(against)))
+    sections, hints = asked_curves(run, curves)
     output = _report_folder(folders, output)
     output.mkdir(parents=True, exist_ok=True)
     if merging or (metric and output.resolve() != folders[0].resolve()):
         save_run(run, output)
-    summary = summarise(run)
-    write_reports(run, summary, output)
-    export(run, summary, output / "export")
-    print(*summary_lines(run, summary), "", *notes, sep="\n")
-    print(f"Report: {output / 'report.html'}\nTables and figures: {output / 'export'}")
+    written = _write(run, summary, output, sections)
+    print(*summary_lines(run, summary), "", *notes, *hints, written, sep="\n")
     return 0
 
 
@@ -80,31 +103,44 @@ def diff(folders: list[Path]) -> int:
 def stats(
     file: Path,
     json: bool,
-    score: str,
+    output: Path | None,
+    dataset: str | None,
+    model: str | None,
+    score: str | None,
     metric: str | None,
-    better: str | None,
+    better: "Better | None",
+    folds: int | None,
     control: str | None,
+    rope: str | None,
 ) -> int:
     """Rank and test the models in any table of scores."""
     from hugiml.report.files import strict_json
     from hugiml.report.score_file import read_scores
-    from hugiml.report.terminal import summary_lines
-    from hugiml.results.records import MetricRecord
-    from hugiml.results.summary import summarise
+    from hugiml.report.score_layout import Headings
+    from hugiml.report.terminal import summary_lines, wrap
 
-    run = read_scores(file, score, metric)
-    if better:
-        run.metrics = dict.fromkeys(
-            run.metrics, MetricRecord("lower" if better == "lower" else "higher")
-        )
-    _set_control(run, control)
-    summary = summarise(run)
-    if json:
-        [entry] = summary.metrics.values()
-        print(strict_json(entry.as_json()), end="")
+    run, notes = read_scores(file, Headings(dataset, model, score), metric, better, folds)
+    run, summary = _summarised(run, control, rope)
+    lines = [line for note in notes for line in wrap(note)]
+    if output:
+        _report_folder([], output).mkdir(parents=True, exist_ok=True)
+        lines.append(_write(run, summary, output, []))
+    if json and summary.deciding:
+        print(strict_json(summary.deciding.as_json()), end="")
+        sys.stderr.writelines(f"{line}\n" for line in lines)
     else:
-        print(*summary_lines(run, summary), sep="\n")
+        print(*summary_lines(run, summary), *lines, sep="\n")
     return 0
+
+
+def _write(run: "Run", summary: "Summary", folder: Path, curves: "list[Section]") -> str:
+    """Write the report and the exports, and say where they are."""
+    from hugiml.report import write_reports
+    from hugiml.report.export import export
+
+    write_reports(run, summary, folder, curves)
+    export(run, summary, folder / "export", curves)
+    return f"Report: {folder / 'report.html'}\nTables and figures: {folder / 'export'}"
 
 
 def _load(folders: list[Path]) -> dict[str, "Run"]:
@@ -114,14 +150,12 @@ def _load(folders: list[Path]) -> dict[str, "Run"]:
     return {str(folder): load_run(folder) for folder in distinct.values()}
 
 
-def _set_control(run: "Run", control: str | None) -> None:
-    if control is None:
-        return
-    from hugiml.results.summary import control_names
+def _summarised(run: "Run", control: str | None, rope: str | None) -> "tuple[Run, Summary]":
+    from hugiml.results.summary import summarise, with_control
+    from hugiml.stats.rope import Rope
 
-    if control not in (names := control_names(run)):
-        raise unknown_name("model", control, names)
-    run.settings = replace(run.settings, control=control)
+    run = with_control(run, control)
+    return run, summarise(run, None if rope is None else Rope.parse(rope))
 
 
 def _report_folder(inputs: list[Path], output: Path | None) -> Path:

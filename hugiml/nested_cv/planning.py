@@ -35,6 +35,10 @@ class FoldPlan:
     def mean_test_rows(self) -> float:
         return float(np.mean([len(fold.outer.test) for fold in self.folds]))
 
+    @property
+    def one_split(self) -> bool:
+        return all(np.array_equal(f.outer.test, self.folds[0].outer.test) for f in self.folds)
+
     def refit_folds(self) -> tuple[Partition, ...]:
         """The inner folds on which a model is tuned before it is fitted on all rows."""
         return self.splitter.inner(np.arange(len(self.dataset.y)), self.settings)

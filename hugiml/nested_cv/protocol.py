@@ -54,8 +54,8 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
     plotted_time = ("fit the tuned model on one fold", ("fit_seconds",))
     folds_fail_alone = False
     failure_rule = (
-        "A failed case ranks last on its dataset and loses its pairings; means use the datasets "
-        "on which every model has a score."
+        "A failed case ranks last on its dataset and loses its pairings. A model that failed "
+        "where another did not has no mean."
     )
 
     def is_asked_for(self, options: Options) -> bool:

@@ -2,8 +2,7 @@
 
 from hugiml import words
 from hugiml.protocol import protocol_of
-from hugiml.report import wording
-from hugiml.report.tables import Table
+from hugiml.report.blocks import Table
 from hugiml.report.terminal import table_lines, wrap
 from hugiml.results.cases import by_key, mismatch, score_of
 from hugiml.results.labels import all_budgets, relabelled
@@ -23,7 +22,7 @@ def diff_lines(runs: dict[str, Run]) -> list[str]:
     rows = [[*key, *cells] for key in keys if (cells := _moved([c.get(key) for c in indexed]))]
     if not rows:
         return [*lines, f"No score moved in {words.count(len(keys), 'case')}."]
-    noun = wording.noun(next(iter(runs.values())))
+    noun = protocol_of(next(iter(runs.values()))).noun
     header = ["dataset", noun, *(f"({i + 1})" for i in range(len(runs))), "range"]
     table = table_lines(Table(header, rows, names=2))
     present = ([cases[key] for cases in indexed if key in cases] for key in keys)

@@ -9,7 +9,8 @@ from html import escape
 from io import BytesIO
 from typing import Literal
 
-INK, MUTED, FAINT, ACCENT = "#1c2530", "#66717e", "#e2e6ea", "#1763aa"
+from hugiml.report.charts import INK, plain_style
+
 FONT_SIZE = 12
 
 Point = tuple[float, float]
@@ -47,13 +48,19 @@ class Drawing:
     title: str
     shapes: list[Line | Dot | Text] = field(default_factory=list)
 
+    def svg(self) -> str:
+        return _svg(self)
+
+    def pdf(self) -> bytes:
+        return _pdf(self)
+
 
 def text_width(text: str) -> float:
     """A generous estimate, since the reader's font is not known."""
     return FONT_SIZE * sum(0.56 if char.isascii() and not char.isupper() else 0.8 for char in text)
 
 
-def svg(drawing: Drawing) -> str:
+def _svg(drawing: Drawing) -> str:
     width, height = f"{drawing.width:.0f}", f"{drawing.height:.0f}"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
@@ -77,12 +84,10 @@ def _element(shape: Line | Dot | Text) -> str:
     return f'<text {place} fill="{shape.colour}">{escape(shape.text)}</text>'
 
 
-def pdf(drawing: Drawing) -> bytes:
-    from matplotlib import style
+def _pdf(drawing: Drawing) -> bytes:
     from matplotlib.figure import Figure
 
-    # Journals refuse matplotlib's default Type 3 fonts, and a user's usetex would run our text.
-    with style.context(["default", {"pdf.fonttype": 42, "text.parse_math": False}]):
+    with plain_style():
         figure = Figure(figsize=(drawing.width / 72, drawing.height / 72))
         axes = figure.add_axes((0, 0, 1, 1), xlim=(0, drawing.width), ylim=(drawing.height, 0))
         axes.set_axis_off()

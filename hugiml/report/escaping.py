@@ -2,7 +2,7 @@
 
 import re
 
-from hugiml.report.tables import Strong, Table
+from hugiml.report.blocks import Strong, Table
 from hugiml.words import printable
 
 _MOST_LEVEL_HEADINGS = 8
@@ -18,6 +18,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "−": "$-$",
+        "†": r"\dag{}",
         "²": r"\textsuperscript{2}",
     }
 )

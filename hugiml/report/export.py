@@ -1,19 +1,19 @@
 """Tables and figures for a paper: LaTeX, Markdown, SVG and PDF."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
 from hugiml.protocol import protocol_of
-from hugiml.report import tables, wording
-from hugiml.report.drawing import pdf, svg
+from hugiml.report import outline, tables, wording
+from hugiml.report.blocks import Figure, Heading, NamedTable, Paragraph, Section, Table
+from hugiml.report.curves import IN_AN_EXPORT, default_curves
 from hugiml.report.escaping import latex, latex_table, markdown, markdown_table
-from hugiml.report.figures import Figure, figures
 from hugiml.report.methods import methods
-from hugiml.report.tables import Table
 from hugiml.results.records import Run
 from hugiml.results.store import write_atomically
-from hugiml.results.summary import Summary
+from hugiml.results.summary import ALL, Summary
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=2cm]{geometry}
@@ -31,6 +31,21 @@ class _Document:
         self.folder = folder
         self.markdown: list[str] = []
         self.latex = [_PREAMBLE]
+        self._stems: set[str] = set()
+
+    def section(self, section: Section) -> None:
+        stem = self._new_stem(section.name)
+        self.heading(section.title, 2)
+        for block in section.blocks:
+            if isinstance(block, Heading):
+                self.heading(block.text, 3)
+            elif isinstance(block, Paragraph):
+                self.paragraphs(block.text)
+            elif isinstance(block, NamedTable):
+                self.table(f"{stem}-{block.name}", block.table)
+            else:
+                for figure in block.figures:
+                    self.figure(f"{stem}-{figure.name}", figure)
 
     def heading(self, text: str, level: int = 1) -> None:
         self.markdown.append(f"{'#' * level} {markdown(text)}")
@@ -48,9 +63,9 @@ class _Document:
         self.latex.append(rf"{wrapper}\input{{{name}}}}}")
 
     def figure(self, name: str, figure: Figure) -> None:
-        write_atomically(self.folder / f"{name}.svg", svg(figure.drawing) + "\n")
-        (self.folder / f"{name}.pdf").write_bytes(pdf(figure.drawing))
-        self.markdown.append(f"![{markdown(figure.drawing.title)}]({name}.svg)")
+        write_atomically(self.folder / f"{name}.svg", figure.picture.svg() + "\n")
+        (self.folder / f"{name}.pdf").write_bytes(figure.picture.pdf())
+        self.markdown.append(f"![{markdown(figure.picture.title)}]({name}.svg)")
         self.latex.append(rf"\fitted{{\includegraphics[scale=0.7]{{{name}}}}}\nopagebreak")
         self.paragraphs(figure.caption)
 
@@ -60,33 +75,32 @@ class _Document:
             self.folder / "report.tex", "\n\n".join([*self.latex, "\\end{document}\n"])
         )
 
+    def _new_stem(self, name: str) -> str:
+        """Safe in a file's name, and unlike the others even where letter case does not count."""
+        safe = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:100]
+        stems = (safe if n == 1 else f"{safe}_{n}" for n in count(1))
+        stem = next(stem for stem in stems if stem.lower() not in self._stems)
+        self._stems.add(stem.lower())
+        return stem
 
-def export(run: Run, summary: Summary, folder: Path) -> None:
+
+def export(
+    run: Run, summary: Summary, folder: Path, curves: Sequence[Section] | None = None
+) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     document, protocol = _Document(folder), protocol_of(run)
-    document.heading(f"{wording.noun(run).capitalize()} comparison")
-    document.paragraphs(*filter(None, [wording.overview(run, summary), protocol.conditions(run)]))
-    document.paragraphs(*[wording.INCOMPLETE] * (not run.complete))
-    for metric, scope, comparison in wording.views(summary):
-        stem = re.sub(r"[^A-Za-z0-9_-]", "_", metric) + ("" if scope == "all" else f"-{scope}")
-        document.heading(wording.title(metric, scope, comparison), 2)
-        document.paragraphs(wording.conclusions(comparison))
-        if comparison.leaderboard:
-            document.table(f"{stem}-leaderboard", tables.leaderboard(metric, comparison))
-        document.paragraphs(*wording.caveats(comparison), *wording.cost_notes(comparison))
-        if comparison.pairs:
-            document.paragraphs(wording.friedman(comparison), f"{tables.HOLM_CAPTION}:")
-            document.table(f"{stem}-holm", tables.holm_matrix(comparison))
-            document.paragraphs(tables.pairs_legend(comparison))
-            document.table(f"{stem}-pairs", tables.pairs(comparison))
-        if scope == "all" and (steps := summary.metrics[metric].budget_steps):
-            document.paragraphs(f"{tables.BUDGET_CAPTION}. {tables.BUDGET_LEGEND}")
-            document.table(f"{stem}-budgets", tables.budget_steps(steps))
-        for name, figure in figures(run, metric, comparison).items():
-            document.figure(f"{stem}-{name}", figure)
-        if scope == "all":
-            document.paragraphs("Each dataset's scores, with the best in bold:")
-            document.table(f"{stem}-scores", tables.scores(run, metric, comparison))
+    document.heading(f"{protocol.noun.capitalize()} comparison")
+    document.paragraphs(*(paragraph.text for paragraph in outline.opening(run, summary)))
+    for section in outline.placement_sections(summary):
+        document.section(section)
+    for view in summary.views:
+        section = outline.view_section(run, summary, view, outline.PAPER)
+        if view.scope == ALL != view.metric:  # the page has its table of cases instead
+            section.blocks.append(Heading("Each dataset's scores, with the best in bold"))
+            section.blocks.append(NamedTable("scores", tables.scores(run, view)))
+        document.section(section)
+    for section in default_curves(run, IN_AN_EXPORT) if curves is None else curves:
+        document.section(section)
     if protocol.folds_fail_alone and run.cases:
         document.heading(tables.OUTCOMES_CAPTION, 2)
         document.table("failures", tables.failure_counts(run))

@@ -2,29 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from itertools import combinations
 from math import ceil, floor, log10
 
 from hugiml import words
 from hugiml.protocol import protocol_of
-from hugiml.report import wording
-from hugiml.report.drawing import (
-    ACCENT,
-    FAINT,
-    FONT_SIZE,
-    MUTED,
-    Dot,
-    Drawing,
-    Line,
-    Point,
-    Text,
-    text_width,
-)
+from hugiml.report.blocks import Figure
+from hugiml.report.charts import ACCENT, COLOURS, FAINT, MUTED
+from hugiml.report.drawing import FONT_SIZE, Dot, Drawing, Line, Point, Text, text_width
 from hugiml.results.labels import budget_of, system_of
 from hugiml.results.records import Run
-from hugiml.stats.comparison import Comparison, Standing
+from hugiml.results.summary import View
+from hugiml.stats.comparison import Comparison
 
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -32,29 +21,23 @@ _AXIS_WIDTH, _AXIS_Y, _BAR_STEP, _LABEL_STEP = 380, 46, 9, 20
 _WIDTH, _HEIGHT = 480, 320
 _PLOT: Box = (56, 30, _WIDTH - 12, _HEIGHT - 44)
 _LOWEST_R2 = -1  # a mean below it would flatten the rest of a plot
-_COLOURS = (ACCENT, "#c2570c", "#1b7f5c", "#8a4fb0", "#b3305f", MUTED)
 
 
-@dataclass(frozen=True)
-class Figure:
-    drawing: Drawing
-    caption: str
-
-
-def figures(run: Run, metric: str, comparison: Comparison) -> dict[str, Figure]:
+def figures(run: Run, view: View) -> dict[str, Figure]:
     """Those that there is something to draw for, by name."""
-    timed, phases = protocol_of(run).plotted_time
-    drawn = {
-        "critical-difference": _critical_difference(comparison),
-        "budget": _budget_lines(run, metric, comparison),
-        "time": _trade_off(metric, comparison, f"seconds to {timed}", partial(_seconds, phases)),
-        "size": _trade_off(metric, comparison, "inspection units", lambda s: s.inspection_units),
-    }
-    return {name: figure for name, figure in drawn.items() if figure}
+    protocol = protocol_of(run)
+    timed, phases = protocol.plotted_time
+    drawn = [
+        _critical_difference(view.comparison, protocol.noun),
+        _budget_lines(run, view),
+        _trade_off("time", view, protocol.noun, f"seconds to {timed}", phases),
+        _trade_off("size", view, protocol.noun, "inspection units", ("inspection_units",)),
+    ]
+    return {figure.name: figure for figure in drawn if figure}
 
 
-def _critical_difference(comparison: Comparison) -> Figure | None:
-    standings, k = comparison.leaderboard, len(comparison.leaderboard)
+def _critical_difference(comparison: Comparison, noun: str) -> Figure | None:
+    standings, k = comparison.tested, len(comparison.tested)
     if k < 2:
         return None
     half = ceil(k / 2)
@@ -83,24 +66,22 @@ def _critical_difference(comparison: Comparison) -> Figure | None:
         y = _AXIS_Y + 13 + i * _BAR_STEP
         shapes.append(Line([(at[group[0]], y), (at[group[-1]], y)], ACCENT, 3.5))
         shapes += [Dot((at[model], y), ACCENT, 3) for model in group]
-    return Figure(drawing, _bars_caption(comparison))
+    return Figure("critical-difference", drawing, _bars_caption(comparison, noun))
 
 
-def _bars_caption(comparison: Comparison) -> str:
-    models = f"{wording.noun(comparison)}s"
-    caption = f"A bar joins {models} of which no two are shown to differ (Wilcoxon with Holm)."
+def _bars_caption(comparison: Comparison, noun: str) -> str:
+    caption = f"A bar joins {noun}s of which no two are shown to differ (Wilcoxon with Holm)."
+    if comparison.control:
+        caption = (
+            f"A bar joins the control, {comparison.control}, to {noun}s that are not shown to "
+            "differ from it (Wilcoxon with Holm)."
+        )
     joined = {pair for group in comparison.groups for pair in combinations(group, 2)}
-    apart = [p for p in comparison.pairs if not p.differs and (p.a, p.b) not in joined]
+    apart = [p for p in comparison.family if not p.differs and (p.a, p.b) not in joined]
     if apart:
         names = words.listing(f"{pair.a} / {pair.b}" for pair in apart)
         caption += f" Not shown to differ either, but a bar would span a pair that does: {names}."
     return caption
-
-
-def _seconds(phases: tuple[str, ...], standing: Standing) -> float | None:
-    if standing.fit_seconds is None:
-        return None
-    return sum(getattr(standing, phase) or 0 for phase in phases)
 
 
 def _plotted_scores(metric: str, comparison: Comparison) -> tuple[dict[str, float], str]:
@@ -122,12 +103,12 @@ def _plot(name: str, unit: str) -> Drawing:
     return drawing
 
 
-def _budget_lines(run: Run, metric: str, comparison: Comparison) -> Figure | None:
+def _budget_lines(run: Run, view: View) -> Figure | None:
     budgets = run.settings.budgets
-    means, below = _plotted_scores(metric, comparison)
+    means, below = _plotted_scores(view.metric, view.comparison)
     if len(budgets) < 2 or not means:
         return None
-    name = f"mean {words.metric_name(metric)}"
+    name = _score_name(view)
     drawing = _plot(name, "budget")
     y = _score_axis(drawing, list(means.values()))
     low, *_, high = map(log10, budgets.values())
@@ -144,41 +125,45 @@ def _budget_lines(run: Run, metric: str, comparison: Comparison) -> Figure | Non
         lines[system].append((x[seconds], y(mean)))
     systems = list(dict.fromkeys(system_of(run, case.model) for case in run.cases))
     for system, points in lines.items():
-        colour = _COLOURS[systems.index(system) % len(_COLOURS)]
+        colour = COLOURS[systems.index(system) % len(COLOURS)]
         dots = [Dot(point, colour, 4, words.printable(system)) for point in points]
         drawing.shapes += [Line(points, colour, 1.5), *dots]
     drawing.shapes += _labels({system: points[-1] for system, points in lines.items()})
-    return Figure(drawing, f"The leaderboard's {name} under each budget.{below}")
+    return Figure("budget", drawing, f"The leaderboard's {name} under each budget.{below}")
 
 
 def _trade_off(
-    metric: str, comparison: Comparison, unit: str, cost_of: Callable[[Standing], float | None]
+    figure: str, view: View, noun: str, unit: str, fields: tuple[str, ...]
 ) -> Figure | None:
-    means, below = _plotted_scores(metric, comparison)
+    """The mean score against the sum of those fields of the costs."""
+    means, below = _plotted_scores(view.metric, view.comparison)
     points = {
-        s.model: (cost, means[s.model])
-        for s in comparison.leaderboard
-        if (cost := cost_of(s)) and cost > 0 and s.model in means
+        model: (cost, mean)
+        for model, mean in means.items()
+        if (cost := sum(getattr(view.costs[model], field) or 0 for field in fields)) > 0
     }
     if not points:
         return None
-    name = f"mean {words.metric_name(metric)}"
+    name, sign = _score_name(view), -1 if view.comparison.lower_is_better else 1
     drawing = _plot(name, unit)
     x = _cost_axis(drawing, [cost for cost, _ in points.values()])
     y = _score_axis(drawing, [score for _, score in points.values()])
     places = {model: (x(cost), y(score)) for model, (cost, score) in points.items()}
     for model, (cost, score) in points.items():
-        beaten = any(c < cost and s >= score for c, s in points.values())
+        beaten = any(c < cost and sign * s >= sign * score for c, s in points.values())
         tooltip = f"{words.printable(model)}: {words.score(score)}, {words.amount(cost)}"
         drawing.shapes.append(Dot(places[model], MUTED if beaten else ACCENT, 4.5, tooltip))
     drawing.shapes += _labels(places)
-    caption = (
-        f"The {name} against {unit}. Blue: no {wording.noun(comparison)} does as well for less."
-    )
-    unknown = (s for s in comparison.leaderboard if s.mean_score is None or not cost_of(s))
-    if missing := [standing.model for standing in unknown]:
+    caption = f"The {name} against {unit}. Blue: no {noun} does as well for less."
+    unknown = (s for s in view.comparison.leaderboard if s.mean_score is None or s.model in means)
+    if missing := [standing.model for standing in unknown if standing.model not in points]:
         caption += f" Not shown, for want of a value above zero: {words.listing(missing)}."
-    return Figure(drawing, caption + below)
+    return Figure(figure, drawing, caption + below)
+
+
+def _score_name(view: View) -> str:
+    direction = " (lower is better)" if view.comparison.lower_is_better else ""
+    return f"mean {words.metric_name(view.metric)}{direction}"
 
 
 def _cost_axis(drawing: Drawing, costs: list[float]) -> Callable[[float], float]:

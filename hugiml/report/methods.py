@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from hugiml import words
 from hugiml.protocol import protocol_of
-from hugiml.report import wording
+from hugiml.report import findings
 from hugiml.results.records import Run
 from hugiml.results.summary import Summary
-from hugiml.stats.significance import ALPHA, DECIMALS, RESAMPLES
+from hugiml.stats.intervals import FEWEST_DATASETS
+from hugiml.stats.significance import ALPHA, DECIMALS
 
 
 def methods(run: Run, summary: Summary) -> dict[str, list[str]]:
@@ -63,22 +64,39 @@ def _protocol(run: Run) -> Iterator[str]:
 
 
 def _statistics(run: Run, summary: Summary) -> Iterator[str]:
-    comparisons = [comparison for _, _, comparison in wording.views(summary) if comparison.pairs]
-    if not comparisons:
+    if summary.deciding is None or not summary.deciding.overall.pairs:
         return
-    controls = words.listing(dict.fromkeys(comparison.control for comparison in comparisons))
-    protocol = protocol_of(run)
-    model = protocol.noun
-    ranks = "Mean ranks were compared by the tie-corrected Friedman test. "
-    yield (
-        f"The observations are the datasets' scores, rounded to {DECIMALS} decimals; "
-        f"{protocol.part}s are never treated as independent. "
-        + (ranks if any(comparison.friedman for comparison in comparisons) else "")
-        + f"Pairs of {model}s were compared by the two-sided Wilcoxon signed-rank test with zeros "
-        f"dropped, at the {ALPHA:.0%} level after Holm's step-down correction, over all pairs and "
-        f"separately over those of the control {model}, {controls}. Intervals are 95% percentile "
-        f"intervals from {RESAMPLES:,} bootstrap resamples of the datasets, without correction."
-    )
+    protocol, view = protocol_of(run), summary.deciding.whole
+    comparison, model, part = view.comparison, protocol.noun, protocol.part
+    control = comparison.control
+    family = f"the pairs of the control {model}, {control}" if control else "all pairs"
+    level = f"at the {ALPHA:.0%} level after Holm's step-down correction over {family}"
+    tests = {other.comparison.test for other in summary.views}
+    if "wilcoxon" in tests:
+        ranks = "Mean ranks were compared by the tie-corrected Friedman test. "
+        yield (
+            f"Over datasets, the observations are the datasets' scores, rounded to {DECIMALS} "
+            f"decimals; {part}s are never treated as independent. "
+            + (ranks if comparison.friedman else "")
+            + f"Pairs of {model}s were compared by the two-sided Wilcoxon signed-rank test with "
+            f"zeros dropped, {level}, and by the Bayesian signed-rank test (Benavoli et al., 2014)."
+            f" Intervals are symmetric 95% bootstrap-t intervals over at least {FEWEST_DATASETS} "
+            "datasets, without correction. Elo, win rate, improvability and normalised score are "
+            "as TabArena defines them."
+        )
+    if summary.across:
+        yield (
+            "The verdict comes from one ranking over all datasets, each by its own metric. There, "
+            f"the difference between two {model}s is taken as a share of the larger error."
+        )
+    if "corrected_t" in tests:
+        yield (
+            f"On one dataset, pairs of {model}s were compared over the {part}s by the two-sided "
+            f"corrected resampled t-test (Nadeau and Bengio, 2003), {level}. Its distribution also "
+            "gives the 95% intervals and the probabilities (Corani and Benavoli, 2015)."
+        )
+    if comparison.test:
+        yield f"Differences within {findings.rope(view)} count as practically equivalent."
     if summary.failures or protocol.folds_fail_alone:
         yield f"{words.count(len(summary.failures), 'case')} failed. {protocol.failure_rule}"
 

@@ -1,28 +1,29 @@
-"""A run's leaderboards and verdicts as a notebook shows them."""
+"""A run's leaderboards and verdict as a notebook shows them."""
 
 from collections.abc import Sequence
 from html import escape
 
 from hugiml.gate.verdict import Verdict
 from hugiml.protocol import protocol_of
-from hugiml.report import tables, wording
+from hugiml.report import findings, outline, tables, wording
+from hugiml.report.blocks import Table
 from hugiml.report.gate import gate_lines
-from hugiml.report.tables import Table
 from hugiml.results.records import Run
-from hugiml.results.summary import Summary
+from hugiml.results.summary import ALL, Summary
 
 _MOST_LINES = 10
 
 
 def notebook_html(run: Run, summary: Summary, notes: Sequence[str], gate: Verdict | None) -> str:
-    blocks = [_paragraph(wording.overview(run, summary), protocol_of(run).conditions(run))]
-    if not run.complete:
-        blocks.append(_paragraph(wording.INCOMPLETE))
-    for metric, scope, comparison in wording.views(summary):
-        if scope == "all":
-            blocks.append(f"<p><b>{escape(wording.title(metric, scope, comparison))}</b></p>")
-            blocks.append(_table(tables.leaderboard(metric, comparison)))
-            blocks.append(_paragraph(wording.conclusions(comparison), *wording.caveats(comparison)))
+    protocol = protocol_of(run)
+    blocks = [_paragraph(paragraph.text) for paragraph in outline.opening(run, summary)]
+    if summary.deciding:
+        blocks.append(_paragraph(outline.conclusion(run, summary.deciding.whole)))
+    for view in summary.views:
+        if view.scope == ALL:
+            blocks.append(f"<p><b>{escape(wording.title(view))}</b></p>")
+            blocks.append(_table(tables.leaderboard(view, protocol)))
+            blocks += map(_paragraph, findings.caveats(view.comparison, protocol.noun))
     lines = [*wording.failures(summary.failures, _MOST_LINES), *wording.skips(run), *notes]
     blocks.append(f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in lines)}</ul>")
     if gate:
@@ -31,8 +32,8 @@ def notebook_html(run: Run, summary: Summary, notes: Sequence[str], gate: Verdic
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(blocks)}</div>'
 
 
-def _paragraph(*sentences: str) -> str:
-    return f"<p>{escape(' '.join(filter(None, sentences)))}</p>"
+def _paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
 
 
 def _table(table: Table) -> str:

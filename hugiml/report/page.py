@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from math import isfinite
 from typing import Any
 
@@ -10,15 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hugiml import words
 from hugiml.protocol import Protocol, protocol_of
-from hugiml.report import tables, wording
-from hugiml.report.drawing import svg
-from hugiml.report.figures import figures
+from hugiml.report import outline, tables, wording
+from hugiml.report.blocks import Section, Table
 from hugiml.report.methods import methods
-from hugiml.report.tables import Strong, Table
 from hugiml.results import pipelines
 from hugiml.results.cases import failure_of, score_of
 from hugiml.results.records import CaseRecord, FoldRecord, Run
-from hugiml.results.summary import Summary
+from hugiml.results.summary import ALL, Summary
 
 # Shared among the cases, so that a large run's page stays small.
 _FOLDS_IN_ALL = 30_000
@@ -28,7 +27,7 @@ _PIPELINE_CHARACTERS_IN_ALL = 3_000_000
 _LONG_DECIMAL = re.compile(r"\b\d{1,5}\.\d{9,}(e-\d+)?\b")  # a mean or a scale inside a term
 
 
-def page(run: Run, summary: Summary) -> str:
+def page(run: Run, summary: Summary, curves: Sequence[Section] = ()) -> str:
     environment = Environment(
         loader=PackageLoader("hugiml.report", "assets"),
         autoescape=True,
@@ -37,21 +36,21 @@ def page(run: Run, summary: Summary) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.tests["strong"] = lambda cell: isinstance(cell, Strong)
     return environment.get_template("page.html").render(
         run=run,
         protocol=protocol_of(run),
         has_pipelines=_has_pipelines(run),
         words=words,
-        noun=wording.noun(run),
+        noun=protocol_of(run).noun,
         summary=summary,
-        views=list(wording.views(summary)),
+        opening=outline.opening(run, summary),
+        placement=outline.placement_sections(summary),
+        views=[(v, outline.view_section(run, summary, v, outline.PAGE)) for v in summary.views],
+        curves=curves,
         methods=methods(run, summary),
         data=_data(run, summary),
         wording=wording,
         tables=tables,
-        figures=figures,
-        svg=svg,
     )
 
 
@@ -74,13 +73,18 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
                 entry |= _pipelines(case, longest_pipeline)
     return {
         "measures": ["score", *(cost.heading for cost in protocol.costs)],
+        "unranked": [cost.heading for cost in protocol.costs if not cost.ranked] + ["candidates"],
+        "losses": [metric for metric in summary.metrics if run.lower_is_better(metric)],
         "models": {
-            metric: tables.model_order(entry.overall, (c for c in run.cases if c.metric == metric))
-            for metric, entry in summary.metrics.items()
+            view.metric: tables.model_order(
+                view.comparison, (case for case in run.cases if view.metric in (ALL, case.metric))
+            )
+            for view in summary.views
+            if view.scope == ALL
         },
         "datasets": [
             {"name": name, "scope": protocol.scope_of(d)}
-            | {"task": d.task, "rows": d.rows, "columns": d.columns}
+            | {"task": d.task, "rows": d.rows, "columns": d.columns, "positive": d.positive_class}
             for name, d in run.datasets.items()
         ],
         "cases": cases,
@@ -89,13 +93,19 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
 
 def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> dict[str, Any]:
     score = score_of(case)
-    costs = [getattr(case, cost.field) for cost in protocol_of(run).costs]
+    costs = {cost: getattr(case, cost.field) for cost in protocol_of(run).costs}
     entry: dict[str, Any] = {
         "dataset": case.dataset,
         "model": case.model,
         "metric": case.metric,
-        "values": [v if v is not None and isfinite(v) else None for v in [score, *costs]],
-        "texts": [words.score(score), *map(words.amount, costs)],
+        "values": [v if v is not None and isfinite(v) else None for v in [score, *costs.values()]],
+        "texts": [
+            words.score(score),
+            *(
+                tables.cost_cell(cost, value, case.tuning_shortened)
+                for cost, value in costs.items()
+            ),
+        ],
     }
     if case.test_id:
         entry["command"] = shlex.join(run.rerun_command(case))
@@ -136,7 +146,12 @@ def _folds(protocol: Protocol, case: CaseRecord) -> Table:
             str(f.fold) if f.status == "ok" else f"{f.fold} ({f.status})" for f in folds
         ],
         **protocol.fold_columns(case),
-        **{c.heading: [words.amount(getattr(f, c.field)) for f in folds] for c in costs},
+        **{
+            c.heading: [
+                tables.cost_cell(c, getattr(f, c.field), case.tuning_shortened) for f in folds
+            ]
+            for c in costs
+        },
         **{
             name.replace("_", " "): [words.score(f.other_scores.get(name)) for f in folds]
             for name in others

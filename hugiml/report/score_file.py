@@ -1,124 +1,148 @@
-"""Read anyone's table of dataset, model and score as a run."""
+"""Read anyone's table of scores as a run."""
 
-import re
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from hugiml.data import files, numerals, text
+from hugiml.data import files
 from hugiml.errors import InputError, unknown_name
-from hugiml.results.records import CaseRecord, FoldRecord, MetricRecord, Run
+from hugiml.metrics.metric import Better
+from hugiml.report.score_layout import Headings, read_rows
+from hugiml.results.cases import score_of
+from hugiml.results.directions import direction_of
+from hugiml.results.records import CaseRecord, FoldRecord, MetricRecord, Run, Settings, Status
+from hugiml.results.summary import ALL
 
-_FAILURES = ("error", "timeout", "crash", "failed")
-_LOSSES = {"loss", "logloss", "error", "mse", "rmse", "mae", "mape", "brier", "seconds", "time"}
-_LARGEST_SCORE = 1e100  # beyond it, sums and rounding overflow
 _MOST_MODELS = 500  # the pairs grow with their square
+_STATUS_WORDS: dict[Status | None, str] = {
+    "ok": "ok success succeeded successful done finished complete completed passed",
+    "error": "error failed fail failure",
+    "timeout": "timeout",
+    "crash": "crash crashed oom killed",
+    None: "skipped deselected pending running cancelled",  # as if the row were not there
+}
+_STATUSES = {"": "ok"} | {w: status for status, ws in _STATUS_WORDS.items() for w in ws.split()}
 
 
-def read_scores(path: Path, score_column: str = "score", metric: str | None = None) -> Run:
-    """A row with no score is a failed case. A missing row is a case that was not run."""
+def read_scores(
+    path: Path, named: Headings, metric: str | None, better: Better | None, folds: int | None
+) -> tuple[Run, list[str]]:
+    """The run, and notes on what was left out.
+
+    A row with no score is a failed case. A missing row is a case that was not run.
+    """
     files.split_name(path)  # its errors name the file already
-    table = files.read(path, "dataset", files.AS_WRITTEN)
+    found = read_rows(path, named)
     with files.explained(path):
-        frame = _one_metric(table.frame, metric)
-        if frame.empty:
-            raise InputError("the table has no rows")
-        names = pd.DataFrame({role: _names(frame, role) for role in ("dataset", "model")})
-        _check_cases(names)
-        column = _column(frame, score_column)
-        scores = _numbers(table.typed(frame[column], True), names)
-        statuses = _statuses(frame)
-    label = _optional(frame, "metric", "").iloc[0] or text.tidy(column)
-    cases = [
-        CaseRecord(dataset, model, label, status, [FoldRecord(0, score=score)])
-        for dataset, model, status, score in zip(
-            names["dataset"], names["model"], statuses, scores, strict=True
-        )
-    ]
-    metrics = {label: MetricRecord("lower" if _is_loss(label) else "higher")}
-    return Run(complete=True, selection=path.name, metrics=metrics, cases=cases)
+        rows = _with_statuses(_of_metric(found.rows, metric, found.heading))
+        _check_cases(rows)
+        heading = found.heading if (found.rows.metric != "").any() else None
+        metrics = {
+            name: _metric(heading or name, scores, better)
+            for name, scores in rows.groupby("metric").score
+        }
+    run = Run(complete=True, selection=path.name, metrics=metrics, cases=_cases(rows))
+    if folds is not None:
+        counts = {len(case.folds) for case in run.cases if score_of(case) is not None}
+        if folds < 2 or any(count % folds for count in counts):
+            raise InputError(f"--folds {folds} does not fit cases of {max(counts, default=0)} rows")
+        run.settings = Settings(outer_folds=folds)
+    elif rows.dataset.nunique() == 1 and rows.fold.nunique() > 1:
+        found.notes.append("If the rows are from K-fold cross-validation, --folds K tests them.")
+    return run, found.notes
 
 
-def _is_loss(metric: str) -> bool:
-    words = re.findall("[a-z]+", metric.lower())
-    return "neg" not in words and not _LOSSES.isdisjoint(words)
+def _of_metric(rows: pd.DataFrame, metric: str | None, heading: str | None) -> pd.DataFrame:
+    """The chosen rows, with what their scores measure in the column `metric`.
 
-
-def _column(frame: pd.DataFrame, name: str) -> str:
-    column = text.find(name, frame.columns)
-    if column is None:
-        error = unknown_name("column", name, frame.columns)
-        raise InputError(f"{error} (the table needs dataset, model and score, or see --score)")
-    if list(frame.columns).count(column) > 1:
-        raise InputError(f"two columns are named {column!r}")
-    return column
-
-
-def _texts(frame: pd.DataFrame, name: str) -> pd.Series:
-    cells = frame[_column(frame, name)].astype(object).fillna("")
-    return cells.map({cell: text.tidy(str(cell)) for cell in cells.unique()})
-
-
-def _optional(frame: pd.DataFrame, name: str, default: str) -> pd.Series:
-    present = text.find(name, frame.columns) is not None
-    return _texts(frame, name) if present else pd.Series(default, frame.index)
-
-
-def _names(frame: pd.DataFrame, role: str) -> pd.Series:
-    names = _texts(frame, role)
-    if (names == "").any():
-        raise InputError(f"row {names.index[names == ''][0] + 1} under the header has no {role}")
-    spellings: dict[str, str] = {}
-    for name in names.unique():
-        if (first := spellings.setdefault(name.casefold(), name)) != name:
-            raise InputError(f"the {role} {first!r} is also spelled {name!r}; use one spelling")
-    return names
-
-
-def _one_metric(frame: pd.DataFrame, metric: str | None) -> pd.DataFrame:
-    metrics = _optional(frame, "metric", "")
-    known = sorted(set(metrics))
-    if metric is None:
-        if len(known) > 1:
-            found = ", ".join(map(repr, known[:10]))
-            raise InputError(f"the table mixes metrics ({found}); choose one with --metric")
-        return frame
+    A column such as `fit_seconds` measures that, whichever metric its row has.
+    """
+    known = sorted(set(rows.metric))
     if known == [""]:
-        raise InputError("--metric needs a column named metric; --score chooses a column")
-    if metric not in known:
-        raise unknown_name("metric", metric, known)
-    return frame[metrics == metric]
-
-
-def _check_cases(names: pd.DataFrame) -> None:
-    if (repeated := names.duplicated()).any():
-        dataset, model = names[repeated].iloc[0]
+        if metric and heading and heading.casefold() != "score" and direction_of(heading):
+            raise InputError("--metric needs a column named metric; --score chooses a column")
+        return rows.assign(metric=metric or heading or "score")
+    if metric is None and len(known) > 1:
         raise InputError(
-            f"{model!r} has several rows for {dataset!r}. Give one score for each dataset and "
-            "model: folds and repeats are not independent, so average them first"
+            f"the table mixes metrics ({', '.join(map(repr, known[:10]))}); choose one with "
+            f"--metric, or rank across them with --metric {ALL}"
         )
-    if (models := names["model"].nunique()) > _MOST_MODELS:
+    if metric not in (None, ALL):
+        if metric not in known:
+            raise unknown_name("metric", str(metric), known)
+        rows = rows[rows.metric == metric]
+    if (rows.groupby("dataset").metric.nunique() > 1).any():
+        raise InputError(f"--metric {ALL} needs one metric for each dataset; choose one of them")
+    is_mixed = metric == ALL and len(known) > 1
+    if heading is None:
+        return rows
+    return rows.assign(metric=rows.metric + f" ({heading})" if is_mixed else heading)
+
+
+def _metric(name: str, scores: pd.Series, better: Better | None) -> MetricRecord:
+    known = direction_of(name)
+    if better:
+        return known if known and known.better == better else MetricRecord(better)
+    if known is None:
+        raise InputError(
+            f"it is not known whether a higher or a lower {name!r} is better; say which with "
+            "--better higher or --better lower"
+        )
+    if known.best == 0 and (scores < 0 if known.better == "lower" else scores > 0).any():
+        raise InputError(
+            f"{name!r} has scores on the wrong side of 0, so they may be negated; say which are "
+            "better with --better higher or --better lower"
+        )
+    return known
+
+
+def _with_statuses(rows: pd.DataFrame) -> pd.DataFrame:
+    spelled = rows.status.str.casefold()
+    if unknown := sorted(set(spelled) - set(_STATUSES)):
+        raise InputError(
+            f"the status {unknown[0]!r} is unknown; write ok, or error, timeout or crash for a "
+            "case that failed, or skipped for one that did not run"
+        )
+    rows = rows.assign(status=spelled.map(_STATUSES)).dropna(subset="status")
+    if rows.empty:
+        raise InputError("no row has a result")
+    return rows
+
+
+def _check_cases(rows: pd.DataFrame) -> None:
+    if (repeated := rows.duplicated(["dataset", "model", "fold"])).any():
+        row = rows[repeated].iloc[0]
+        raise InputError(
+            f"{row.model!r} has several rows for {row.dataset!r}. Give one score for each dataset "
+            "and model, or tell the rows apart in columns named fold and repeat"
+        )
+    if (models := rows.model.nunique()) > _MOST_MODELS:
         raise InputError(f"the table has {models:,} models; the limit is {_MOST_MODELS}")
-
-
-def _numbers(typed: pd.Series, names: pd.DataFrame) -> list[float]:
-    is_number = typed.dtype.kind in "iuf"
-    numbers = typed if is_number else pd.to_numeric(typed.astype(str), errors="coerce")
-    numbers = numbers.astype(float)
-    unusable = typed.notna() & ~(numbers.abs() < _LARGEST_SCORE)
-    if unusable.any():
-        # With a decimal comma no cell converts here, so look for one that is no number at all.
-        plain = typed[unusable].astype(str).map(numerals.is_number)
-        row = plain.index[np.argmin(plain)]
-        dataset, model = names.loc[row]
+    if not rows.duplicated(["dataset", "model"]).any():
+        return
+    is_scored = rows.score.notna() & (rows.status == "ok")
+    cases = [rows.dataset, rows.model]
+    counts = is_scored.groupby(cases).transform("size")
+    expected = rows.groupby("dataset").fold.transform("nunique")
+    if (lacking := is_scored.groupby(cases).transform("all") & (counts < expected)).any():
+        row = rows[lacking].iloc[0]
         raise InputError(
-            f"the score of {model!r} on {dataset!r} is {str(typed[row])!r}; write a plain number "
-            "such as 0.85, or leave the cell empty where the case failed"
+            f"{row.model!r} lacks some of the folds of {row.dataset!r}, so its mean would not "
+            "compare; give it a row for each, with an empty score where it failed"
         )
-    return numbers.tolist()
 
 
-def _statuses(frame: pd.DataFrame) -> list:
-    statuses = _optional(frame, "status", "ok").str.lower()
-    return statuses.where(statuses.isin(_FAILURES), "ok").replace("failed", "error").tolist()
+def _cases(rows: pd.DataFrame) -> list[CaseRecord]:
+    numbers = {fold: number for number, fold in enumerate(sorted(set(rows.fold)))}
+    folds = defaultdict(list)
+    columns = (rows[name].tolist() for name in ("dataset", "model", "metric", "fold", "status"))
+    for dataset, model, metric, fold, status, score in zip(*columns, rows.score, strict=True):
+        folds[dataset, model, metric].append(FoldRecord(numbers[fold], status, score))
+    cases = []
+    for key, own in folds.items():
+        case = CaseRecord(*key, "ok", own)
+        failed = [fold.status for fold in own if fold.status != "ok"]
+        cases.append(replace(case, status=failed[0]) if failed else case)
+    return cases

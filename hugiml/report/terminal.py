@@ -4,31 +4,22 @@ import textwrap
 
 from hugiml import words
 from hugiml.protocol import protocol_of
-from hugiml.report import tables, wording
-from hugiml.report.tables import Strong, Table
+from hugiml.report import outline, tables, wording
+from hugiml.report.blocks import Heading, NamedTable, Paragraph, Section, Strong, Table
 from hugiml.results.records import Run
 from hugiml.results.summary import Summary
-from hugiml.stats.comparison import Comparison
-from hugiml.stats.significance import ALPHA
 
 WIDTH = 100
 
-_MOST_PAIRS = 15  # listed one by one
-_MOST_IN_MATRIX = 11
 _MOST_CAUSES = 20
 _SHORTEST_NAME = 12
 
 
 def summary_lines(run: Run, summary: Summary) -> list[str]:
     protocol = protocol_of(run)
-    lines = wrap(wording.overview(run, summary)) + wrap(protocol.conditions(run))
-    if not run.complete:
-        lines += wrap(wording.INCOMPLETE)
-    for metric, scope, comparison in wording.views(summary):
-        lines += ["", *_comparison_lines(metric, scope, comparison)]
-        if scope == "all" and (steps := summary.metrics[metric].budget_steps):
-            lines += ["", f"  {tables.BUDGET_CAPTION}:", *table_lines(tables.budget_steps(steps))]
-            lines += wrap(tables.BUDGET_LEGEND, "  ")
+    lines = [line for paragraph in outline.opening(run, summary) for line in wrap(paragraph.text)]
+    for view in summary.views:
+        lines += _section_lines(outline.view_section(run, summary, view, outline.SCREEN))
     if protocol.folds_fail_alone and run.cases:
         lines += ["", f"{tables.OUTCOMES_CAPTION}:", *table_lines(tables.failure_counts(run))]
         lines += wrap(protocol.failure_rule, "  ")
@@ -38,11 +29,22 @@ def summary_lines(run: Run, summary: Summary) -> list[str]:
     for heading, texts in [("Failed:", failures), ("Skipped:", skips)]:
         if texts:
             lines += ["", heading, *(line for text in texts for line in wrap(text, "  "))]
-    if summary.metrics:
-        lines.append("")
-    for metric, entry in summary.metrics.items():
-        lead = f"In {words.metric_name(metric)}" if len(summary.metrics) > 1 else "Overall"
-        lines += wrap(f"{lead}: {wording.conclusions(entry.overall)}")
+    if summary.deciding:
+        lines += ["", *wrap(f"Overall: {outline.conclusion(run, summary.deciding.whole)}")]
+    for section in outline.placement_sections(summary):
+        lines += _section_lines(section)
+    return lines
+
+
+def _section_lines(section: Section) -> list[str]:
+    lines = ["", *wrap(section.title)]
+    for block in section.blocks:
+        if isinstance(block, Heading):
+            lines += ["", *wrap(block.text and f"{block.text}:", "  ")]
+        elif isinstance(block, Paragraph):
+            lines += wrap(block.text, "  ")
+        elif isinstance(block, NamedTable):
+            lines += table_lines(block.table)
     return lines
 
 
@@ -88,32 +90,3 @@ def _shortened(names: list[str], width: int) -> list[str]:
 
     heads = sorted(range(width), key=lambda head: abs(head - width // 2))
     return max(map(cut, heads), key=lambda short: len(set(short)), default=names)
-
-
-def _comparison_lines(metric: str, scope: str, comparison: Comparison) -> list[str]:
-    lines = wrap(wording.title(metric, scope, comparison))
-    if comparison.leaderboard:
-        # The pairs' intervals say more, and the names need the room.
-        lines += table_lines(tables.leaderboard(metric, comparison).without("95% interval"))
-    notes = wording.caveats(comparison) + wording.cost_notes(comparison, legend=scope == "all")
-    lines += [line for note in notes for line in wrap(note, "  ")]
-    if comparison.pairs and comparison.n_datasets > 1 and not comparison.all_failed:
-        lines += ["", *wrap(wording.friedman(comparison), "  "), *_pair_lines(scope, comparison)]
-    if scope != "all":
-        lines += wrap(wording.conclusions(comparison), "  ")
-    return lines
-
-
-def _pair_lines(scope: str, comparison: Comparison) -> list[str]:
-    lines = []
-    listed = scope == "all" and len(comparison.pairs) <= _MOST_PAIRS
-    matrix = not listed and len(comparison.leaderboard) <= _MOST_IN_MATRIX
-    if matrix:
-        lines.append(f"  {tables.HOLM_CAPTION} (* below {ALPHA}):")
-        lines += table_lines(tables.holm_matrix(comparison))
-    if scope == "all" or not matrix:
-        which = "" if listed else f" against {comparison.control}"
-        lines += wrap(f"Wilcoxon signed-rank tests{which}, with Holm (* below {ALPHA}):", "  ")
-        lines += table_lines(tables.pairs(comparison, only_control=not listed))
-        lines += wrap(tables.pairs_legend(comparison), "  ")
-    return lines

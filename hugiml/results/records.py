@@ -114,6 +114,7 @@ class DatasetRecord:
     split_kind: str = ""  # "random", "grouped", "time" or "given"
     train_rows: float | None = None  # means over the outer folds
     test_rows: float | None = None
+    one_split: bool = False  # all its folds, if it has several, are the same split
 
 
 @dataclass(frozen=True)

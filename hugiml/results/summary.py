@@ -1,172 +1,179 @@
 """The one computation that the terminal, JSON, HTML, LaTeX and Markdown all show."""
 
-from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
+from hugiml.errors import unknown_name
 from hugiml.protocol import protocol_of
-from hugiml.results.cases import Failure, failure_of, score_of
+from hugiml.results.budget_steps import BudgetStep, budget_steps
+from hugiml.results.cases import Failure, Key, by_key, failure_of
+from hugiml.results.costs import Costs, costs_of
 from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
-from hugiml.results.records import Run
-from hugiml.stats.comparison import Cases, Comparison, Interval, compare_models
+from hugiml.results.records import CaseRecord, Run
+from hugiml.results.scores import scores_by_metric
+from hugiml.stats.comparison import Comparison, compare_models
+from hugiml.stats.measures import MEASURES
+from hugiml.stats.rope import Rope
+from hugiml.stats.scores import DatasetScores
+from hugiml.stats.significance import datasets_needed
 
+if TYPE_CHECKING:
+    from hugiml.results.placement import Placement
+
+ALL = "all"  # metrics, or datasets
 SCOPES = ("real", "synthetic", "binary", "multiclass")
 
 
 @dataclass(frozen=True)
-class BudgetStep:
-    """A system under one budget and under the next, on the datasets that it ran under both."""
+class View:
+    """The models on one metric or on all, over all of its datasets or over one scope of them."""
 
-    system: str
-    shorter: str
-    longer: str
-    n_scored: int  # the datasets behind the means: those with a score under both
-    before: float | None
-    after: float | None
-    interval: Interval | None  # of the mean change
-    wins: int  # of the longer budget; a failure loses
-    ties: int
-    losses: int
+    metric: str
+    scope: str
+    comparison: Comparison
+    costs: dict[str, Costs]
+    n_timed: int  # the datasets on which the wall times compare
+    budget_steps: list[BudgetStep]
+
+    def as_json(self) -> dict[str, Any]:
+        comparison, leaderboard = self.comparison, self.comparison.leaderboard
+        by_model = {"mean_ranks": "mean_rank", "mean_scores": "mean_score"}
+        by_model |= {name: name for name in MEASURES}
+        plain = ("n_datasets", "n_common", "lower_is_better", "test", "control", "groups")
+        plain_too = ("left_out", "unranked", "set_aside", "order_without_failures")
+        return {
+            **{key: getattr(comparison, key) for key in (*plain, *plain_too)},
+            "n_scored": len(comparison.scored),
+            "n_timed": self.n_timed,
+            "datasets_needed": datasets_needed(len(comparison.pairs)),
+            "datasets_needed_control": datasets_needed(len(comparison.tested) - 1),
+            "rope": vars(comparison.rope),
+            **{k: {s.model: getattr(s, name) for s in leaderboard} for k, name in by_model.items()},
+            "leaderboard": [vars(s) | vars(self.costs[s.model]) for s in leaderboard],
+            "friedman": vars(comparison.friedman) if comparison.friedman else None,
+            "pairs": [vars(pair) for pair in comparison.pairs],
+        }
 
 
 @dataclass(frozen=True)
 class MetricSummary:
-    overall: Comparison
-    scopes: dict[str, Comparison]  # only those that are a part of the whole
+    whole: View
+    parts: list[View]  # the scopes that are less than the whole
     failures: list[Failure]
-    outcomes: dict[str, Outcomes]  # AutoML only, like the steps
-    budget_steps: list[BudgetStep]
+    positive_classes: dict[str, str]  # by dataset
+    weighted: list[str]  # the datasets whose rows have weights
+    tuned_by: list[str]  # other metrics, where the run was rescored
+    outcomes: dict[str, Outcomes]  # where folds fail alone
+
+    @property
+    def overall(self) -> Comparison:
+        return self.whole.comparison
 
     def as_json(self) -> dict[str, Any]:
         entry = {
-            **_comparison_json(self.overall),
+            **self.whole.as_json(),
             "failures": [vars(failure) for failure in self.failures],
-            "scopes": {scope: _comparison_json(part) for scope, part in self.scopes.items()},
+            "positive_classes": self.positive_classes,
+            "weighted": self.weighted,
+            "tuned_by": self.tuned_by,
+            "scopes": {part.scope: part.as_json() for part in self.parts},
         }
         if self.outcomes:
             entry["outcomes"] = {system: vars(counts) for system, counts in self.outcomes.items()}
-            entry["budget_steps"] = [vars(step) for step in self.budget_steps]
+            entry["budget_steps"] = [vars(step) for step in self.whole.budget_steps]
         return entry
 
 
 @dataclass(frozen=True)
 class Summary:
-    metrics: dict[str, MetricSummary]
+    metrics: dict[str, MetricSummary] = field(default_factory=dict)
+    across: MetricSummary | None = None  # where there are several
+    placement: "Placement | None" = None
+
+    @property
+    def deciding(self) -> MetricSummary | None:
+        """The one whose tests decide the verdict."""
+        return self.across or next(iter(self.metrics.values()), None)
+
+    @property
+    def views(self) -> list[View]:
+        """In the order in which they are shown, the deciding one first."""
+        entries = filter(None, [self.across, *self.metrics.values()])
+        return [view for entry in entries for view in (entry.whole, *entry.parts)]
 
     @property
     def failures(self) -> list[Failure]:
-        return [failure for metric in self.metrics.values() for failure in metric.failures]
+        return self.deciding.failures if self.deciding else []
 
     def as_json(self) -> dict[str, Any]:
         """The content of summary.json."""
-        return {name: metric.as_json() for name, metric in self.metrics.items()}
+        entries = {**self.metrics, ALL: self.across, "placement": self.placement}
+        return {name: entry.as_json() for name, entry in entries.items() if entry}
 
 
-def summarise(run: Run) -> Summary:
-    """Compare the run's models on each metric, over all datasets and within each scope."""
-    by_metric: dict[str, Cases] = defaultdict(lambda: defaultdict(dict))
-    for case in run.cases:
-        by_metric[case.metric][case.dataset][case.model] = case
-    return Summary(
-        {name: _summarise_metric(run, name, by_metric[name]) for name in sorted(by_metric)}
-    )
+def summarise(run: Run, rope: Rope | None = None) -> Summary:
+    """Compare the run's models on each metric, within each scope, and across its metrics."""
+    by_metric = scores_by_metric(run)
+    summariser = _Summariser(run, by_key(run), rope)
+    metrics = {name: summariser.entry(name, results) for name, results in by_metric.items()}
+    if len(metrics) < 2:
+        return Summary(metrics)
+    every = {name: scores for results in by_metric.values() for name, scores in results.items()}
+    return Summary(metrics, summariser.entry(ALL, every))
 
 
 def control_names(run: Run) -> list[str]:
     """What the control may be: any model of the run, or a system without its budget."""
-    models = dict.fromkeys(case.model for case in run.cases)
-    return list(dict.fromkeys([*models, *(system_of(run, model) for model in models)]))
+    return list(_meanings(run, (case.model for case in run.cases)))
 
 
-def _summarise_metric(run: Run, metric: str, cases: Cases) -> MetricSummary:
-    protocol, lower_is_better = protocol_of(run), run.lower_is_better(metric)
-
-    def compare(part: Cases) -> Comparison:
-        part, unranked = _without_sparse_models(part)
-        comparison = compare_models(part, _control(run, part), lower_is_better)
-        return replace(comparison, unranked=unranked, protocol=run.protocol)
-
-    scopes = {}
-    for scope in SCOPES:
-        names = [
-            name for name, record in run.datasets.items() if protocol.scope_of(record) == scope
-        ]
-        part = {name: cases[name] for name in names if name in cases}
-        if 0 < len(part) < len(cases):
-            scopes[scope] = compare(part)
-    every = [case for name in sorted(cases) for case in cases[name].values()]
-    failures = [failure_of(case) for case in every if score_of(case) is None]
-    counts = outcomes(every) if protocol.folds_fail_alone else {}
-    return MetricSummary(
-        compare(cases), scopes, failures, counts, _budget_steps(run, cases, lower_is_better)
-    )
+def with_control(run: Run, control: str | None) -> Run:
+    """The run with this control, if one is named."""
+    if control is None:
+        return run
+    if control not in (names := control_names(run)):
+        raise unknown_name("model", control, names)
+    return replace(run, settings=replace(run.settings, control=control))
 
 
-def _budget_steps(run: Run, cases: Cases, lower_is_better: bool) -> list[BudgetStep]:
-    labels = {seconds: label for label, seconds in run.settings.budgets.items()}
-    models = {model for row in cases.values() for model in row}
-    names = sorted((system_of(run, model), budget_of(run, model), model) for model in models)
-    steps = []
-    for (system, short, old), (other, long, new) in pairwise(names):
-        if system != other or short == long:
-            continue
-        both = {n: {m: r[m] for m in (old, new)} for n, r in cases.items() if old in r and new in r}
-        if both:
-            steps.append(
-                _step(
-                    system, labels[short], labels[long], compare_models(both, new, lower_is_better)
-                )
-            )
-    return steps
+@dataclass(frozen=True)
+class _Summariser:
+    run: Run
+    cases: Mapping[Key, CaseRecord]
+    rope: Rope | None
+
+    def entry(self, metric: str, results: Mapping[str, DatasetScores]) -> MetricSummary:
+        run, protocol = self.run, protocol_of(self.run)
+        records = {name: run.datasets[name] for name in sorted(results) if name in run.datasets}
+        parts = []
+        for scope in SCOPES:
+            part = {n: results[n] for n, r in records.items() if protocol.scope_of(r) == scope}
+            if 0 < len(part) < len(results) and metric != ALL:
+                parts.append(self._view(metric, scope, part))
+        scores = {(n, m): own for n in sorted(results) for m, own in results[n].folds.items()}
+        cases = [self.cases[key] for key in scores]
+        return MetricSummary(
+            whole=self._view(metric, ALL, results),
+            parts=parts,
+            failures=[failure_of(self.cases[key]) for key, own in scores.items() if not own],
+            positive_classes={n: r.positive_class for n, r in records.items() if r.positive_class},
+            weighted=[name for name, record in records.items() if record.weighted],
+            tuned_by=sorted({case.tuned_by for case in cases} - {""}),
+            outcomes=outcomes(cases) if protocol.folds_fail_alone else {},
+        )
+
+    def _view(self, metric: str, scope: str, results: Mapping[str, DatasetScores]) -> View:
+        named = self.run.settings.control
+        models = (model for dataset in results.values() for model in dataset.folds)
+        control = _meanings(self.run, models).get(named) if named else None
+        comparison = compare_models(results, control, self.rope)
+        steps = budget_steps(self.run, results) if scope == ALL != metric else []
+        return View(metric, scope, comparison, *costs_of(self.cases, comparison), steps)
 
 
-def _step(system: str, shorter: str, longer: str, comparison: Comparison) -> BudgetStep:
-    """The comparison's control is the system under the longer budget."""
-    [pair] = comparison.pairs
-    before, after = (standing.mean_score for standing in comparison.leaderboard)
-    interval, tally = pair.interval, (pair.losses, pair.ties, pair.wins)
-    if pair.a == comparison.control:
-        before, after, tally = after, before, tally[::-1]
-    elif interval:
-        interval = (-interval[1], -interval[0])
-    if pair.mean_difference is None:
-        return BudgetStep(system, shorter, longer, 0, None, None, None, *tally)
-    return BudgetStep(system, shorter, longer, comparison.n_scored, before, after, interval, *tally)
-
-
-def _without_sparse_models(cases: Cases) -> tuple[Cases, tuple[str, ...]]:
-    """Ranks need every model, so one that ran on few datasets would cost the others the rest."""
-    coverage = Counter(model for row in cases.values() for model in row)
-    most = max(coverage.values())
-    sparse = tuple(sorted(model for model, n in coverage.items() if 2 * n <= most))
-    kept = {name: {m: c for m, c in row.items() if m not in sparse} for name, row in cases.items()}
-    return {name: row for name, row in kept.items() if row}, sparse
-
-
-def _control(run: Run, cases: Cases) -> str:
-    """Never chosen by its scores: testing the winner against the rest would bias the test."""
-    present = dict.fromkeys(model for row in cases.values() for model in row)
-    # A system named without a budget stands for its longest.
-    by_budget = sorted(present, key=lambda model: budget_of(run, model))
-    meaning = {system_of(run, model): model for model in by_budget} | {m: m for m in present}
-    systems = (system_of(run, model) for model in [*run.models, *present])
-    preferred = [run.settings.control, *systems]
-    return next(meaning[name] for name in preferred if name in meaning)
-
-
-def _comparison_json(comparison: Comparison) -> dict[str, Any]:
-    leaderboard = comparison.leaderboard
-
-    def shown(record: object) -> dict[str, Any]:
-        return {name: value for name, value in vars(record).items() if name != "protocol"}
-
-    return {
-        **shown(comparison),
-        "mean_ranks": {standing.model: standing.mean_rank for standing in leaderboard},
-        "mean_scores": {standing.model: standing.mean_score for standing in leaderboard},
-        "leaderboard": [shown(standing) for standing in leaderboard],
-        "friedman": vars(comparison.friedman) if comparison.friedman else None,
-        "pairs": [{**vars(pair), "differs": pair.differs} for pair in comparison.pairs],
-    }
+def _meanings(run: Run, models: Iterable[str]) -> dict[str, str]:
+    """The model that each name stands for. A system without a budget stands for its longest."""
+    by_budget = sorted(dict.fromkeys(models), key=lambda model: budget_of(run, model))
+    return {system_of(run, model): model for model in by_budget} | {m: m for m in by_budget}

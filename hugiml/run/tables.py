@@ -91,4 +91,5 @@ def _record(dataset: Dataset, plan: Plan | None, workers: int) -> DatasetRecord:
         split_kind=plan.kind if plan else "",
         train_rows=plan.mean_train_rows if plan else None,
         test_rows=plan.mean_test_rows if plan else None,
+        one_split=plan.one_split if plan else False,
     )

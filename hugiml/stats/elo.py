@@ -24,7 +24,9 @@ def ratings(wins: np.ndarray, anchor: int | None = None) -> np.ndarray:
     return _points(_strengths(wins.sum(axis=1), wins.shape[1], np.zeros(len(wins))), anchor)
 
 
-def rating_intervals(wins: np.ndarray, anchor: int, fewest: int = FEWEST_DATASETS) -> np.ndarray:
+def rating_intervals(
+    wins: np.ndarray, anchor: int | None, fewest: int = FEWEST_DATASETS
+) -> np.ndarray:
     """95% intervals (models, 2) from resamples of the datasets, or NaN with too few datasets.
 
     The percentiles are widened as Student's t widens a normal interval (Hesterberg, 2015).

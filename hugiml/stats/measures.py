@@ -5,11 +5,13 @@ import numpy as np
 from hugiml.stats import elo
 from hugiml.stats.scores import ScoreTable, ranks_of
 
+MEASURES = ("elo", "win_rate", "improvability", "normalised_score")
+
 _LEAST_DIVISOR = 1e-5
 
 
 def measures(table: ScoreTable, anchor: int | None = None) -> dict[str, np.ndarray]:
-    """Each measure by name, with a value for each model that is NaN where it is not defined."""
+    """Each of the MEASURES, with a value for each model that is NaN where it is not defined."""
     wins = wins_of(table)
     rivals = len(table.models) - 1
     unknown = np.full(len(table.models), np.nan)

@@ -31,10 +31,13 @@ class Rope:
         return cls(width, relative)
 
 
+DEFAULT_ROPE = Rope(DEFAULT_SHARE, relative=True)
+
+
 def rope_for(scale: Scale | None, asked: Rope | None) -> Rope:
     """The rope of a comparison. `scale` is None for several metrics, which share no units."""
     if asked and (scale or asked.relative):
         return asked
     if scale and scale.best and not scale.has_units:
         return Rope(DEFAULT_SHARE * scale.best)
-    return Rope(DEFAULT_SHARE, relative=True)
+    return DEFAULT_ROPE

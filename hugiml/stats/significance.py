@@ -1,4 +1,4 @@
-"""The hypothesis tests and intervals, on arrays whose last axis is the datasets."""
+"""The rank tests and their correction, on arrays whose last axis is the datasets."""
 
 from functools import lru_cache
 from math import floor, log2
@@ -11,7 +11,6 @@ import scipy  # its parts load on first use; scipy.stats would double the start-
 ALPHA = 0.05
 DECIMALS = 12  # scores that agree this far are tied; the rest is rounding error
 NEGLIGIBLE = 1e-4  # to the gate, a smaller change in a score counts as none
-RESAMPLES = 2000
 
 _EXACT_UP_TO = 50  # non-zero differences
 
@@ -70,15 +69,3 @@ def holm(p_values: np.ndarray) -> np.ndarray:
 def datasets_needed(tests: int) -> int:
     """The fewest datasets on which Holm can reject any of so many Wilcoxon tests."""
     return floor(log2(2 * max(tests, 1) / ALPHA)) + 1  # the least p-value is 2 / 2**datasets
-
-
-def resampled_means(scores: np.ndarray) -> np.ndarray:
-    """Bootstrap means of shape (models, RESAMPLES). All models share the resampled datasets."""
-    n = scores.shape[1]
-    counts = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), size=RESAMPLES)
-    return scores @ counts.T / n
-
-
-def percentile_intervals(means: np.ndarray) -> np.ndarray:
-    """The 95% interval of each row of resampled means."""
-    return np.quantile(means, [ALPHA / 2, 1 - ALPHA / 2], axis=1).T

@@ -27,7 +27,7 @@ def test_each_budget_takes_part_and_the_metrics_stay_apart(finished):
     assert "test_automl[affairs-constant@9m] PASSED" in done.text
     assert "test_nested_cv[affairs-hugiml] SKIPPED" in done.text
     summary = json.loads((project.folder / "a/summary.json").read_text())
-    assert list(summary) == ["macro_f1", "r2"]
+    assert list(summary) == ["macro_f1", "r2", "all"]
     assert summary["r2"]["mean_ranks"] == {
         **{"random-forest@9m": 1.5, "random-forest@1h": 1.5},
         **{"constant@9m": 3.5, "constant@1h": 3.5},

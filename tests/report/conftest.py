@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from hugiml.cli import main
+
 AWKWARD = [
     "<b>&_%",
     "=1+1",
@@ -63,3 +65,23 @@ def awkward_run(made_up_run, fail):
     run.selection = "".join(AWKWARD)
     run.skipped = [{"dataset": name, "model": name, "reason": name} for name in AWKWARD]
     return run
+
+
+@pytest.fixture
+def hugiml(tmp_path, monkeypatch, capsys):
+    """Run the command in an empty folder, for its exit status and all its output."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        try:
+            status = main(arguments)
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def no_pdfs(monkeypatch):
+    monkeypatch.setattr("hugiml.report.drawing.Drawing.pdf", lambda drawing: b"")

@@ -31,7 +31,7 @@ def with_runs(run, index, **fields):
 @pytest.fixture
 def texts(tmp_path, monkeypatch):
     """What a reader sees in the terminal, on the page, in Markdown and in LaTeX."""
-    monkeypatch.setattr("hugiml.report.export.pdf", lambda drawing: b"")
+    monkeypatch.setattr("hugiml.report.drawing.Drawing.pdf", lambda drawing: b"")
 
     def of(run):
         summary = summarise(run)
@@ -90,11 +90,11 @@ def test_a_missing_datasets_instructions_are_shown_once(automl_run, texts):
 def test_a_very_negative_r2_leaves_tables_and_plots_readable(automl_run, score):
     run = with_runs(automl_run("30m", "1h"), -1, score=score)
     assert max(map(len, lines_of(run))) <= 100
-    comparison = summarise(run).metrics["r2"].overall
-    assert comparison.leaderboard[-1].median_score > 0.7
+    view = summarise(run).metrics["r2"].whole
+    assert view.comparison.leaderboard[-1].median_score > 0.7
     for name in ("time", "budget"):
-        figure = figures(run, "r2", comparison)[name]
-        heights = [shape.at[1] for shape in figure.drawing.shapes if isinstance(shape, Dot)]
+        figure = figures(run, view)[name]
+        heights = [shape.at[1] for shape in figure.picture.shapes if isinstance(shape, Dot)]
         assert max(heights) - min(heights) > 100
         assert "Below the axis: forest@1h" in figure.caption
 

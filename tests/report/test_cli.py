@@ -8,40 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from hugiml.cli import main
 from hugiml.results.store import load_run, save_run
 from hugiml.results.summary import summarise
 
-TABLE = "dataset,model,score\n001,a,0.9\n001,NA,0.75\n1,a,0.5\n1,NA,0.25\n"
-
-
-@pytest.fixture(autouse=True)
-def hugiml(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder, for its exit status and all its output."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        try:
-            status = main(arguments)
-        except SystemExit as stop:
-            status = stop.code
-        return status, "".join(capsys.readouterr())
-
-    return run
-
-
-@pytest.fixture
-def stats(hugiml):
-    def run(text, *options):
-        Path("s.csv").write_bytes(text.encode())
-        return hugiml("stats", "s.csv", *options)
-
-    return run
-
-
-@pytest.fixture
-def no_pdfs(monkeypatch):
-    monkeypatch.setattr("hugiml.report.export.pdf", lambda drawing: b"")
+pytestmark = pytest.mark.usefixtures("hugiml")
 
 
 def save(name, run):
@@ -85,49 +55,6 @@ def test_the_examples_that_init_writes_work(hugiml):
     hooks = runpy.run_path(str(conftest))
     examples = hooks["pytest_hugiml_models"]() + hooks["pytest_hugiml_datasets"]()
     assert [example.name for example in examples] == ["knn", "churn"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        TABLE,
-        "\ufeffOur results\r\n\r\n" + TABLE.replace("\n", "\r\n\r\n"),
-        TABLE.replace(",", ";").replace(".", ","),
-        TABLE.replace(",", "\t").replace("dataset\tmodel\tscore", "Dataset\t Model\tSCORE"),
-    ],
-)
-def test_stats_reads_tables_as_people_save_them(stats, text):
-    entry = json.loads(stats(text, "--json")[1])
-    assert (entry["n_datasets"], entry["mean_scores"]) == (2, {"a": 0.7, "NA": 0.5})
-
-
-@pytest.mark.parametrize(
-    ("column", "options", "best"),
-    [("rmse", [], "NA"), ("neg_log_loss", [], "a"), ("cost", ["--better=lower"], "NA")],
-)
-def test_stats_ranks_a_loss_from_the_lowest(stats, column, options, best):
-    output = stats(TABLE.replace("score", column), "--json", "--score", column, *options)[1]
-    assert json.loads(output)["mean_ranks"][best] == 1
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("", "empty"),
-        ("dataset,model,score\n", "no rows"),
-        (TABLE + "1,a,0.6\n", "'a' has several rows for '1'"),
-        (TABLE + "2,a,good\n", "'a' on '2' is 'good'"),
-        (TABLE + "2,a,inf\n", "'a' on '2' is 'inf'"),
-        (TABLE + "2,A,0.5\n", "also spelled"),
-        (TABLE + "2,,0.5\n", "has no model"),
-        (TABLE.replace("score", "scores"), "Did you mean 'scores'"),
-        ("dataset,model,score,metric\nx,a,1,r2\ny,a,1,f1\n", "mixes metrics"),
-    ],
-)
-def test_stats_names_what_is_wrong(stats, text, message):
-    status, output = stats(text)
-    assert (status, len(output.splitlines())) == (4, 1)
-    assert message in output
 
 
 def test_stats_on_our_results_csv_gives_the_runs_statistics(hugiml, made_up_run, fail):

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 import pytest
 
 from hugiml.report import write_reports
-from hugiml.report.drawing import ACCENT, Line, Text
+from hugiml.report.charts import ACCENT
+from hugiml.report.drawing import Line, Text
 from hugiml.report.export import export
 from hugiml.report.figures import figures
 from hugiml.report.page import page
@@ -108,8 +109,8 @@ def test_methods_describe_the_run_at_hand(made_up_run):
 
 def test_no_drawn_bar_covers_two_models_that_differ(made_up_run):
     run = made_up_run(20, 8)
-    comparison = summarise(run).metrics["roc_auc"].overall
-    shapes = figures(run, "roc_auc", comparison)["critical-difference"].drawing.shapes
+    view = summarise(run).views[0]
+    comparison, shapes = view.comparison, figures(run, view)["critical-difference"].picture.shapes
     x = {
         label.text.split()[0]: leader.points[0][0]
         for leader, label in pairwise(shapes)

@@ -67,7 +67,7 @@ def test_what_is_missing_is_named(made_up_run, fail):
         "m0 on d0 and d1 (error): ValueError: no good",
         "ebm on 12 datasets: no library",
         "not every model ran on them: d11",
-        "Means use the 9 datasets",
+        "Every model has a score on 9 datasets",
     ]:
         assert expected in prose(run)
 

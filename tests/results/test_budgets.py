@@ -61,7 +61,7 @@ def test_a_harmless_difference_is_said_and_kept(automl_of, setting, rows):
 
 @pytest.mark.parametrize(
     ("second", "asked", "control"),
-    [("kgpip", None, "a@1h"), ("b", None, "a@1h"), ("b", "b", "b@1h"), ("b", "b@30m", "b@30m")],
+    [("kgpip", "a", "a@1h"), ("b", "b", "b@1h"), ("b", "b@30m", "b@30m")],
 )
 def test_the_control_is_a_systems_longest_budget_even_if_worse(automl_of, second, asked, control):
     scores = {"a@30m": HIGH, "a@1h": LOW, f"{second}@1h": LOW, f"{second}@30m": HIGH}
@@ -76,7 +76,7 @@ def test_a_budget_step_is_always_from_the_shorter_to_the_longer(automl_of, short
     [step] = entry(run)["budget_steps"]
     assert (step["system"], step["shorter"], step["longer"]) == ("a", "30m", "1h")
     assert step["after"] - step["before"] == pytest.approx(0.1 * sign)
-    assert step["interval"] == pytest.approx(sorted([0, 0.2 * sign]))
+    assert step["interval"] is None  # three datasets are too few
     assert (step["wins"] - step["losses"], step["ties"]) == (2 * sign, 1)
 
 

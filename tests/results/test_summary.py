@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -8,12 +9,24 @@ import pytest
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from hugiml.results.summary import summarise
+from hugiml.results.summary import summarise, with_control
 
 
 @pytest.fixture
 def overall(run_of):
-    return lambda scores: summarise(run_of(scores)).metrics["roc_auc"].overall
+    def compared(scores, control=None):
+        return summarise(with_control(run_of(scores), control)).metrics["roc_auc"].overall
+
+    return compared
+
+
+def wilcoxon(leads):
+    """SciPy's, but for ties among at most 50 leads, where it is not exact."""
+    if len(leads) > 50 or len(set(abs(leads))) == len(leads):
+        return stats.wilcoxon(leads).pvalue
+    ranks = (2 * stats.rankdata(abs(leads))).astype(int)
+    chances = reduce(np.convolve, ([0.5, *[0] * (rank - 1), 0.5] for rank in ranks))
+    return min(1, 2 * chances[: min(ranks[leads > 0].sum(), ranks[leads < 0].sum()) + 1].sum())
 
 
 def check_against_oracles(table, comparison):
@@ -27,7 +40,7 @@ def check_against_oracles(table, comparison):
     assert tuple(vars(comparison.friedman).values()) == pytest.approx(tuple(friedman))
     pairs = comparison.pairs
     leads = [(table[pair.a] - table[pair.b]).round(12) for pair in pairs]
-    p_values = np.array([stats.wilcoxon(lead).pvalue for lead in leads])
+    p_values = np.array([wilcoxon(lead[lead != 0].to_numpy()) for lead in leads])
     np.testing.assert_allclose([pair.p_value for pair in pairs], p_values)
     np.testing.assert_allclose([p.p_holm for p in pairs], multipletests(p_values, method="h")[1])
     family = [i for i, pair in enumerate(pairs) if comparison.control in (pair.a, pair.b)]
@@ -44,13 +57,13 @@ def check_against_oracles(table, comparison):
 def test_a_table_with_ties_agrees_with_scipy_and_statsmodels(overall):
     scores = np.random.default_rng(0).normal([0.8, 0.81, 0.82, 0.85], 0.02, (25, 4)).round(2)
     table = pd.DataFrame(scores, columns=list("abcd"))
-    check_against_oracles(table, overall(table.to_dict("list")))
+    check_against_oracles(table, overall(table.to_dict("list"), control=table.columns[0]))
 
 
 def test_the_published_scores_agree_with_scipy_and_statsmodels(overall, shared):
     table = pd.read_csv(shared / "reference/published_results.csv")
     table = table.pivot(index="dataset", columns="model", values="roc_auc")
-    check_against_oracles(table, overall(table.to_dict("list")))
+    check_against_oracles(table, overall(table.to_dict("list"), control=table.columns[0]))
 
 
 def test_differences_are_rounded_before_ranking_and_two_models_have_no_friedman(overall):
@@ -66,15 +79,16 @@ def test_an_all_tied_table_shows_no_difference(overall):
     assert {(s.mean_rank, s.wins) for s in result.leaderboard} == {(2, 20)}
 
 
-def test_a_failed_case_ranks_last_loses_its_pairings_and_leaves_the_means(run_of):
+def test_a_failed_case_ranks_last_loses_its_pairings_and_leaves_no_mean(run_of):
     run = run_of({"a": [0.9, 0.9, None, float("nan")], "b": [0.8, 0.8, -5.0, -5.0]})
     entry = summarise(run).metrics["roc_auc"]
     [pair] = entry.overall.pairs
     assert (pair.wins, pair.losses, pair.favours) == (2, 2, "b")
     assert [(s.mean_rank, s.mean_score) for s in entry.overall.leaderboard] == [
-        (1.5, 0.9),
-        (1.5, 0.8),
+        (1.5, -2.1),
+        (1.5, None),
     ]
+    assert [s.common_mean for s in entry.overall.leaderboard] == [0.8, 0.9]
     assert [(f.dataset, f.cause) for f in entry.failures] == [
         ("d2", "Boom: bad"),
         ("d3", "no finite score"),
@@ -82,7 +96,7 @@ def test_a_failed_case_ranks_last_loses_its_pairings_and_leaves_the_means(run_of
 
 
 def test_dropping_failed_datasets_can_change_the_order(overall):
-    result = overall({"a": [0.9, None, None], "b": [0.8, 0.8, 0.8]})
+    result = overall({"a": [0.9, 0.9, None, None], "b": [0.8] * 4})
     assert (result.order, result.order_without_failures) == (["b", "a"], ["a", "b"])
 
 
@@ -117,8 +131,7 @@ def test_an_absent_case_leaves_its_dataset_out_and_is_no_failure(run_of):
 def test_a_model_on_few_datasets_does_not_cost_the_others_theirs(run_of):
     scores = {"a": [0.9, 0.9, ...], "b": [0.8, 0.8, ...], "hugiml": [..., ..., 1.0]}
     result = summarise(run_of(scores)).metrics["roc_auc"].overall
-    assert (result.n_datasets, result.order, result.unranked) == (2, ["a", "b"], ("hugiml",))
-    assert result.control == "a"
+    assert (result.n_datasets, result.order, result.unranked) == (2, ["a", "b"], ["hugiml"])
 
 
 def test_a_bar_does_not_span_a_pair_that_differs(overall):
@@ -153,19 +166,9 @@ def test_metrics_are_never_mixed_and_scopes_are_parts(run_of):
         run.datasets[name] = replace(run.datasets[name], scope=scope)
     metrics = summarise(run).metrics
     assert {name: m.overall.n_datasets for name, m in metrics.items()} == {"r2": 1, "roc_auc": 3}
-    orders = {scope: part.order for scope, part in metrics["roc_auc"].scopes.items()}
+    orders = {part.scope: part.comparison.order for part in metrics["roc_auc"].parts}
     assert orders == {"real": ["a", "b"], "synthetic": ["b", "a"]}
-    assert metrics["r2"].scopes == {}
-
-
-@pytest.mark.parametrize(
-    ("models", "asked", "control"),
-    [("z a", None, "z"), ("z hugiml", None, "z"), ("z hugiml a", "a", "a")],
-)
-def test_the_control_is_not_chosen_by_score(run_of, models, asked, control):
-    run = run_of({model: [i] for i, model in enumerate(models.split())})
-    run.settings = replace(run.settings, control=asked)
-    assert summarise(run).metrics["roc_auc"].overall.control == control
+    assert metrics["r2"].parts == []
 
 
 @pytest.mark.parametrize("change", [{"case_seconds": None}, {"workers": 2}, {"machine": "other"}])
@@ -173,8 +176,8 @@ def test_wall_times_use_only_datasets_where_all_compare(run_of, change):
     run = run_of({"a": [0.9, 0.9], "b": [0.8, 0.8]}, case_seconds=2.0, workers=1)
     run.cases[0] = replace(run.cases[0], **change)
     run.cases[2] = replace(run.cases[2], case_seconds=50.0)
-    result = summarise(run).metrics["roc_auc"].overall
-    assert (result.n_timed, [s.case_seconds for s in result.leaderboard]) == (1, [2, 2])
+    [view] = summarise(run).views
+    assert (view.n_timed, [costs.case_seconds for costs in view.costs.values()]) == (1, [2, 2])
 
 
 def test_the_order_of_cases_does_not_matter(run_of):

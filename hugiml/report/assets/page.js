@@ -31,7 +31,8 @@ function showCase(item) {
   const about = datasets.get(item.dataset);
   const parts = [element("h2", "", `${item.model} on ${item.dataset}`)];
   if (about) {
-    parts.push(element("p", "muted", `${about.task}, ${about.rows} rows, ${about.columns} features`));
+    const positive = about.positive ? `; positive class: ${about.positive}` : "";
+    parts.push(element("p", "muted", `${about.task}, ${about.rows} rows, ${about.columns} features${positive}`));
   }
   if (!item.folds) parts.push(element("p", "", "This run has too many folds for one page; see folds.csv."));
   else if (item.folds.rows.length) parts.push(element("div", "scroll", table(item.folds)));
@@ -45,7 +46,8 @@ function showCase(item) {
 function casesInView() {
   const { metric, scope } = view.dataset;
   return data.cases.filter(
-    (item) => item.metric === metric && (scope === "all" || datasets.get(item.dataset)?.scope === scope),
+    (item) =>
+      [item.metric, "all"].includes(metric) && (scope === "all" || datasets.get(item.dataset)?.scope === scope),
   );
 }
 
@@ -74,7 +76,10 @@ function compareRows(a, b) {
 }
 
 function gridRow({ items, values, keys }, measure) {
-  const best = Math[measure ? "min" : "max"](...values.filter((value) => value !== null));
+  const metric = items.find(Boolean)?.metric;
+  const lowest = measure > 0 || data.losses.includes(metric);
+  const ranked = data.unranked.includes(data.measures[measure]) ? [] : values.filter((value) => value !== null);
+  const best = Math[lowest ? "min" : "max"](...ranked);
   const cells = items.map((item, i) => {
     if (!item) return element("td", "muted", "-");
     const isBest = values[i] !== null && Math.abs(values[i] - best) < 1e-12;
@@ -82,6 +87,7 @@ function gridRow({ items, values, keys }, measure) {
     return element("td", item.failure ? "failed" : isBest ? "best" : "", button(label, () => showCase(item)));
   });
   const name = Object.assign(element("td", "name", keys[0]), { title: keys[0] });
+  if (view.dataset.metric === "all" && metric) name.append(element("span", "muted", ` ${metric}`));
   return element("tr", "", name, element("td", "muted", keys[1]?.toLocaleString("en") ?? "-"), ...cells);
 }
 
