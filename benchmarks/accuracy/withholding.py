@@ -18,7 +18,7 @@ from hugiml.kgpip.provenance import Signature, recognise, sign
 
 
 def recognised(X: pd.DataFrame, y: pd.Series, known: list[Signature]) -> np.ndarray:
-    return recognise(excerpt(X, y.loc[X.index]), known)
+    return recognise(excerpt(X, y.loc[X.index]), known, X.shape[1])
 
 
 def disguises(dataset: Dataset) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
@@ -32,7 +32,13 @@ def disguises(dataset: Dataset) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]
     yield "another target, the old one dropped", X.iloc[:, 1:], X[0]
     yield "a binarised target", X, halves
     yield "categories as integer codes", X.apply(coded), numbers
+    yield "every number standardised", X.apply(standardised), standardised(y)
+    yield "half of the columns, standardised", X.iloc[:, ::2].apply(standardised), y
     yield "the rows of one side of the target", X[halves.loc[X.index]], y
+
+
+def standardised(column: pd.Series) -> pd.Series:
+    return (column - column.mean()) / (column.std() or 1) if column.dtype.kind in "if" else column
 
 
 def coded(column: pd.Series) -> pd.Series:

@@ -62,7 +62,8 @@ def advise(
     table = excerpt(X, target)
     withheld = set()
     if withhold:
-        known = provenance.recognise(table, [entry.signature for entry in learnt.tables])
+        signatures = [entry.signature for entry in learnt.tables]
+        known = provenance.recognise(table, signatures, X.shape[1])
         withheld = {learnt.tables[n].family for n in np.flatnonzero(known)}
     return advise_on(embed(table, X.shape, task), task, learnt, withheld, strategy, seed)
 

@@ -1,6 +1,6 @@
 """Recognise a known table by its content, from any share of its rows and columns.
 
-Names and order play no part, and the target is a column like any other. A signature holds shares
+Names, order and units play no part, and the target is a column like any other. A signature holds shares
 and hashes, from which no row can be rebuilt.
 """
 
@@ -24,6 +24,9 @@ _DEVIATIONS = 3.5
 _MATCHED_SHARE = 0.7
 _ENOUGH_EVIDENCE = 1.5
 _PLAIN_EVIDENCE = 0.4
+# A shape says less than the values do, so it must agree more closely, and in more of the columns.
+_SHAPE_DEVIATIONS = 2.0
+_SHAPE_MATCHED_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,25 @@ class _Column:
 
     def below(self, cuts: np.ndarray) -> np.ndarray:
         return self.cumulative[np.searchsorted(self.sorted, cuts)]
+
+    def could_be_rescaled(
+        self, cuts: np.ndarray, angles: np.ndarray, tolerance: np.ndarray
+    ) -> np.ndarray:
+        """For each known column, whether some `a * cuts + b` has its shares of our values below it.
+
+        `cuts` and the shares' `angles` are (known, cuts). Each cut must land in an interval of our
+        values, so each pair of cuts bounds `a`, and a line exists if the bounds leave room.
+        """
+        ours, padded = _angle(self.cumulative), np.r_[-np.inf, self.sorted, np.inf]
+        first = np.searchsorted(ours, angles - tolerance[:, None])
+        last = np.searchsorted(ours, angles + tolerance[:, None], side="right")
+        low, high = padded[first], padded[last]
+        left, right = np.triu_indices(_CUTS, 1)
+        apart = cuts[:, right].astype(float) - cuts[:, left]
+        apart[apart <= 0] = np.nan
+        least = np.fmax.reduce((low[:, right] - high[:, left]) / apart, axis=1, initial=0)
+        most = np.fmin.reduce((high[:, right] - low[:, left]) / apart, axis=1, initial=np.inf)
+        return (first < last).all(axis=1) & (least <= most)
 
     def cuts(self) -> np.ndarray:
         if not self.numeric:
@@ -111,27 +133,31 @@ def sign(X: pd.DataFrame, y: pd.Series) -> Signature:
     )
 
 
-def recognise(table: pd.DataFrame, known: Sequence[Signature]) -> np.ndarray:
-    """For each signature, whether it may be of this excerpt's table. When in doubt, it is."""
+def recognise(table: pd.DataFrame, known: Sequence[Signature], features: int) -> np.ndarray:
+    """For each signature, whether it may be of this excerpt's table. When in doubt, it is.
+
+    `features` is the number of them in the whole table.
+    """
     if not known:
         return np.zeros(0, bool)
     columns = [_Column(column) for _, column in table.items()]
-    same, recoded = _alike(columns, known)
+    same, recoded, shaped = _alike(columns, known)
     evidence = np.array([column.evidence for column in columns])
     rows = _row_hashes(columns)
     ends = np.cumsum([len(signature.counts) for signature in known])[:-1]
+    parts = (np.hsplit(matches, ends) for matches in (same, recoded, shaped))
     return np.array(
         [
-            _shares_columns(alike, similar, evidence) or _shares_rows(rows, signature.row_hashes)
-            for signature, alike, similar in zip(
-                known, np.hsplit(same, ends), np.hsplit(recoded, ends), strict=True
-            )
+            _shares_columns(alike, similar, evidence)
+            or _shares_shapes(rescaled, evidence, features + 1)
+            or _shares_rows(rows, signature.row_hashes)
+            for signature, alike, similar, rescaled in zip(known, *parts, strict=True)
         ]
     )
 
 
-def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarray, np.ndarray]:
-    """Column × known column: whether the values agree, and whether their frequencies do."""
+def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarray, ...]:
+    """Column × known column: whether they agree as they are, if recoded, and if also rescaled."""
     counts, buckets, commonest, cuts, below = (
         np.concatenate([getattr(signature, name) for signature in known])
         for name in ("counts", "buckets", "commonest", "cuts", "below")
@@ -139,7 +165,7 @@ def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarr
     measured = _is_spread(commonest)
     buckets, commonest, below = _angle(buckets), _angle(commonest), _angle(below)
     numeric = ~np.isnan(cuts[:, 0])
-    same, recoded = np.zeros((2, len(columns), len(counts)), bool)
+    same, recoded, shaped = np.zeros((3, len(columns), len(counts)), bool)
     for n, column in enumerate(columns):
         tolerance = _DEVIATIONS * np.sqrt(1 / counts + 1 / column.count)
         near = np.flatnonzero(numeric == column.numeric)
@@ -151,7 +177,12 @@ def _alike(columns: list[_Column], known: Sequence[Signature]) -> tuple[np.ndarr
         if column.recodable:
             near = np.flatnonzero(numeric != column.numeric)
             recoded[n, _within(near, commonest[near], column.commonest, tolerance)] = True
-    return same, same | recoded
+        if column.numeric:
+            near = np.flatnonzero(numeric)
+            near = _within(near, commonest[near], column.commonest, tolerance)
+            closer = tolerance[near] * _SHAPE_DEVIATIONS / _DEVIATIONS
+            shaped[n, near] = column.could_be_rescaled(cuts[near], below[near], closer)
+    return same, same | recoded, same | recoded | shaped
 
 
 def _within(
@@ -179,6 +210,17 @@ def _shares_columns(same: np.ndarray, similar: np.ndarray, evidence: np.ndarray)
     paired = _paired(similar).sum()
     telling = evidence[_paired(same)].sum() >= _ENOUGH_EVIDENCE
     return paired == wider or (paired >= needed and telling)
+
+
+def _shares_shapes(shaped: np.ndarray, evidence: np.ndarray, width: int) -> bool:
+    """Nearly all columns of both tables are the same but for their origins and units."""
+    ours, theirs = shaped.shape
+    narrower, wider = sorted((width, theirs))
+    needed = max(_SHAPE_MATCHED_SHARE * wider * ours / width, 3)  # an excerpt may lack some
+    if narrower < _SHAPE_MATCHED_SHARE * wider or shaped.any(axis=1).sum() < needed:
+        return False
+    paired = _paired(shaped)
+    return paired.sum() >= needed and evidence[paired].sum() >= _ENOUGH_EVIDENCE
 
 
 def _row_hashes(columns: list[_Column]) -> np.ndarray:

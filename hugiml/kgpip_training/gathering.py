@@ -116,14 +116,14 @@ def _known_tables(scores: dict[str, _Scores], given: GivenTables) -> list[KnownT
     for name, scored in scores.items():
         dataset = given.find(name, scored.fingerprint)
         X, y, task = dataset.X, dataset.y, dataset.task
-        excerpts.append(excerpt(X, y))
+        excerpts.append((sample := excerpt(X, y), X.shape[1]))
         signature = provenance.sign(X, y)
-        embedding, best = embed(excerpts[-1], X.shape, task), outcomes.best_of_each(scored.outcomes)
+        embedding, best = embed(sample, X.shape, task), outcomes.best_of_each(scored.outcomes)
         source = given.sources.get(name, "")
         tables.append(KnownTable(name, source, task, 0, embedding, signature, best))
     if not tables:
         return []
     signatures = [table.signature for table in tables]
-    alike = np.array([provenance.recognise(table, signatures) for table in excerpts])
+    alike = np.array([provenance.recognise(one, signatures, width) for one, width in excerpts])
     _, families = connected_components(alike, directed=False)
     return [replace(table, family=int(n)) for table, n in zip(tables, families, strict=True)]

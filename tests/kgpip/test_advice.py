@@ -2,11 +2,12 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import load_breast_cancer, make_friedman1, make_regression
+from sklearn.datasets import load_breast_cancer, load_wine, make_friedman1, make_regression
 
 from hugiml.errors import InputError
 from hugiml.kgpip import knowledge
@@ -41,6 +42,19 @@ def test_a_known_table_is_withheld_unless_asked_otherwise():
     advice = advise(X, Y, "binary", seed=0, withhold=False)
     assert advice.withheld == []
     assert "wdbc" in advice.neighbours
+
+
+def test_a_rescaled_copy_of_a_known_table_is_withheld():
+    assert advise((X - X.mean()) / X.std(), Y, "binary", seed=0).withheld == ["wdbc"]
+
+
+def test_a_knowledge_file_of_the_first_release_advises_and_withholds():
+    path = Path(__file__).parent / "released/knowledge.npz"
+    wine, kind = load_wine(return_X_y=True, as_frame=True)
+    advice = advise(1000 * wine, kind, "multiclass", seed=0, knowledge=path)
+    assert (advice.withheld, advice.neighbours) == (["wine"], ["iris"])
+    assert advice.strategy == "generator"
+    assert all(suggestion.starts for suggestion in advice.suggestions)
 
 
 def test_the_portfolio_steps_in_where_every_generator_saw_the_table(tmp_path):
