@@ -1,5 +1,6 @@
 """The built-in systems."""
 
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -37,9 +38,17 @@ def catalogue_system(name: str) -> System:
     return System(name, factory, reads_text=entry.reads_text, tasks=entry.tasks)
 
 
-def autogluon(python: str) -> System:
-    adapter = Path(__file__).parent / "systems" / "autogluon.py"
-    return System("autogluon", f"{adapter}:AutoGluon", reads_text=True, python=python)
+def _foreign(name: str, factory: str, reads_text: bool, python: str) -> System:
+    adapter = Path(__file__).parent / "systems" / factory
+    return System(name, str(adapter), reads_text=reads_text, python=python)
+
+
+# Those that run in environments of their own, each built from the path of its Python.
+FOREIGN_SYSTEMS = {
+    "autogluon": partial(_foreign, "autogluon", "autogluon.py:AutoGluon", True),
+    "auto-sklearn": partial(_foreign, "auto-sklearn", "auto_sklearn.py:AutoSklearn", False),
+    "volcanoml": partial(_foreign, "volcanoml", "volcanoml.py:VolcanoML", False),
+}
 
 
 def missing_library(name: str) -> str | None:

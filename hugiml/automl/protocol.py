@@ -79,7 +79,7 @@ class AutoML(Protocol[System, "RunPlan", "SystemRecipe"]):
             lambda name, task: catalogue.catalogue_system(name),
             catalogue.missing_library,
             "automl",
-            {"autogluon": catalogue.autogluon},
+            catalogue.FOREIGN_SYSTEMS,
         )
 
     def default_metric(self, task: str) -> str:

@@ -1,7 +1,7 @@
 """The program in the other environment: `python -I guest.py CHANNEL_FD`.
 
 It cannot import hugiml, whose name may be another package's there. It needs numpy and pandas, in
-any version, and Python 3.9.
+any version, and Python 3.8.
 """
 
 from __future__ import annotations
