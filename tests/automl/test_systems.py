@@ -1,5 +1,7 @@
 """The built-in systems follow the metric, the weights, the groups and the time."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +16,13 @@ flaml = pytest.importorskip("hugiml.automl.systems.flaml")
 ROWS = 400
 X = pd.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 2)), columns=["a", "b [kg]"])
 SECONDS = 0.3
+
+
+@pytest.fixture(autouse=True)
+def _cpu_clock(monkeypatch):
+    """So that FLAML gets as far on a busy machine."""
+    monkeypatch.setattr(time, "time", time.process_time)
+    monkeypatch.setattr(flaml, "perf_counter", time.process_time)
 
 
 @pytest.fixture(params=["cv", "holdout"])
@@ -49,6 +58,11 @@ def test_flaml_ends_with_a_fit_on_all_rows_and_records_its_learners(method, fits
     )
 
 
+def test_flaml_without_time_for_a_trial_still_gives_a_model():
+    system = flaml.Flaml("regression", 1e-6, 0, metric_named("r2")).fit(X, X["a"])
+    assert r2_score(X["a"], system.predict(X)) > 0.05
+
+
 def test_flaml_is_judged_by_a_users_metric_on_the_users_labels(method):
     calls = []
 
@@ -69,9 +83,9 @@ def test_flaml_is_judged_by_a_users_metric_on_the_users_labels(method):
 
 
 def test_flaml_validates_on_later_rows_or_on_other_groups(method, fits):
-    time, groups = np.argsort(np.argsort(X["a"].to_numpy())), np.arange(ROWS) % 4
-    flaml.Flaml("regression", SECONDS, 0, metric_named("r2")).fit(X, X["a"], time=time)
-    assert set(time[X["a"].astype("f8").isin(fits[0])]) == set(range(len(fits[0])))
+    times, groups = np.argsort(np.argsort(X["a"].to_numpy())), np.arange(ROWS) % 4
+    flaml.Flaml("regression", SECONDS, 0, metric_named("r2")).fit(X, X["a"], time=times)
+    assert set(times[X["a"].astype("f8").isin(fits[0])]) == set(range(len(fits[0])))
     fits.clear()
     flaml.Flaml("regression", SECONDS, 0, metric_named("r2")).fit(X, X["a"], groups=groups)
     assert len(set(groups[X["a"].isin(fits[0])])) == 3

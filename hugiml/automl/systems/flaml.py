@@ -78,13 +78,12 @@ class Flaml:
             **self._settings,
         )
         search.fit(**given)
-        if search.best_estimator is None:
-            raise RuntimeError(f"FLAML finished no trial in {self._seconds:.3g} s")
+        best, settings = search.best_estimator or self._learners[0], search.best_config or {}
         # After cross-validation it always refits. After a holdout it would often skip that.
-        if method == "holdout":
+        if method == "holdout" or search.best_estimator is None:
             self._automl = AutoML(
-                estimator_list=[search.best_estimator],
-                starting_points={search.best_estimator: search.best_config},
+                estimator_list=[best],
+                starting_points={best: settings} if settings else "static",
                 max_iter=1,
                 eval_method="holdout",
                 time_budget=max(deadline - perf_counter(), _LEAST_REFIT_SECONDS),
@@ -95,8 +94,8 @@ class Flaml:
             self._automl.fit(table, target, split_type="time", **unused, **weights)
         self.pipeline_ = {
             "steps": [],
-            "learner": search.best_estimator,
-            "hyperparameters": search.best_config,
+            "learner": best,
+            "hyperparameters": settings,
             "learners": self._learners,
             "validation": method,
         }
