@@ -83,7 +83,7 @@ def _blocks(run: Run, dataset: str) -> Iterator[Block]:
     curves: dict[str, dict[str, Curve]] = {}
     for _, model, case in ranked[:_MOST_MODELS]:
         try:
-            curves[model] = _curves(list(predictions_of(run, case).values()))
+            curves[model] = curves_of(list(predictions_of(run, case).values()))
         except InputError as error:
             yield Paragraph(f"{error}.", "note")
     label = run.datasets[dataset].positive_class
@@ -104,7 +104,7 @@ def _blocks(run: Run, dataset: str) -> Iterator[Block]:
         yield Paragraph(f"Only the best {_MOST_MODELS} of {len(ranked)} are drawn.", "note")
 
 
-def _curves(folds: list[Predictions]) -> dict[str, Curve]:
+def curves_of(folds: list[Predictions]) -> dict[str, Curve]:
     """Those that the model's outputs allow, by name."""
     ranking, calibration = [], []
     for fold in folds:
