@@ -1,21 +1,40 @@
-"""The gate's rule under a time budget."""
+"""The gate's rule under a time budget, where the clock can move a score."""
 
 from collections import Counter
 from collections.abc import Iterator
-from statistics import NormalDist, fmean, median
+from math import sqrt
+from statistics import NormalDist, median
 
-from hugiml.automl import noise
-from hugiml.gate.changes import Change, Finding, grouped, many_cases, one_case, trends
+from hugiml.automl.budgets import is_spent
+from hugiml.gate.changes import Change, grouped
+from hugiml.gate.resolution import resolution
 from hugiml.gate.rule import GateRule
 from hugiml.gate.thresholds import Thresholds
 from hugiml.results.cases import Key, values_of
-from hugiml.results.records import Run
-from hugiml.stats.significance import DECIMALS
+from hugiml.results.records import CaseRecord, Run
 
 _CONDITIONS = {"cores": "number of cores", "runs": "number of runs", "seed": "seed"}
+_ASSUMED_SPREAD = 0.03  # of a single run, which shows none of its own
+_LARGEST_SPREAD = 0.05  # or an uneven collapse would excuse itself
 
 
 class AutoMLGateRule(GateRule):
+    noise_in_words = "what its table can show and the noise between runs"
+
+    def noise(self, changes: list[Change], thresholds: Thresholds) -> dict[Change, float]:
+        z = -NormalDist().inv_cdf(thresholds.automl_alpha / max(len(changes), 1))
+        noise = {}
+        for group in grouped(changes, lambda change: (change.case[1], change.metric)):
+            # Three runs can agree by chance, so no case counts as quieter than the typical one.
+            typical = median(map(_spread, group))
+            for change in group:
+                error = max(_spread(change), typical) / sqrt(len(change.new))
+                noise[change] = max(thresholds.case_drop + z * error, resolution(change))
+        return noise
+
+    def alpha(self, thresholds: Thresholds) -> float:
+        return thresholds.automl_alpha
+
     def other_conditions(self, baseline: Run, run: Run) -> Iterator[str]:
         """Memory is no reason: it varies with the machine."""
         old, new = baseline.settings.budgets, run.settings.budgets
@@ -26,31 +45,9 @@ class AutoMLGateRule(GateRule):
             if before != after:
                 yield f"the {what} changed from {before} to {after}"
 
-    def score_findings(self, changes: list[Change], thresholds: Thresholds) -> Iterator[Finding]:
-        """The clock can move a score, so a change must also stand out from the noise."""
-        errors: dict[Key, float] = {}
-        for group in grouped(changes, lambda change: change.case[1]):
-            found = noise.standard_errors([change.records for change in group])
-            errors |= {change.case: error for change, error in zip(group, found, strict=True)}
-        n_noisy = sum(error > 0 for error in errors.values())
-        z = -NormalDist().inv_cdf(thresholds.automl_alpha / max(n_noisy, 1))
-        for change in changes:
-            allowance = z * errors[change.case]
-            if abs(change.gain) > thresholds.case_drop + allowance:
-                yield one_case(change, allowance)
-        for group, direction, p_value in trends(changes, lambda c: noise.run_gains(*c.records)):
-            gains = [change.gain for change in group]
-            # One wild R² can turn the mean against all the other datasets.
-            sizes = {"on average": fmean(gains), "in the median": median(gains)}
-            for how, size in sizes.items():
-                large = round(size * direction, DECIMALS) > thresholds.consistent_drop
-                if large and p_value < thresholds.automl_alpha:
-                    yield many_cases(group, size, how, p_value)
-                    break
-
     def untimed(self, changes: list[Change]) -> dict[Key, str]:
         # By the baseline alone, so that a system that starts to use up its budget is found slower.
-        spent = {change.case for change in changes if noise.spends_budget(change.records[0])}
+        spent = {change.case for change in changes if _spends_budget(change.records[0])}
         cases = Counter(change.case[1] for change in changes)
         spending = Counter(system for _, system in spent)
         return {
@@ -59,5 +56,13 @@ class AutoMLGateRule(GateRule):
             if change.case in spent or 2 * spending[change.case[1]] > cases[change.case[1]]
         }
 
-    def allowance(self, thresholds: Thresholds) -> str:
-        return f", beyond the noise between runs at the {thresholds.automl_alpha:g} level"
+
+def _spread(change: Change) -> float:
+    """The standard deviation of one run's change. Its two sides share their split and seed."""
+    if len(change.new) == 1:
+        return _ASSUMED_SPREAD
+    return min(float(change.fold_gains.std(ddof=1)), _LARGEST_SPREAD)
+
+
+def _spends_budget(case: CaseRecord) -> bool:
+    return any(is_spent(case.budget_seconds or 0, run) for run in case.folds)

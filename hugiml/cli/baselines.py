@@ -11,6 +11,21 @@ def add_commands(commands: Commands) -> None:
     add("run", metavar="RUN", type=Path, help="the folder of the run to judge")
     add("--markdown", metavar="FILE", type=Path, help="also write a summary for a pull request")
 
+    add = add_command(commands, accept).add_argument
+    add("run", metavar="RUN", type=Path, help="the folder of a finished run")
+    add("baseline", metavar="BASELINE", type=Path, help="a new folder, or the baseline to replace")
+    add("--drop-missing", action="store_true", help="stop gating the cases that the run lacks")
+
+
+def accept(run: Path, baseline: Path, drop_missing: bool) -> int:
+    """Make a run the baseline."""
+    from hugiml.results.baseline import accept_run
+    from hugiml.words import count
+
+    accepted = accept_run(run, baseline, drop_missing)
+    print(f"{baseline} now holds {count(len(accepted.cases), 'case')}. Commit it.")
+    return 0
+
 
 def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
     """Gate a run against a baseline. Exits with 1 unless it passes."""

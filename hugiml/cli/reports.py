@@ -160,12 +160,18 @@ def _summarised(run: "Run", control: str | None, rope: str | None) -> "tuple[Run
 
 def _report_folder(inputs: list[Path], output: Path | None) -> Path:
     """A stored run's folder takes no report but its own."""
+    from hugiml.results.folders import holds_report, holds_run, require_empty
+
     sources = {folder.resolve() for folder in inputs}
     if output is None and len(sources) == 1:
         return inputs[0]
     if output is None:
         names = (Path("merged-run" if n == 1 else f"merged-run-{n}") for n in count(1))
         return next(name for name in names if not name.exists())
-    if (output / "run.json").exists() and sources != {output.resolve()}:
+    if sources == {output.resolve()}:
+        return output
+    if holds_run(output):
         raise InputError(f"{output} holds a run already; choose a new folder for --output")
+    if not holds_report(output):
+        require_empty(output)
     return output

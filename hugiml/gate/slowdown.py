@@ -1,9 +1,14 @@
 """Tell code that became slower from a machine that was busy."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from hugiml.gate.changes import Change
+from hugiml.gate.findings import Finding
 from hugiml.gate.thresholds import Thresholds
+from hugiml.results.cases import Key
 from hugiml.results.records import CaseRecord
 
 Pace = Literal["slower", "unsure", "same", "faster"]
@@ -34,7 +39,45 @@ class Timing:
         return "slower" if more_work or exceeds(self.at_least, self.before) else "unsure"
 
 
-def timing(old: CaseRecord, new: CaseRecord) -> Timing | str:
+def time_findings(
+    changes: list[Change], untimed: dict[Key, str], thresholds: Thresholds
+) -> Iterator[Finding]:
+    """`untimed` gives the reason for each case whose time the protocol exempts."""
+    quiet: dict[str, dict[Key, Timing]] = defaultdict(dict)
+    for change in changes:
+        key, (old, new) = change.case, change.records
+        times = untimed.get(key) or _timing(old, new)
+        if new.reused:
+            yield Finding("time not gated", "reused, so not timed again", (key,))
+            # Yet a resume must not turn a failed gate into a pass, so an earlier session's time
+            # can still fail.
+            if new.case_seconds == old.case_seconds or isinstance(times, str):
+                continue
+        if isinstance(times, str):
+            yield Finding("time not gated", times, (key,))
+        elif finding := _pace_finding({key: times}, thresholds):
+            yield finding
+        else:
+            quiet[key[1]][key] = times
+    # Cases that are each below the floor can be above it together.
+    yield from filter(None, (_pace_finding(cases, thresholds) for cases in quiet.values()))
+
+
+def _pace_finding(cases: dict[Key, Timing], thresholds: Thresholds) -> Finding | None:
+    total = sum(cases.values(), Timing(0, 0, 0))
+    seconds = f"{total.before:.2f} s -> {total.after:.2f} s{' in all' if len(cases) > 1 else ''}"
+    match total.pace(thresholds):
+        case "slower":
+            return Finding("regression", f"slower ({seconds})", tuple(cases))
+        case "faster":
+            return Finding("improvement", f"faster ({seconds})", tuple(cases))
+        case "unsure":
+            reason = "took longer, but load on the machine could explain it"
+            return Finding("time not gated", reason, tuple(cases))
+    return None
+
+
+def _timing(old: CaseRecord, new: CaseRecord) -> Timing | str:
     """The timing of a case in two runs, or the reason why its times do not compare."""
     if old.case_seconds is None or new.case_seconds is None:
         return "interrupted, retried or resumed, so there is no wall time"

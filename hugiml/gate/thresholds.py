@@ -9,11 +9,12 @@ from hugiml.pyproject import project_table
 
 @dataclass(frozen=True)
 class Thresholds:
-    """`inf` switches a rule off."""
+    """`inf` switches a rule off. In a metric with units, a drop is a share of the baseline's."""
 
     case_drop: float = 0.02  # in one case's score
     consistent_drop: float = 0.002  # in a model's mean score, where the datasets agree on it
-    alpha: float = 0.05  # for the test of that agreement
+    secondary_drop: float = 0.1  # in one of a case's other scores
+    alpha: float = 0.01  # for the test of the datasets' agreement
     automl_alpha: float = 0.01  # for each test of a change against the noise of AutoML scores
     time_ratio: float = 2.0
     time_floor_seconds: float = 1.0

@@ -5,11 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from hugiml.gate.changes import Change, Finding, Kind
-from hugiml.gate.slowdown import Timing, timing
+from hugiml.gate.changes import Change, main_change, secondary_changes
+from hugiml.gate.findings import Finding, Kind
+from hugiml.gate.scores import score_findings
+from hugiml.gate.slowdown import time_findings
 from hugiml.gate.thresholds import Thresholds, load_thresholds
 from hugiml.protocol import Protocol, protocol_of
-from hugiml.results.cases import Key, by_key, failure_of, mismatch, score_of
+from hugiml.results.cases import (
+    Key,
+    by_key,
+    failure_of,
+    is_superseded,
+    mismatch,
+    other_positive_class,
+    score_of,
+)
 from hugiml.results.labels import relabelled
 from hugiml.results.records import CaseRecord, Run
 
@@ -17,10 +27,19 @@ __all__ = ["Finding", "Kind", "Thresholds", "Verdict", "compare", "load_threshol
 
 
 @dataclass(frozen=True)
+class Counts:
+    """Of the run's cases."""
+
+    refitted: int = 0
+    reused: int = 0
+    timed: int = 0  # whose time was gated
+
+
+@dataclass(frozen=True)
 class Verdict:
     findings: list[Finding]
     changes: list[Change]  # of every case that was compared
-    n_timed: int  # the cases whose time was gated
+    counts: Counts
     thresholds: Thresholds
     protocol: Protocol
 
@@ -38,28 +57,39 @@ def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
         reasons = list(rule.other_conditions(baseline, run))
     if reasons:
         return Verdict(
-            [Finding("broken", reason) for reason in reasons], [], 0, thresholds, protocol
+            [Finding("broken", reason) for reason in reasons], [], Counts(), thresholds, protocol
         )
     baseline = relabelled(baseline, run.settings.budgets)  # its 60m may be the run's 1h
-    old, new = by_key(baseline), by_key(run)
+    old, new = _current_cases(baseline), _current_cases(run)
     findings = [*_unfit_runs(baseline, run), *_absent(sorted(old.keys() - new.keys()), run)]
-    changes = []
+    changes: list[Change] = []
+    secondary: list[Change] = []
     for key, case in sorted(new.items()):
-        outcome = _change(old.get(key), case)
-        if isinstance(outcome, Change):
-            changes.append(outcome)
-        else:
-            findings.append(outcome)
+        if finding := _not_comparable(old.get(key), case, baseline, run):
+            findings.append(finding)
+            continue
+        changes.append(main_change(old[key], case, run))
+        # Format 1 did not record its positive class.
+        before, after = (_positive_class(side, case) for side in (baseline, run))
+        secondary += secondary_changes(changes[-1], same_positive_class=before == after)
     if not changes:
         findings.append(Finding("broken", "no case could be compared with the baseline"))
 
-    findings += rule.score_findings(changes, thresholds)
-    untimed = rule.untimed(changes)
-    timings = {c.case: untimed.get(c.case) or timing(*c.records) for c in changes}
-    findings += _time_findings(timings, thresholds)
+    findings += score_findings(changes, secondary, rule, thresholds)
+    findings += rule.remarks(changes)
+    findings += time_findings(changes, rule.untimed(changes), thresholds)
     ungated = {key for found in findings if found.kind == "time not gated" for key in found.cases}
-    n_timed = len(changes) - len(ungated)
-    return Verdict(_grouped(findings), changes, n_timed, thresholds, protocol)
+    n_reused = sum(case.reused for case in new.values())
+    counts = Counts(len(new) - n_reused, n_reused, timed=len(changes) - len(ungated))
+    return Verdict(_grouped(findings), changes, counts, thresholds, protocol)
+
+
+def _current_cases(run: Run) -> dict[Key, CaseRecord]:
+    return {key: case for key, case in by_key(run).items() if not is_superseded(run, case)}
+
+
+def _positive_class(run: Run, case: CaseRecord) -> str | None:
+    return run.datasets[case.dataset].positive_class
 
 
 def _unfit_runs(baseline: Run, run: Run) -> Iterator[Finding]:
@@ -83,49 +113,24 @@ def _absent(keys: list[Key], run: Run) -> Iterator[Finding]:
             yield Finding("broken", f"in the baseline, but vanished from the run{why}", (key,))
 
 
-def _change(old: CaseRecord | None, new: CaseRecord) -> Change | Finding:
-    """How the case's score changed, or why that cannot be said."""
-    key = (new.dataset, new.model)
-    after = score_of(new)
-    if after is None:
+def _not_comparable(
+    old: CaseRecord | None, new: CaseRecord, baseline: Run, run: Run
+) -> Finding | None:
+    """Why the case's two scores cannot be set side by side, if they cannot."""
+    cases = ((new.dataset, new.model),)
+    if score_of(new) is None:
         failure = failure_of(new)
-        return Finding("broken", f"failed ({failure.status}): {failure.cause}", (key,))
+        return Finding("broken", f"failed ({failure.status}): {failure.cause}", cases)
     if old is None:
-        return Finding("not compared", "not in the baseline", (key,))
-    before = score_of(old)
-    if before is None:
-        return Finding("not compared", "failed in the baseline, and has a score now", (key,))
-    if what := mismatch(old, new):
-        return Finding("broken", f"the {what} changed since the baseline", (key,))
-    return Change(key, new.metric, before, after, (old, new))
-
-
-def _time_findings(timings: dict[Key, Timing | str], thresholds: Thresholds) -> Iterator[Finding]:
-    # Cases that are each below the floor can be above it together, so a model's cases that raise
-    # nothing alone are also judged by their total.
-    quiet: dict[str, dict[Key, Timing]] = defaultdict(dict)
-    for key, times in timings.items():
-        if isinstance(times, str):
-            yield Finding("time not gated", times, (key,))
-        elif finding := _pace_finding({key: times}, thresholds):
-            yield finding
-        else:
-            quiet[key[1]][key] = times
-    yield from filter(None, (_pace_finding(cases, thresholds) for cases in quiet.values()))
-
-
-def _pace_finding(cases: dict[Key, Timing], thresholds: Thresholds) -> Finding | None:
-    total = sum(cases.values(), Timing(0, 0, 0))
-    seconds = f"{total.before:.2f} s -> {total.after:.2f} s{' in all' if len(cases) > 1 else ''}"
-    match total.pace(thresholds):
-        case "slower":
-            return Finding("regression", f"slower ({seconds})", tuple(cases))
-        case "faster":
-            return Finding("improvement", f"faster ({seconds})", tuple(cases))
-        case "unsure":
-            reason = "took longer, but load on the machine could explain it"
-            return Finding("time not gated", reason, tuple(cases))
-    return None
+        return Finding("not compared", "not in the baseline", cases)
+    if score_of(old) is None:
+        return Finding("not compared", "failed in the baseline, and has a score now", cases)
+    what = mismatch(old, new)
+    if not what and other_positive_class(baseline, run, new.dataset):
+        what = "positive class"
+    if not what and run.lower_is_better(new.metric) != baseline.lower_is_better(new.metric):
+        what = "metric's direction"
+    return Finding("broken", f"the {what} changed since the baseline", cases) if what else None
 
 
 def _grouped(findings: list[Finding]) -> list[Finding]:

@@ -1,27 +1,35 @@
-"""The gate's rule under nested cross-validation."""
+"""The gate's rule under nested cross-validation, where a seeded model repeats its scores."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from hugiml.gate.changes import Change, Finding, many_cases, one_case, trends
+from hugiml.gate.changes import Change
+from hugiml.gate.findings import Finding
+from hugiml.gate.resolution import resolution
 from hugiml.gate.rule import GateRule
 from hugiml.gate.thresholds import Thresholds
-from hugiml.stats.significance import DECIMALS
+from hugiml.stats.significance import NEGLIGIBLE
 
-_FEWEST_UNANIMOUS = 3
+_DOES_NOT_REPEAT = (
+    "its scores moved, though its code, settings, libraries and folds are unchanged. It may draw "
+    "random numbers without a seed, read a file or an environment variable, or depend on the "
+    "machine"
+)
 
 
 class NestedCVGateRule(GateRule):
-    def score_findings(self, changes: list[Change], thresholds: Thresholds) -> Iterator[Finding]:
-        """Scores repeat on identical folds, so any change is a real one."""
-        yield from (one_case(c) for c in changes if abs(c.gain) > thresholds.case_drop)
-        for group, direction, p_value in trends(changes, lambda change: np.array([change.gain])):
-            gains = np.array([change.gain for change in group])
-            mean = round(gains.mean(), DECIMALS)
-            significant = p_value < thresholds.alpha and direction * mean > 0
-            # The test cannot reject on under five datasets, and a CI baseline is often smaller.
-            least = (gains * np.sign(mean)).min()
-            unanimous = len(group) >= _FEWEST_UNANIMOUS and least > thresholds.consistent_drop
-            if abs(mean) > thresholds.consistent_drop and (significant or unanimous):
-                yield many_cases(group, mean, "on average", p_value if significant else None)
+    noise_in_words = "what its table can show"
+
+    def noise(self, changes: list[Change], thresholds: Thresholds) -> dict[Change, float]:
+        return {change: resolution(change) for change in changes}
+
+    def alpha(self, thresholds: Thresholds) -> float:
+        return thresholds.alpha
+
+    def remarks(self, changes: list[Change]) -> Iterator[Finding]:
+        for change in changes:
+            old, new = change.records
+            is_unchanged = new.recipe_hash and new.recipe_hash == old.recipe_hash
+            if is_unchanged and np.abs(change.fold_gains).max() >= NEGLIGIBLE:
+                yield Finding("does not repeat", _DOES_NOT_REPEAT, (change.case,))

@@ -182,12 +182,17 @@ class Bench:
         self._show([f"Engine: {session.run.engine}. Folder: {self.study.folder}", *session.notes])
 
     def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
-        """The cases whose tests were collected and then deselected."""
+        """The cases whose tests the user chose not to run."""
+        config, baseline = self._config, self.study.baseline
         tests = set(self._collected).difference(self._tests)
         names = set(filter(None, map(items.case_names, tests)))
-        if baseline := self.study.baseline:  # only it knows what a user's own test would ask for
-            ids = set(map(items.test_id, tests))
-            names.update((c.dataset, c.model) for c in baseline.cases if c.test_id in ids)
+        # With --lf, or with tests named one by one, pytest never collects the others.
+        picks_tests = config.getoption("lf", False) or any("::" in word for word in config.args)
+        ids = set(map(items.test_id, tests))
+        for case in baseline.cases if baseline else ():
+            # Only the baseline knows what a user's own test would have asked for.
+            if picks_tests or case.test_id in ids:
+                names.add((case.dataset, case.model))
         return sorted(names.difference(selected))
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, cast
 
 import pytest
 
-from hugiml.plugin import arguments, hookspecs, scope
+from hugiml.plugin import arguments, hookspecs, on_request, scope
 
 if TYPE_CHECKING:
     from pytest_benchmark.fixture import BenchmarkFixture
@@ -43,6 +43,7 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", on_request.DESCRIPTION)
     if given := arguments.given(config):
         if config.getoption("dist", "no") != "no":
             raise pytest.UsageError(_XDIST_REFUSAL)
@@ -51,8 +52,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if scope.is_ours(metafunc):
+    if scope.is_ours(metafunc) and not on_request.is_waiting(metafunc.definition):
         _bench(metafunc.config).parametrize(metafunc)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if waiting := [item for item in items if on_request.is_waiting(item)]:
+        config.hook.pytest_deselected(items=waiting)
+        items[:] = [item for item in items if item not in waiting]
 
 
 def _bench(config: pytest.Config) -> "Bench":

@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import groupby
 
 from hugiml import words
+from hugiml.gate.changes import Change
 from hugiml.gate.verdict import Finding, Verdict
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
@@ -29,12 +30,10 @@ def gate_markdown(verdict: Verdict) -> str:
         blocks += [f"**{kind.capitalize()}**", "\n".join(f"- {markdown(text)}" for text in texts)]
     moved = [change for change in verdict.changes if abs(change.gain) >= NEGLIGIBLE]
     if moved:
-        rows = [
-            [*c.case, words.score(c.before), words.score(c.after), words.score(c.gain, "+")]
-            for c in sorted(moved, key=lambda change: change.gain)[:_MOST_CHANGES]
-        ]
-        header = ["dataset", verdict.protocol.noun, "baseline", "run", "change"]
-        table = Table(header, rows, names=2)
+        worst = sorted(moved, key=lambda change: change.gain)[:_MOST_CHANGES]
+        rows = [_change_row(change) for change in worst]
+        header = ["dataset", verdict.protocol.noun, "metric", "baseline", "run", "change"]
+        table = Table(header, rows, names=3)
         cut = f" (the worst {len(rows)} are shown)" if len(rows) < len(moved) else ""
         heading = f"<details><summary>{words.count(len(moved), 'score')} moved{cut}</summary>"
         blocks += [heading, markdown_table(table), "</details>"]
@@ -49,18 +48,32 @@ def _headline(verdict: Verdict) -> str:
 
 
 def _coverage(verdict: Verdict) -> str:
-    scores = words.count(len(verdict.changes), "case")
-    return f"Scores were gated on {scores} and time on {verdict.n_timed or 'none'}."
+    counts, scores = verdict.counts, words.count(len(verdict.changes), "case")
+    return (
+        f"Scores were gated on {scores} and time on {counts.timed or 'none'}. "
+        f"Cases: {counts.refitted:,} refitted, {counts.reused:,} reused."
+    )
 
 
 def _thresholds(verdict: Verdict) -> str:
-    limits = verdict.thresholds
-    noise = verdict.protocol.gate_rule.allowance(limits)
+    limits, noise = verdict.thresholds, verdict.protocol.gate_rule.noise_in_words
+    relative = any(change.has_units for change in verdict.changes)
+    shares = " (shares of the baseline's score where it has units)" if relative else ""
     return (
-        f"Limits: a drop of {limits.case_drop:g} in a case, or of {limits.consistent_drop:g} "
-        f"across datasets{noise}; {limits.time_ratio:g} times as long and "
+        f"Limits: a drop of {limits.case_drop:g} in a case, beyond {noise}; of "
+        f"{limits.consistent_drop:g} across datasets; of {limits.secondary_drop:g} in a secondary "
+        f"score{shares}; {limits.time_ratio:g} times as long and "
         f"{limits.time_floor_seconds:g} s longer."
     )
+
+
+def _change_row(change: Change) -> list[str]:
+    moved = change.after - change.before
+    if change.has_units:
+        scores = [f"{change.before:.5g}", f"{change.after:.5g}", f"{moved / change.scale:+.1%}"]
+    else:
+        scores = [words.score(change.before), words.score(change.after), words.score(moved, "+")]
+    return [*change.case, change.metric, *scores]
 
 
 def _findings(verdict: Verdict) -> dict[str, list[str]]:

@@ -33,6 +33,18 @@ def failure_of(case: CaseRecord) -> Failure:
     return Failure(case.dataset, case.model, "error" if case.status == "ok" else case.status, cause)
 
 
+def is_superseded(run: Run, case: CaseRecord) -> bool:
+    """Whether a resumed run keeps the case only as the result of an earlier model or table."""
+    dataset = run.datasets.get(case.dataset)
+    return bool(run.entrant(case.model).superseded or (dataset and dataset.earlier_name))
+
+
+def other_positive_class(a: Run, b: Run, dataset: str) -> bool:
+    """Whether two runs are known to differ in it. Format 1 did not record it."""
+    labels = {run.datasets[dataset].positive_class for run in (a, b) if dataset in run.datasets}
+    return len(labels - {None}) > 1
+
+
 def mismatch(a: CaseRecord, b: CaseRecord) -> str:
     """What keeps two scores of one case from being compared, if anything."""
     if a.budget_seconds != b.budget_seconds:

@@ -5,9 +5,17 @@ from dataclasses import replace
 from itertools import combinations
 
 from hugiml.errors import InputError
-from hugiml.results.cases import Key, by_key, score_of, task_mismatch, values_of
+from hugiml.results.cases import (
+    Key,
+    by_key,
+    other_positive_class,
+    score_of,
+    task_mismatch,
+    values_of,
+)
 from hugiml.results.labels import all_budgets, budget_of, relabelled
 from hugiml.results.records import CaseRecord, ModelRecord, Run, Settings
+from hugiml.results.selections import joint_selection
 
 _MAY_DIFFER = {"runs": "numbers of runs", "seed": "seeds", "memory_bytes": "memory limits (bytes)"}
 
@@ -41,11 +49,14 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
     used = {name: run for name, run in runs.items() if name in sources.values()} or runs
     indexed = {name: by_key(run) for name, run in used.items()}
     cases = {key: indexed[name][key] for key, name in sources.items()}
-    _check_folds(cases, sources)
+    _check_tables(runs, cases, sources)
+    models = _models(runs, sources)
+    notes += _check_identities(runs, cases, sources)
     parts = list(used.values())
     skipped = {(s["dataset"], s["model"]): s for run in runs.values() for s in run.skipped}
     ran = {*cases, *(("*", model) for _, model in cases)}
     options = {case.test_id: runs[sources[key]].options_of(case) for key, case in cases.items()}
+    joint_options, selected = joint_selection(list(runs.values()))
     seconds = [run.seconds for run in parts if run.seconds is not None]
     merged = Run(
         protocol=parts[0].protocol,
@@ -54,6 +65,8 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
         complete=all(run.complete for run in runs.values()),
         selection=f"{len(runs)} merged runs ({_joined(run.selection for run in parts)})",
         settings=_shared_settings(parts),
+        options=joint_options,
+        selected=selected,
         options_by_test=options,
         metrics={name: metric for run in parts for name, metric in run.metrics.items()},
         entrants={label: who for run in runs.values() for label, who in run.entrants.items()},
@@ -66,7 +79,7 @@ def _merge(runs: dict[str, Run], prefer: str | None) -> tuple[Run, list[str]]:
             for (name, _), run in sources.items()
             if name in runs[run].datasets
         },
-        models=_models(runs, sources),
+        models=models,
         cases=list(cases.values()),
         skipped=[skip for key, skip in skipped.items() if key not in ran],
     )
@@ -98,7 +111,7 @@ def _under(budgets: dict[str, float], run: Run) -> Run:
     budget = {"budget": ",".join(budgets)} if budgets else {}
     pairs = zip(run.cases, renamed.cases, strict=True)
     options = {new.test_id: run.options_of(old) | budget for old, new in pairs}
-    return replace(renamed, options_by_test=options)
+    return replace(renamed, options=run.options | budget, options_by_test=options)
 
 
 def _choose_cases(runs: dict[str, Run], prefer: str | None) -> tuple[dict[Key, str], list[str]]:
@@ -120,13 +133,18 @@ def _choose_cases(runs: dict[str, Run], prefer: str | None) -> tuple[dict[Key, s
     return sources, [note] if repeats else []
 
 
-def _check_folds(cases: dict[Key, CaseRecord], sources: dict[Key, str]) -> None:
+def _check_tables(
+    runs: dict[str, Run], cases: dict[Key, CaseRecord], sources: dict[Key, str]
+) -> None:
     firsts: dict[str, Key] = {}
     for key, case in cases.items():
         if score_of(case) is None and not case.folds_hash:  # it failed before it had any folds
             continue
         first = firsts.setdefault(case.dataset, key)
-        if sources[first] != sources[key] and (what := task_mismatch(cases[first], case)):
+        what = task_mismatch(cases[first], case)
+        if not what and other_positive_class(runs[sources[first]], runs[sources[key]], key[0]):
+            what = "positive class"
+        if what and sources[first] != sources[key]:
             raise InputError(
                 f"cannot merge: {case.dataset} does not have the same {what} in {sources[first]} "
                 f"and {sources[key]}, so its scores do not compare"
@@ -150,6 +168,42 @@ def _models(runs: dict[str, Run], sources: dict[Key, str]) -> dict[str, dict[str
                 f"than in {first}. Give the two models different names"
             )
     return models
+
+
+def _check_identities(
+    runs: dict[str, Run], cases: dict[Key, CaseRecord], sources: dict[Key, str]
+) -> list[str]:
+    """Refuse one name for two models that read alike. Other libraries alone get a note."""
+    firsts: dict[tuple[str, str, str], Key] = {}
+    notes = {}
+    for key, case in cases.items():
+        known = runs[sources[key]].datasets.get(case.dataset)
+        first = firsts.setdefault((case.model, known.task if known else "", case.metric), key)
+        names = sources[first], sources[key]
+        if names[0] == names[1] or cases[first].recipe_hash == case.recipe_hash:
+            continue
+        if what := _other_model(cases[first], case, runs[names[0]], runs[names[1]]):
+            raise InputError(
+                f"cannot merge: {case.model} has {what} in {names[1]} than in {names[0]}. Run "
+                "both under the same code, or give the two models different names"
+            )
+        if cases[first].libraries_hash != case.libraries_hash or not case.libraries_hash:
+            note = f"{case.model} ran on other libraries in {names[1]} than in {names[0]}."
+            notes[case.model] = note
+    return list(notes.values())
+
+
+def _other_model(a: CaseRecord, b: CaseRecord, run_a: Run, run_b: Run) -> str:
+    """What two identities differ in, if it is more than their libraries or their runs' seeds."""
+    if a.code_hash and b.code_hash and a.code_hash != b.code_hash:
+        return "other code"
+    if run_a.settings.seed != run_b.settings.seed:
+        return ""
+    if a.code_hash and b.code_hash:
+        return "other settings" if a.libraries_hash == b.libraries_hash else ""
+    # Format 1 has one digest for everything, which no later one equals.
+    both_format_1 = not (a.code_hash or b.code_hash)
+    return "other code" if both_format_1 and run_a.versions == run_b.versions else ""
 
 
 def _shared_settings(runs: list[Run]) -> Settings:

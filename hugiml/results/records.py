@@ -58,6 +58,8 @@ class CaseRecord:
     cpu_seconds: float | None = None  # summed over its tasks
     waiting_seconds: float | None = None  # how long its tasks were ready to run but had no core
     recipe_hash: str = ""  # of the estimator, grid, preprocessing, metric, code and libraries
+    code_hash: str = ""  # of the user's code alone
+    libraries_hash: str = ""  # of the libraries alone, this one among them
     budget_seconds: float | None = None  # AutoML: for each run
     candidates: int | None = None  # that the search chose from
     tuned_by: str = ""  # where the score is of another metric than the one that was tuned
@@ -115,6 +117,8 @@ class DatasetRecord:
     train_rows: float | None = None  # means over the outer folds
     test_rows: float | None = None
     one_split: bool = False  # all its folds, if it has several, are the same split
+    given_kinds: dict[str, str] = field(default_factory=dict)  # which the fingerprint leaves out
+    earlier_name: str = ""  # where a resumed run keeps cases of a table that has since changed
 
 
 @dataclass(frozen=True)
@@ -183,6 +187,8 @@ class Run:
     selection: str = ""  # in words, such as "quick panel"
     settings: Settings = field(default_factory=Settings)
     options: dict[str, OptionValue] = field(default_factory=dict)  # that decide what is computed
+    # The names that the options selected, under "datasets" and "contestants". Not in format 1.
+    selected: dict[str, list[str]] = field(default_factory=dict)
     baseline: str | None = None  # the folder that it is gated against
     engine: str = ""  # in words
     commit: str | None = None

@@ -12,7 +12,7 @@ from hugiml.results.checkpoints import CaseIdentity, digest
 from hugiml.results.predictions import FoldResult
 from hugiml.results.records import CaseRecord, FoldRecord, Settings
 from hugiml.run.identity import Identity
-from hugiml.run.reuse import Archive
+from hugiml.run.reuse import Archive, Content
 from hugiml.run.tables import PreparedTable
 
 
@@ -30,6 +30,7 @@ class Case:
         self.recipe_hash = digest(recipe_identity.parts)
         parts = recipe_identity.parts | {
             "data": table.record.fingerprint,
+            "column types": digest(table.record.given_kinds),
             "positive class": table.record.positive_class or "",
             "folds": table.folds_hash,
         }
@@ -40,11 +41,12 @@ class Case:
         self.n_reused = 0  # folds
         self.why_again = ""
         self.did_not_repeat = False
+        self.is_unproven = False  # it needed a repeated fit, and none could be made
         self.skip_reason = ""  # where only running it showed that it cannot do the task
         self.warnings: dict[RaisedWarning, None] = {}  # from another process, not yet shown
         self._refusal = table.refusal
         self._errors: dict[int, str] = {}  # of the folds that failed, with their tracebacks
-        self._unproven: dict[int, FoldRecord] = {}  # stored folds that wait for a repeated fit
+        self._awaiting_proof: dict[int, FoldRecord] = {}  # stored folds, until a fit is repeated
         self._timing: dict = {}
         self._n_steps = 1
 
@@ -68,12 +70,7 @@ class Case:
             self._refusal = str(error)
             return None
         self._archive = archive
-        content = (
-            table.record.fingerprint,
-            table.record.positive_class,
-            table.folds_hash,
-            self.recipe_hash,
-        )
+        content = Content.of(table.record, self.record())
         self._stored = stored = archive.find(self.identity, content)
         self.why_again = stored.why_again
         proof = None
@@ -83,9 +80,13 @@ class Case:
                 self.recipe, [stored.folds[n] for n in sorted(stored.folds)]
             )
         if proof:
-            self._unproven = stored.folds
-        else:
+            self._awaiting_proof = stored.folds
+        elif self.recipe_identity.is_stock or not stored.is_borrowed:
+            # A resume that could keep none of a clocked system's runs might never end.
+            self.is_unproven = bool(stored.folds) and not self.recipe_identity.is_stock
             self._accept_stored()
+        elif stored.folds:
+            self.why_again = "the clock ends its search, so no stored run can be checked"
         if not (steps := [proof] if proof else self._missing_steps()):
             return None
         self.job = Job(
@@ -115,6 +116,8 @@ class Case:
             data_hash=table.record.fingerprint,
             folds_hash=table.folds_hash,
             recipe_hash=self.recipe_hash,
+            code_hash=self.recipe_identity.parts["code"],
+            libraries_hash=self.recipe_identity.parts["libraries"],
             budget_seconds=self.recipe.entrant.budget_seconds,
             candidates=self.recipe.n_candidates,
             reused=0 < self.n_reused == table.n_folds,
@@ -151,8 +154,8 @@ class Case:
         assert self.job is not None
         assert isinstance(key, tuple)
         self.warnings |= dict.fromkeys(reply.warnings)
-        if self._unproven:
-            self._judge_repeat(self.job, self._unproven[key[0]], reply)
+        if self._awaiting_proof:
+            self._judge_repeat(self.job, self._awaiting_proof[key[0]], reply)
         elif isinstance(reply.value, Unsuited):
             self.skip_reason = reply.value.reason
             self.job.steps.clear()
@@ -166,14 +169,14 @@ class Case:
             self.folds[reply.value.record.fold] = reply.value.record
 
     def _judge_repeat(self, job: Job, stored: FoldRecord, reply: Reply) -> None:
-        self._unproven = {}
+        self._awaiting_proof = {}
         again = reply.value.record if isinstance(reply.value, FoldResult) else None
         # The score too, since a metric of the user's may read a file as well.
         if again and (again.predictions, again.score) == (stored.predictions, stored.score):
             self._accept_stored()
             job.interrupted = True  # part of its time was spent in another session
         elif reply.status in ("ok", "error") or job.failure is None:  # else it proved nothing
-            self._archive.discard(self.identity)
+            self._archive.mark_stale(self.identity)
             self.did_not_repeat = True
             self.why_again = "a repeated fit did not give the stored predictions"
         if job.failure is None:

@@ -85,6 +85,14 @@ class Selection:
         names = dict.fromkeys(self.entrants[label].name for label in self.labels)
         return [self._own[name] for name in names if name in self._own]
 
+    def names(self) -> dict[str, list[str]]:
+        """Of the datasets and contestants that were chosen, and could be asked for by name."""
+        usable = (label for label in self.labels if not self.missing_library(label))
+        return {
+            "datasets": [name for name in self.dataset_names if name not in self.unavailable],
+            "contestants": list(dict.fromkeys(self.entrants[label].name for label in usable)),
+        }
+
     def left_out(self) -> list[tuple[str, str]]:
         """The known datasets and models that the options exclude; "*" stands for all."""
         options, pairs = self._options, []

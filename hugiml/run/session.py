@@ -17,6 +17,7 @@ from hugiml.results.cases import values_of
 from hugiml.results.records import CaseRecord, Entrant, Run
 from hugiml.results.store import save_run, write_atomically
 from hugiml.run import history
+from hugiml.run.earlier_cases import with_earlier_cases
 from hugiml.run.engines import Venue, start_engine
 from hugiml.run.folder import claim_folder, current_commit, set_damaged_files_aside
 from hugiml.run.identity import identity_of
@@ -69,13 +70,15 @@ class Session:
         from hugiml.run.tables import PreparedTables
 
         names = self._load(expected)
+        if earlier:
+            tables = map(study.selection.dataset, names)
+            history.check_tables(folder, earlier, study.options, tables)
         self._capacity = self._as_before(self.engine.capacity())
         self.run = self._new_run(libraries)
         if earlier is None and (folder / "results.csv").exists():
             self.notes.append(f"The damaged files are kept in {set_damaged_files_aside(folder)}.")
-        history.remember(folder, study.options)
-        stored = filter(None, [earlier, study.reused])
-        self._archive = Archive(folder, stored, study.protocol.folds_fail_alone)
+        history.remember(folder, with_earlier_cases(self.run, earlier)[0])
+        self._archive = Archive(folder, earlier, study.reused, study.protocol.folds_fail_alone)
         self._ledger = Ledger(self.run, earlier, f"test_{study.protocol.name}")
         self._tables = PreparedTables(
             study.protocol, self.run.settings, self._capacity, folder, study.selection.spill
@@ -87,7 +90,7 @@ class Session:
         self.notes += twins(map(study.selection.dataset, names))
         self._progress = Progress()
         # A run that is killed must keep its earlier cases, and not claim to be complete.
-        save_run(history.with_earlier_cases(self.run, earlier)[0], folder)
+        save_run(with_earlier_cases(self.run, earlier)[0], folder)
 
     def start(self, dataset: Dataset, contestant: Contestant, preprocessing: object) -> "Case":
         """The same request, however its objects were made, gives the same case."""
@@ -151,7 +154,7 @@ class Session:
         self.run.complete, self.run.seconds = complete, monotonic() - self._started
         recorded = self._ledger.cases
         changed = {label for (_, label), case in recorded.items() if case.did_not_repeat}
-        run, notes = history.with_earlier_cases(self.run, self._earlier, changed)
+        run, notes = with_earlier_cases(self.run, self._earlier, changed)
         save_run(run, self.study.folder)
         if verdict := self.study.verdict(self.run):
             from hugiml.report.gate import gate_markdown
@@ -197,6 +200,7 @@ class Session:
             selection=study.selection.description,
             settings=study.protocol.given(study.settings, self._capacity),
             options=study.options.defining(),
+            selected=study.selection.names(),
             baseline=study.options.baseline,
             engine=self._capacity.description,
             commit=current_commit(study.root),
@@ -212,6 +216,11 @@ class Session:
         n_reused = sum(case.n_reused for case in recorded.values())
         lead = "Resumed with" if options.resume else "Reused"
         lines = [f"{lead} {n_reused} stored {self.study.protocol.part}s."]
+        if unproven := sorted({label for (_, label), case in recorded.items() if case.is_unproven}):
+            lines.append(
+                f"The clock ends the search of {', '.join(unproven)}, so no fit could be repeated: "
+                "a change in an environment variable, or in a file that it reads, goes unseen."
+            )
         for (dataset, label), case in recorded.items():
             if case.why_again:
                 lines.append(f"{dataset} × {label} ran again: {case.why_again}.")

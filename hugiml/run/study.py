@@ -11,11 +11,12 @@ from hugiml.gate.thresholds import Thresholds, load_thresholds
 from hugiml.metrics import Metric, MetricChoice
 from hugiml.options import Options
 from hugiml.protocol import Contestant, Protocol, protocol_for
+from hugiml.results.folders import holds_run
 from hugiml.results.predictions import classes_of
 from hugiml.results.records import Run, Settings
 from hugiml.results.store import load_run
 from hugiml.run import configuration, history
-from hugiml.run.folder import choose_folder, holds_run
+from hugiml.run.folder import choose_folder
 from hugiml.run.selection import Selection
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Study:
             MetricChoice.parse(options.metric, own.metrics),
         )
         if resumed:
-            history.check_continues(folder, earlier, options, metrics)
+            history.check_settings(folder, earlier, options, metrics)
         selection = Selection(options, own.datasets, own.contestants(protocol))
         thresholds = load_thresholds(root) if baseline else Thresholds()
         reused = _stored(options.reuse)

@@ -49,6 +49,7 @@ class PreparedTables:
     def get(self, dataset: Dataset, metric: Metric) -> PreparedTable:
         # These matter to the audit, the folds or the scores, and are no part of the fingerprint.
         roles = [dataset.keep, dataset.duplicates, str(dataset.positive_class), metric.name]
+        roles.append(str(dict(dataset.given_kinds)))
         key = checkpoints.digest([dataset.name, dataset.fingerprint, *roles])
         if key not in self._tables:
             self._tables[key] = self._prepare(dataset, metric)
@@ -86,6 +87,7 @@ def _record(dataset: Dataset, plan: Plan | None, workers: int) -> DatasetRecord:
         splits=plan.description if plan else "",
         notes=[*dataset.notes, *(plan.notes if plan else ())],
         positive_class=None if dataset.positive_class is None else str(dataset.positive_class),
+        given_kinds=dict(dataset.given_kinds),
         weighted=dataset.weights is not None,
         task_id=dataset.task_id,
         split_kind=plan.kind if plan else "",

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, FoldRecord, Run, Settings
@@ -5,22 +6,23 @@ from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, FoldRecor
 
 @pytest.fixture
 def run_of():
-    """Build a run from {model: a score for each dataset}. None fails a case; ... omits it."""
+    """Build a run from {model: each dataset's score or scores}. None fails a case; ... omits it."""
 
     def case(dataset, model, score, fields):
         fields = {"metric": "roc_auc", "data_hash": dataset, "folds_hash": "f", **fields}
         if score is None:
             return CaseRecord(dataset, model, status="error", error="Boom: bad\ntrace", **fields)
-        return CaseRecord(dataset, model, status="ok", folds=[FoldRecord(0, score=score)], **fields)
+        folds = [FoldRecord(n, score=float(s)) for n, s in enumerate(np.atleast_1d(score))]
+        return CaseRecord(dataset, model, status="ok", folds=folds, **fields)
 
-    def build(scores, **fields):
+    def build(scores, rows=100, **fields):
         cases = [
             case(f"d{i}", model, score, fields)
             for model, row in scores.items()
             for i, score in enumerate(row)
             if score is not ...
         ]
-        datasets = {case.dataset: DatasetRecord("binary", 100, 5, "", 1) for case in cases}
+        datasets = {case.dataset: DatasetRecord("binary", rows, 5, "", 1) for case in cases}
         return Run(complete=True, cases=cases, datasets=datasets)
 
     return build
@@ -47,7 +49,7 @@ def automl_of():
             return Entrant(system, budgets[label])
         return Entrant(name, min(budgets.values()))
 
-    def build(scores, budgets=None, spent=1.0, **settings):
+    def build(scores, budgets=None, spent=1.0, rows=100, **settings):
         budgets = budgets or {"30m": 1800.0}
         shortest = min(budgets.values())
         cases = [
@@ -63,7 +65,7 @@ def automl_of():
             settings=Settings(budgets=budgets, **defaults | settings),
             entrants={name: entrant(name, budgets) for name in scores},
             options={"panel": "full", "budget": ",".join(budgets)},
-            datasets={case.dataset: DatasetRecord("binary", 100, 5, "", 1) for case in cases},
+            datasets={case.dataset: DatasetRecord("binary", rows, 5, "", 1) for case in cases},
             cases=cases,
         )
 

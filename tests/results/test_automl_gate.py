@@ -20,17 +20,18 @@ def kinds(verdict):
 @pytest.fixture
 def gate(automl_of):
     def verdict(after, before=SCORES, spent=1.0):
-        runs = (automl_of({"s": scores.tolist()}, spent=spent) for scores in (before, after))
+        runs = (
+            automl_of({"s": scores.tolist()}, spent=spent, rows=2000) for scores in (before, after)
+        )
         return compare(*runs, Thresholds())
 
     return verdict
 
 
-@pytest.mark.parametrize("spent", [1.0, 0.01])
 @pytest.mark.parametrize(("datasets", "runs"), [(3, 3), (12, 3), (12, 1)])
-def test_noise_rarely_fails_the_gate_whatever_its_cause(gate, spent, datasets, runs):
+def test_noise_rarely_fails_the_gate(gate, datasets, runs):
     noisy = SCORES + np.random.default_rng(0).normal(0, 0.02, (100, 2, 12, 3))
-    assert sum(not gate(*pair[:, :datasets, :runs], spent).passed for pair in noisy) <= 7
+    assert sum(not gate(*pair[:, :datasets, :runs]).passed for pair in noisy) <= 7
 
 
 @pytest.mark.parametrize("drop", [moved(-0.12) - SCORES, -0.025])
@@ -39,9 +40,8 @@ def test_a_real_drop_stands_out_from_noise(gate, drop):
     assert sum(kinds(gate(after + drop, before)) == {"regression"} for before, after in noisy) >= 38
 
 
-@pytest.mark.parametrize(("spent", "passed"), [(0.01, False), (1.0, True)])
-def test_one_runs_jump_is_noise_only_where_the_clock_could_cause_it(gate, spent, passed):
-    assert gate(moved([-0.08, 0, 0]), spent=spent).passed == passed
+def test_one_runs_jump_is_noise(gate):
+    assert gate(moved([-0.08, 0, 0])).passed
 
 
 @pytest.mark.parametrize("change", [-0.025, [-0.5, -5, -5e6], [-0.4, -0.4, 0], [-0.6, 0, 0]])
@@ -87,4 +87,4 @@ def test_other_memory_and_other_labels_for_the_same_budgets_compare(automl_of):
 def test_time_is_gated_unless_the_baseline_spent_its_budget(automl_of, before, timed, passed):
     runs = (automl_of({"s": SCORES}, spent=spent) for spent in (before, 1.04))
     verdict = compare(*runs, Thresholds())
-    assert (verdict.n_timed, verdict.passed) == (timed, passed)
+    assert (verdict.counts.timed, verdict.passed) == (timed, passed)

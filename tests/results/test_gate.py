@@ -4,10 +4,22 @@ import numpy as np
 import pytest
 
 from hugiml.errors import InputError
-from hugiml.gate.verdict import Thresholds, compare, load_thresholds
+from hugiml.gate.verdict import Counts, Thresholds, compare, load_thresholds
+from hugiml.report.gate import gate_markdown
 
 SCORES = np.linspace(0.7, 0.95, 12)
 QUIET = {"case_seconds": 2.0, "cpu_seconds": 1.8, "waiting_seconds": 0.0, "workers": 1}
+
+
+@pytest.fixture
+def run_of(run_of):
+    """Each score stands for five equal folds of a large table."""
+
+    def build(scores, **fields):
+        folds = {m: [s if s in (None, ...) else [s] * 5 for s in row] for m, row in scores.items()}
+        return run_of(folds, rows=2000, **fields)
+
+    return build
 
 
 @pytest.fixture
@@ -42,7 +54,7 @@ def on(*indices):
 )
 def test_negligible_or_inconsistent_changes_pass_quietly(gate, shift):
     verdict = gate(SCORES + shift)
-    assert (verdict.passed, verdict.findings, verdict.n_timed) == (True, [], 24)
+    assert (verdict.passed, verdict.findings, verdict.counts.timed) == (True, [], 24)
 
 
 @pytest.mark.parametrize("shift", [0.05 * on(3), np.full(12, 0.01), 0.01 * on(*range(6))])
@@ -61,12 +73,22 @@ def test_a_gain_elsewhere_does_not_hide_a_drop(gate):
     assert named(gate(SCORES + np.where(on(0), -0.05, 0.03)), "regression") == {("d0", "a")}
 
 
+@pytest.mark.parametrize(("drop", "gain"), [(0.019, 0.22), (0.003, 0.019), (0.003, 0.22)])
+def test_one_gain_does_not_hide_eleven_small_drops(gate, drop, gain):
+    assert len(named(gate(SCORES + np.where(on(0), gain, -drop)), "regression")) == 11
+
+
+def test_one_gain_does_not_hide_three_small_drops(run_of):
+    before, after = (run_of({"a": s[:4]}) for s in (SCORES, SCORES + np.where(on(0), 0.2, -0.01)))
+    assert len(named(compare(before, after, Thresholds()), "regression")) == 3
+
+
 def test_rounding_noise_does_not_make_one_small_drop_consistent(run_of):
     before, after = run_of({"a": SCORES[:6]}), run_of({"a": (SCORES - 1e-6 - 0.019 * on(0))[:6]})
     assert compare(before, after, Thresholds()).passed
 
 
-def test_a_unanimous_drop_fails_a_baseline_too_small_for_the_test(run_of):
+def test_three_datasets_are_enough_to_agree(run_of):
     before, after = run_of({"a": SCORES[:3]}), run_of({"a": SCORES[:3] - 0.01})
     assert len(named(compare(before, after, Thresholds()), "regression")) == 3
 
@@ -143,7 +165,18 @@ def test_one_starved_worker_among_several_is_no_regression(run_of):
 @pytest.mark.parametrize("change", [{"workers": 2}, {"machine": "arm"}, {"case_seconds": None}])
 def test_time_that_does_not_compare_is_said_not_to_be_gated(gate, change):
     verdict = gate(**{"case_seconds": 60.0, "cpu_seconds": 60.0} | change)
-    assert (verdict.passed, verdict.n_timed, len(named(verdict, "time not gated"))) == (True, 0, 24)
+    assert (verdict.passed, verdict.counts.timed, len(named(verdict, "time not gated"))) == (
+        True,
+        0,
+        24,
+    )
+
+
+@pytest.mark.parametrize(("seconds", "passed"), [(2.0, True), (2.1, True), (60.0, False)])
+def test_a_reused_time_is_not_called_gated_but_a_resume_does_not_clear_it(gate, seconds, passed):
+    verdict = gate(reused=True, case_seconds=seconds, cpu_seconds=seconds)
+    assert (verdict.passed, verdict.counts) == (passed, Counts(refitted=0, reused=24, timed=0))
+    assert "time on none. Cases: 0 refitted, 24 reused." in gate_markdown(verdict)
 
 
 @pytest.mark.parametrize(("cases", "passed"), [(1, True), (12, False)])

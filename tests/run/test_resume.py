@@ -62,7 +62,6 @@ def test_an_unchanged_case_is_read_back_whole(tmp_path):
         ({"preprocessing": StandardScaler()}, "preprocessing"),
         ({"scale": 2}, "code"),
         ({"priors": [0.4, 0.6]}, "estimator"),
-        ({"positive": 0}, "positive class"),
         ({}, "libraries"),
     ],
 )
@@ -111,7 +110,9 @@ def test_a_damaged_fold_is_fitted_again_alone(tmp_path, content, damaged):
     assert (reused, again.case_seconds) == ("Resumed with 1 stored folds.", None)
 
 
-@pytest.mark.parametrize("change", [{"outer_folds": 3}, {"seed": 1}, {"metric": "log_loss"}])
+@pytest.mark.parametrize(
+    "change", [{"outer_folds": 3}, {"seed": 1}, {"metric": "log_loss"}, {"positive": 0}]
+)
 def test_other_settings_are_refused_and_nothing_is_lost(tmp_path, change):
     first, _ = session(tmp_path)
     with pytest.raises(InputError, match=f"{next(iter(change)).replace('_', '-')} was "):

@@ -26,6 +26,8 @@ _STOCK = _ALWAYS_INVOLVED | {
     *("joblib", "pyarrow", "sklearn_compat", "statsmodels"),
 }
 
+_LOADED_BY_KGPIP = {"flaml", "lightgbm", "xgboost"}
+
 
 @dataclass(frozen=True)
 class Identity:
@@ -53,6 +55,8 @@ def identity_of(
     files = UserFiles(walk.modules, walk.possible_imports, installed)
     has_own_code = bool(walk.definitions or files.digests or files.libraries - _STOCK)
     named = files.libraries | set(libraries)
+    if "kgpip" in files.hugiml_parts:
+        named |= _LOADED_BY_KGPIP
     parts["code"] = digest([*walk.definitions, *_own_code(files, installed)])
     parts["libraries"] = digest(
         [

@@ -1,5 +1,7 @@
+import re
+
 from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, ModelRecord, Run
-from hugiml.run.history import with_earlier_cases
+from hugiml.run.earlier_cases import with_earlier_cases
 
 
 def run_of(*cases, data="data", recipe="recipe", numpy="2"):
@@ -18,7 +20,7 @@ def resumed(run, earlier=None, changed=()):
 
 
 def names(run):
-    return sorted(f"{case.dataset} {case.model}" for case in run.cases)
+    return sorted(re.sub(r"@\w{6} ", "@ ", f"{case.dataset} {case.model}") for case in run.cases)
 
 
 def test_cases_that_were_not_selected_again_stay_once_and_stay_selected():
@@ -31,9 +33,14 @@ def test_cases_of_a_model_or_table_that_has_changed_stay_under_another_name():
     edited = ["a x", "a y", "b x@earlier", "b y"]
     assert names(resumed(run_of("ax", recipe="edited"))) == edited
     assert names(resumed(run_of("ax"), changed={"x"})) == edited
-    assert names(resumed(run_of("ax", data="edited"))) == ["a x", "a@data y", "b x", "b y"]
+    assert names(resumed(run_of("ax", data="edited"))) == ["a x", "a@ y", "b x", "b y"]
 
 
 def test_a_case_that_was_set_aside_is_replaced_when_it_is_redone():
     halfway = resumed(run_of("ax", recipe="edited"))
     assert names(resumed(run_of("bx", recipe="edited"), halfway)) == ["a x", "a y", "b x", "b y"]
+
+
+def test_so_is_a_case_of_an_edited_table_that_an_interrupted_session_did_not_reach():
+    halfway = resumed(run_of("ax", data="edited"))
+    assert names(resumed(run_of("ay", data="edited"), halfway)) == ["a x", "a y", "b x", "b y"]
