@@ -1,5 +1,9 @@
 """Every dataset × AutoML system: pytest benchmarks/test_automl.py -n dask --bench-budget 30s"""
 
+import pytest
+
+pytestmark = pytest.mark.bench_on_request  # so that a bare `pytest` does not start it
+
 
 def test_automl(dataset, system, automl):
     result = automl(dataset, system)

@@ -49,8 +49,8 @@ def mismatch(a: CaseRecord, b: CaseRecord) -> str:
     """What keeps two scores of one case from being compared, if anything."""
     if a.budget_seconds != b.budget_seconds:
         return "budget"
-    if a.budget_seconds is not None and len(a.folds) != len(b.folds):
-        return "number of runs"
+    if len(a.folds) != len(b.folds):
+        return "folds" if a.budget_seconds is None else "number of runs"
     return task_mismatch(a, b)
 
 

@@ -1,5 +1,6 @@
 """The gate's wiring. Its rules are tested with hugiml.gate.verdict."""
 
+import json
 from xml.etree import ElementTree
 
 import pytest
@@ -67,3 +68,21 @@ def test_a_run_with_no_case_fails(project):
     done = project.pytest(f"{GATED} -k nothing")
     assert done.returncode == 1
     assert "no case could be compared" in done.text
+
+
+def test_a_rerun_of_the_last_failures_takes_the_baselines_selection_and_passes(project):
+    failed = "benchmarks/test_nested_cv.py::test_nested_cv[WineClass0-ours]"
+    (project.folder / ".pytest_cache/v/cache").mkdir(parents=True, exist_ok=True)
+    project.write(".pytest_cache/v/cache/lastfailed", json.dumps({failed: True}))
+    done = project.pytest("benchmarks --bench-baseline baseline --bench-reuse baseline --lf")
+    assert done.returncode == 0, done.text
+    assert "Cases: 0 refitted, 1 reused." in " ".join(done.text.split())
+
+
+def test_a_bare_pytest_leaves_the_benchmarks_alone(new_project):
+    project = new_project()
+    project.write("test_mine.py", "def test_mine(): pass")
+    project.write("pyproject.toml", "[tool.hugiml]\nbaseline = 'benchmarks/baseline'")
+    done = project.pytest("-q --strict-markers")
+    assert (done.returncode, "1 passed, 2 deselected" in done.text) == (0, True), done.text
+    assert not (project.folder / ".bench").exists()

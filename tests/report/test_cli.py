@@ -89,10 +89,12 @@ def test_merging_leaves_every_stored_run_alone(hugiml, made_up_run):
 
 def test_compare_exits_by_its_verdict_and_writes_markdown(hugiml, made_up_run):
     save("base", made_up_run(2, ["x", "y"]))
-    save("swapped", made_up_run(2, ["y", "x"]))
+    worse = made_up_run(2, ["x", "y"])
+    worse.cases[0].folds[:] = [replace(f, score=f.score - 0.3) for f in worse.cases[0].folds]
+    save("worse", worse)
     Path("pyproject.toml").write_text("[tool.hugiml.gate]\ncase_drop = 0.001")
     assert hugiml("compare", "base", "base")[0] == 0
-    status, output = hugiml("compare", "base", "swapped", "--markdown", "gate.md")
+    status, output = hugiml("compare", "base", "worse", "--markdown", "gate.md")
     for text in output, Path("gate.md").read_text():
         assert (status, "Gate FAILED: regression" in text, "x on d0" in text) == (1, True, True)
         assert "a drop of 0.001" in text

@@ -5,7 +5,6 @@ import pytest
 from hugiml.gate.verdict import Thresholds, compare
 from hugiml.report.gate import gate_lines, gate_markdown
 from hugiml.report.terminal import summary_lines
-from hugiml.results.records import FoldRecord
 from hugiml.results.summary import summarise
 
 
@@ -18,7 +17,10 @@ def prose(run):
 
 
 def rescored(run, score):
-    cases = [replace(case, folds=[FoldRecord(0, score=score(case))]) for case in run.cases]
+    cases = [
+        replace(case, folds=[replace(f, score=score(case)) for f in case.folds])
+        for case in run.cases
+    ]
     return replace(run, cases=cases)
 
 
