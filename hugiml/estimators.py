@@ -4,8 +4,8 @@ import random
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from inspect import isroutine, signature
+from contextlib import ExitStack, contextmanager
+from inspect import Parameter, isroutine, signature
 from operator import attrgetter
 from typing import Any, Protocol, Self, TypeGuard, TypeVar
 
@@ -59,6 +59,18 @@ def final_step(estimator: T) -> T:
     return estimator
 
 
+def takes_argument(estimator: object, name: str) -> bool:
+    """Whether `fit` names it, or hands its further keywords to a base class's `fit` that does."""
+    for cls in type(estimator).__mro__:
+        if isroutine(fit := vars(cls).get("fit")):
+            parameters = signature(fit).parameters
+            if name in parameters:
+                return True
+            if all(p.kind is not Parameter.VAR_KEYWORD for p in parameters.values()):
+                return False
+    return False
+
+
 def estimators_in(value: object) -> Iterator[Estimator]:
     """Every estimator in an estimator or a grid, however deeply nested."""
     if is_estimator(value):
@@ -101,7 +113,7 @@ def reproducible(value: T, seed: int) -> T:
 
 def loaded_frameworks() -> list[str]:
     """The imported frameworks that have a global generator of their own."""
-    return [name for name in _FRAMEWORK_SEEDS if name in sys.modules]
+    return [name for name in _FRAMEWORK_SEEDS if sys.modules.get(name)]
 
 
 def seed_globals(seed: int) -> None:
@@ -115,15 +127,13 @@ def seed_globals(seed: int) -> None:
 @contextmanager
 def seeded_globals(seed: int) -> Iterator[None]:
     """Seed the global generators, and afterwards restore those that can be read."""
-    restorers = [(np.random.set_state, np.random.get_state()), (random.setstate, random.getstate())]
-    if torch := sys.modules.get("torch"):
-        restorers.append((torch.set_rng_state, torch.get_rng_state()))
-    seed_globals(seed)
-    try:
+    with ExitStack() as stack:
+        stack.callback(np.random.set_state, np.random.get_state())
+        stack.callback(random.setstate, random.getstate())
+        if torch := sys.modules.get("torch"):
+            stack.callback(torch.set_rng_state, torch.get_rng_state())
+        seed_globals(seed)
         yield
-    finally:
-        for restore, state in restorers:
-            restore(state)
 
 
 def _leaves_threads_open(estimator: Estimator, n_jobs: object) -> bool:

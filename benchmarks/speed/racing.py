@@ -31,7 +31,7 @@ from hugiml.nested_cv.preprocessing import default_preprocessing
 SEED = 42
 AUC = get_scorer("roc_auc")
 Space = dict[str, object]
-Outcome = tuple[float, float]  # CPU seconds and outer AUC
+Scores = tuple[float, float]  # the winner's AUC on the outer test part, and on the inner folds
 
 
 def space_of(name: str) -> tuple[BaseEstimator, Space]:
@@ -77,23 +77,24 @@ class OuterFold:
         self.X = encoder.transform(plan.dataset.X)
         self.inner = [(part.train, part.test) for part in inner]
 
-    def ours(self, search: str) -> float:
+    def ours(self, search: str) -> Scores:
         model, metric = Model("m", self.estimator, self.space), metric_named("roc_auc")
         recipe = steps.ModelRecipe(
             model, default_preprocessing(), SEED, metric, self.trials, search
         )
         steps.warm_up(self.plan, recipe)
         self.started = process_time()
-        return steps.run_fold(self.plan, recipe, self.fold).record.score
+        record = steps.run_fold(self.plan, recipe, self.fold).record
+        return record.score, record.inner_score
 
-    def random(self) -> float:
+    def random(self) -> Scores:
         search = RandomizedSearchCV(
             self.estimator, self.space, n_iter=self.trials, scoring=AUC, cv=self.inner, refit=False
         )
         search.set_params(random_state=SEED).fit(self.X, self.y)
-        return self.score(search.best_params_, self.train, self.test)
+        return self.score(search.best_params_, self.train, self.test), search.best_score_
 
-    def optuna(self) -> float:
+    def optuna(self) -> Scores:
         import optuna
 
         def suggest(trial: optuna.Trial, name: str, values: randint) -> float:
@@ -117,17 +118,18 @@ class OuterFold:
         study = optuna.create_study(direction="maximize", sampler=sampler, pruner=pruner)
         self.started = process_time()
         study.optimize(objective, self.trials)
-        return self.score(study.best_params, self.train, self.test)
+        return self.score(study.best_params, self.train, self.test), study.best_value
 
     def score(self, parameters: Space, train: np.ndarray, test: np.ndarray) -> float:
         fitted = clone(self.estimator).set_params(**parameters).fit(self.X[train], self.y[train])
         return AUC(fitted, self.X[test], self.y[test])
 
-    def measure(self, search: str) -> Outcome:
-        peers: dict[str, Callable[[], float]] = {"random": self.random, "optuna": self.optuna}
+    def measure(self, search: str) -> tuple[float, float, float]:
+        """CPU seconds, and the two scores."""
+        peers: dict[str, Callable[[], Scores]] = {"random": self.random, "optuna": self.optuna}
         self.started = process_time()
-        score = peers[search]() if search in peers else self.ours(search)
-        return process_time() - self.started, score
+        scores = peers[search]() if search in peers else self.ours(search)
+        return process_time() - self.started, *scores
 
 
 def report(results: pd.DataFrame) -> None:
@@ -141,6 +143,7 @@ def report(results: pd.DataFrame) -> None:
         print(
             f"{model:14}{search:8}{len(part):3} folds {theirs:7.1f} s, race {ours:6.1f} s "
             f"{theirs / ours:5.1f}×   race's AUC {part.gain.mean():+.4f} ± {part.gain.sem():.4f}"
+            f", inner {(part.inner_race - part.inner).mean():+.4f}"
         )
 
 
@@ -175,7 +178,9 @@ def main() -> None:
                             print(json.dumps([key, outcome]), file=file)
                     rows.append((dataset.name, model, fold, search, *outcome))
                     print(*rows[-1], flush=True)
-    report(pd.DataFrame(rows, columns=["table", "model", "fold", "search", "seconds", "auc"]))
+    report(
+        pd.DataFrame(rows, columns=["table", "model", "fold", "search", "seconds", "auc", "inner"])
+    )
 
 
 if __name__ == "__main__":

@@ -40,13 +40,12 @@ def check_model(model: Model, grids: Grids, regressor_grids: Grids) -> None:
 
 def skip_reason(model: Model, dataset: Dataset, metric: Metric | None) -> str | None:
     """Of a model with one estimator. One candidate that can do the task is enough."""
-    forms = list(variants(model.estimator, model.grids))
-    reasons = [_unfit_for(form, dataset, metric) for form in forms]
-    if all(reasons):
-        return f"{model.name} {reasons[0]}"
+    reasons = (_unfit_for(form, dataset, metric) for form in variants(model.estimator, model.grids))
+    if (first := next(reasons)) and all(reasons):
+        return f"{model.name} {first}"
     if dataset.weights is None:
         return None
-    cause = next(filter(None, map(weights.obstacle, forms)), None)
+    cause = next(filter(None, map(weights.obstacle, variants(model.estimator, model.grids))), None)
     if any(key.endswith("sample_weight") for key in model.fit_params or ()):
         cause = "its fit_params hold weights of their own"
     return cause and f"{model.name} cannot take the table's sample weights: {cause}"

@@ -239,7 +239,7 @@ def hugiml_core(python: str) -> Model:
     """The original package, on its published grid without the tree stage."""
     grid = {"L": [1, 2], "topK": [50, 100], "G": [0.01, 0.001]}
     fixed = {"feature_mode": ["original_plus_patterns"]}
-    return Model("hugiml-core", "hugiml:HUGIMLClassifier", grid | fixed, True, python)
+    return Model("hugiml-core", "hugiml:HUGIMLClassifier", grid | fixed, True, python)  # type: ignore[arg-type]
 
 
 def missing_library(name: str) -> str | None:

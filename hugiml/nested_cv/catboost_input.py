@@ -1,12 +1,12 @@
 """What CatBoost must be told, since it reads no dtype and takes every core to predict."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from hugiml.estimators import Estimator, is_a
-from hugiml.nested_cv.rows import Features, Rows
+from hugiml.estimators import Estimator, is_a, takes_argument
+from hugiml.nested_cv.rows import Features, TrainingPart, with_columns
 
 _COLUMN_ROLES = ("cat_features", "text_features", "embedding_features")
 _MISSING_LEVEL = "(missing)"
@@ -16,33 +16,32 @@ def is_catboost(estimator: object) -> bool:
     return is_a(estimator, "catboost.CatBoost")
 
 
-def with_missing_level(cells: pd.Series) -> pd.Series:
-    """CatBoost refuses a missing cell in a category."""
-    if not cells.hasnans:
-        return cells
-    level = _MISSING_LEVEL
-    while level in cells.cat.categories:
-        level += "'"
-    return cells.cat.add_categories(level).fillna(level)
-
-
-def fit_arguments(
-    model: Estimator, X: Features, stopping: Rows | None, fit_params: Mapping[str, object]
-) -> dict[str, object]:
-    """Name the categories, unless the user has, and give the validation rows."""
+def catboost_part(model: Estimator, part: TrainingPart) -> TrainingPart:
+    """The part with its categories named, unless the user has, and its validation rows pooled."""
     from catboost import Pool
 
-    settings = model.get_params() | dict(fit_params)
+    settings = model.get_params() | dict(part.fit_params)
     roles = {name: settings[name] for name in _COLUMN_ROLES if settings.get(name) is not None}
-    arguments: dict[str, object] = {}
-    if not roles and isinstance(X, pd.DataFrame):
-        places = [place for place, dtype in enumerate(X.dtypes) if dtype.kind == "O"]
-        arguments["cat_features"] = roles["cat_features"] = places or None
-    if stopping is not None:
-        arguments["eval_set"] = Pool(
-            stopping.X, stopping.y, weight=stopping.weights, thread_count=1, **roles
-        )
-    return arguments
+    rows, arguments = part.rows._replace(X=filled(part.rows.X)), dict(part.fit_params)
+    if not roles and takes_argument(model, "cat_features") and (places := _categories(rows.X)):
+        arguments["cat_features"] = roles["cat_features"] = places
+    if part.stopping is not None:
+        X, y, weights = part.stopping
+        arguments["eval_set"] = Pool(filled(X), y, weight=weights, thread_count=1, **roles)
+    return replace(part, rows=rows, stopping=None, fit_params=arguments)
+
+
+def filled(X: Features) -> Features:
+    """CatBoost refuses a missing cell in a category, so it gets a level of its own."""
+    gapped = [X.iloc[:, place] for place in _categories(X) if X.iloc[:, place].hasnans]
+    return with_columns(X, {c.name: c.astype(object).fillna(_MISSING_LEVEL) for c in gapped})
+
+
+def _categories(X: Features) -> list[int]:
+    if not isinstance(X, pd.DataFrame):
+        return []
+    kinds = (pd.api.types.infer_dtype(cells) for _, cells in X.items())
+    return [place for place, kind in enumerate(kinds) if kind in ("categorical", "string")]
 
 
 class ThreadBoundCatBoost:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from sklearn.pipeline import Pipeline
 
-from hugiml.estimators import Estimator, is_a
+from hugiml.estimators import Estimator, is_a, takes_argument
 from hugiml.nested_cv.pipelines import parameters_of
 from hugiml.nested_cv.rows import Rows
 
@@ -32,18 +32,20 @@ def stops_early(estimator: Estimator, fit_params: Mapping[str, object]) -> bool:
         name, estimator = estimator.steps[-1]
         fit_params = {**fit_params, **parameters_of(name, fit_params)}
     names = next((n for kind, n in PATIENCE_NAMES.items() if is_a(estimator, kind)), None)
-    if names is None:
+    # A subclass whose `fit` takes no validation rows finds its own.
+    if names is None or not takes_argument(estimator, "eval_set"):
         return False
     settings = estimator.get_params(deep=False) | dict(fit_params)
     if any(settings.get(name) is not None for name in _OWN_ROWS):
         return False
-    if any(is_a(callback, *_CALLBACKS) for callback in settings.get("callbacks") or ()):
+    callbacks = settings.get("callbacks")
+    if isinstance(callbacks, list | tuple) and any(is_a(c, *_CALLBACKS) for c in callbacks):
         return True
     return any(_is_on(settings.get(name)) for name in (*names, *_CATBOOST_SWITCHES))
 
 
 def validation_arguments(booster: Estimator, rows: Rows) -> dict[str, object]:
-    """The arguments of the booster's `fit` that give it these rows."""
+    """The arguments of XGBoost's or LightGBM's `fit` that give it these rows."""
     weights = None if rows.weights is None else [rows.weights]
     if is_a(booster, "xgboost.XGBModel"):
         return {"eval_set": [(rows.X, rows.y)], "sample_weight_eval_set": weights, "verbose": False}

@@ -10,8 +10,8 @@ from sklearn.pipeline import Pipeline
 
 from hugiml.estimators import Estimator, final_step
 from hugiml.metrics import Classes, Method, Metric, output_of
-from hugiml.nested_cv import catboost_input, pipelines
-from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost, is_catboost
+from hugiml.nested_cv import pipelines
+from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost, catboost_part, filled, is_catboost
 from hugiml.nested_cv.early_stopping import validation_arguments
 from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart
 from hugiml.nested_cv.weights import fit_weighted
@@ -41,11 +41,9 @@ def fit_model(estimator: Estimator, part: TrainingPart) -> None:
             part = pipelines.fit_steps(estimator.steps[:-1], part)
             name, estimator = estimator.steps[-1]
             part = replace(part, fit_params=pipelines.parameters_of(name, part.fit_params))
-    ours: dict[str, object] = {}
     if is_catboost(estimator):
-        ours = catboost_input.fit_arguments(estimator, part.rows.X, part.stopping, part.fit_params)
-    elif part.stopping is not None:
-        ours = validation_arguments(estimator, part.stopping)
+        part = catboost_part(estimator, part)
+    ours = {} if part.stopping is None else validation_arguments(estimator, part.stopping)
     fit_weighted(estimator, part.rows, ours | dict(part.fit_params))
 
 
@@ -56,10 +54,11 @@ def model_output(
     classes: Classes | None,
     meanings: np.ndarray | None,
 ) -> np.ndarray:
-    """`output_of`, with CatBoost kept to its threads."""
+    """`output_of`, with what CatBoost needs besides."""
     if is_catboost(final_step(fitted)):
         while isinstance(fitted, Pipeline):
             X, fitted = pipelines.transformed(fitted.steps[:-1], X), fitted.steps[-1][1]
+        X = filled(X)
         if type(fitted).__module__.startswith("catboost."):  # a subclass may take no keywords
             fitted = ThreadBoundCatBoost(fitted)  # type: ignore[arg-type]
     return output_of(fitted, method, X, classes, meanings)

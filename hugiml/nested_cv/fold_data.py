@@ -1,6 +1,5 @@
 """Bring a split's rows and labels into the form in which a recipe's model takes them."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,12 +10,11 @@ from hugiml.data import Dataset
 from hugiml.data.partition import Partition
 from hugiml.estimators import is_a
 from hugiml.nested_cv import dtypes, pipelines
-from hugiml.nested_cv.catboost_input import is_catboost, with_missing_level
 from hugiml.nested_cv.early_stopping import VALIDATION_SHARE
 from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
 from hugiml.nested_cv.recipe import ModelRecipe
-from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart
+from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart, with_columns
 
 
 class Preparation:
@@ -30,7 +28,6 @@ class Preparation:
         self._levels: dict[str, pd.Index] = {}
         # XGBoost stops at a level that it has not seen, unless that level reads as missing.
         self._hides_new_levels = any(getattr(part, "enable_categorical", False) for part in parts)
-        self._fills_categories = any(map(is_catboost, parts))
 
     def fit(self, part: TrainingPart) -> TrainingPart:
         """Learn from the part's rows, not from those held out to stop on, and transform both."""
@@ -46,15 +43,10 @@ class Preparation:
             rows=part.rows._replace(X=self._typed(X)),
             stopping=stopping and stopping._replace(X=self._typed(stopping.X)),
         )
-        part = pipelines.fit_steps(self._steps, part)
-        return replace(
-            part,
-            rows=part.rows._replace(X=self._filled(part.rows.X)),
-            stopping=part.stopping and part.stopping._replace(X=self._filled(part.stopping.X)),
-        )
+        return pipelines.fit_steps(self._steps, part)
 
     def transform(self, X: pd.DataFrame) -> Features:
-        return self._filled(pipelines.transformed(self._steps, self._typed(X)))
+        return pipelines.transformed(self._steps, self._typed(X))
 
     def _typed(self, X: pd.DataFrame) -> pd.DataFrame:
         changed = {name: dtypes.restored(X[name], dtype) for name, dtype in self._dtypes.items()}
@@ -65,13 +57,7 @@ class Preparation:
                 # New levels go last, so that the others keep the codes they were trained with.
                 levels = levels.union(X[name].cat.remove_unused_categories().cat.categories, False)
             changed[name] = X[name].cat.set_categories(levels)
-        return _with_columns(X, changed)
-
-    def _filled(self, X: Features) -> Features:
-        if not (self._fills_categories and isinstance(X, pd.DataFrame)):
-            return X
-        categories = X.select_dtypes("category").items()
-        return _with_columns(X, {name: with_missing_level(cells) for name, cells in categories})
+        return with_columns(X, changed)
 
 
 def training_part(
@@ -113,11 +99,3 @@ def _is_by_row(value: object, n_rows: int) -> bool:
     """`GridSearchCV`'s rule for the fit parameters that it splits."""
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
     return shape[:1] == (n_rows,)
-
-
-def _with_columns(X: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
-    if columns:
-        X = X.copy(deep=False)
-        for name, cells in columns.items():
-            X[name] = cells
-    return X

@@ -99,7 +99,7 @@ class Model:
 
 
 def _as_grids(grid: GivenGrid) -> list[Mapping[str, object]]:
-    grids = grid if isinstance(grid, list | tuple) else [grid]
+    grids: Sequence = grid if isinstance(grid, list | tuple) else [grid]
     return [grid for grid in grids if grid is not None] or [{}]
 
 

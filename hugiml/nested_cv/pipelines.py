@@ -73,8 +73,9 @@ def _fit_step(step: Estimator, rows: Rows, parameters: dict[str, object]) -> Row
 
 def _same_rows(step: Estimator, before: Features, after: Features) -> Features:
     """Refuse rows that would no longer stand beside their labels."""
-    if _count(after) != _count(before):
-        change = f"turns {_count(before):,} rows into {_count(after):,}"
+    counts = [getattr(X, "shape", ())[:1] for X in (before, after)]  # a dictionary has none
+    if all(counts) and counts[0] != counts[1]:
+        change = f"turns {before.shape[0]:,} rows into {after.shape[0]:,}"
     elif _is_reordered(before, after):
         change = "changes the order of the rows"
     else:
@@ -83,10 +84,6 @@ def _same_rows(step: Estimator, before: Features, after: Features) -> Features:
         f"{type(step).__name__} {change}, but not their labels. A step that changes the rows must "
         "be a sampler with fit_resample, such as imbalanced-learn's FunctionSampler"
     )
-
-
-def _count(X: Features) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)
 
 
 def _is_reordered(before: Features, after: Features) -> bool:

@@ -1,8 +1,9 @@
 """A model with everything else that decides its scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from hugiml.data import Dataset
 from hugiml.errors import InputError, unknown_name
@@ -74,7 +75,7 @@ class ModelRecipe(Recipe):
         found = getattr(self.model.estimator, "foreign", None)
         return found if isinstance(found, Foreign) else None
 
-    @property
+    @cached_property
     def parts(self) -> list[Estimator]:
         """The estimator, and every estimator inside it or in its grid. These are not copies."""
         return list(estimators_in([self.model.estimator, self.model.grids]))
@@ -107,26 +108,28 @@ class ModelRecipe(Recipe):
         return dtypes.wanted_dtypes(parts, dataset.X, dataset.given_kinds)
 
     def ingredients(self) -> dict[str, object]:
-        if grids.is_random(self.model.grids):  # a distribution holds a generator, which moves on
-            listed = [sorted(candidate.items()) for candidate in self.candidates()]
-        else:
-            listed = [sorted((key, list(v)) for key, v in g.items()) for g in self.model.grids]  # type: ignore[call-overload]
+        # Not the distributions themselves: each holds a generator, which moves on.
+        is_random = grids.is_random(self.model.grids)
+        listed = self.candidates() if is_random else self._grids()
         return {
             "estimator": (self.estimator(), self.model.native, self.seed, self.fit_params),
-            "grid": (reproducible(listed, self.seed), self.races),
+            "grid": ([sorted(entry.items()) for entry in listed], self.races),
             "preprocessing": self.transformer(),
             "metric": self.metric,
         }
 
     def describe(self) -> ModelRecord:
         transformer = self.transformer()
-        grid = [
-            {key: in_words(v) if hasattr(v, "rvs") else plain(list(v)) for key, v in g.items()}
-            for g in reproducible(self.model.grids, self.seed)
-        ]
         preprocessing = "" if transformer is None else in_words(transformer)
         fitting = " ".join(self._fitting_sentences())
-        return ModelRecord(in_words(self.estimator()), grid, preprocessing, fitting)
+        return ModelRecord(in_words(self.estimator()), plain(self._grids()), preprocessing, fitting)
+
+    def _grids(self) -> list[dict[str, object]]:
+        """With a list for whatever sequence was given."""
+        return [
+            {key: list(v) if isinstance(v, Iterable) else v for key, v in grid.items()}
+            for grid in reproducible(self.model.grids, self.seed)
+        ]
 
     def _fitting_sentences(self) -> Iterator[str]:
         if grids.is_random(self.model.grids):

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import sparray, spmatrix
 
-Features = pd.DataFrame | np.ndarray | sparray | spmatrix
+Features: TypeAlias = pd.DataFrame | np.ndarray | sparray | spmatrix
 
 
 class Rows(NamedTuple):
@@ -32,3 +32,12 @@ class PreparedSplit(NamedTuple):
 
     training: TrainingPart
     test: Rows
+
+
+def with_columns(X: pd.DataFrame, columns: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """The table with these columns replaced. It is not changed itself."""
+    if columns:
+        X = X.copy(deep=False)
+        for name, cells in columns.items():
+            X[name] = cells
+    return X

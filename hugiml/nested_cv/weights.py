@@ -9,10 +9,16 @@ from sklearn import config_context, get_config
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
-from sklearn.utils.validation import has_fit_parameter
 
 from hugiml.errors import InputError
-from hugiml.estimators import Estimator, estimators_in, final_step, is_a, is_estimator
+from hugiml.estimators import (
+    Estimator,
+    estimators_in,
+    final_step,
+    is_a,
+    is_estimator,
+    takes_argument,
+)
 from hugiml.nested_cv.pipelines import resamples
 from hugiml.nested_cv.rows import Rows
 
@@ -85,7 +91,7 @@ def _keyword(estimator: Estimator) -> str | None:
         return f"{estimator.steps[-1][0]}__{keywords[0]}"
     if is_a(estimator, *_FORWARDING):
         return keywords[0] if keywords else _WEIGHT
-    takes_them = has_fit_parameter(estimator, _WEIGHT) or is_a(estimator, *_ENSEMBLES)
+    takes_them = takes_argument(estimator, _WEIGHT) or is_a(estimator, *_ENSEMBLES)
     return _WEIGHT if takes_them and set(keywords) <= {_WEIGHT} else None
 
 

@@ -63,6 +63,22 @@ def test_callbacks_and_fit_parameters_ask_for_it_too(table, recipe):
         )
 
 
+def test_a_subclass_gets_validation_rows_only_if_its_fit_takes_them(table, run):
+    base = type(booster("xgboost"))
+
+    class FindsItsOwn(base):
+        def fit(self, X, y):
+            return super().fit(X[9:], y[9:], eval_set=[(X[:9], y[:9])], verbose=False)
+
+    class PassesOn(base):
+        def fit(self, X, y, **arguments):
+            return super().fit(X, y, **arguments)
+
+    kinds = FindsItsOwn, PassesOn, base
+    [own], [passed], [stock] = (run(table(), Model("m", k(**STOPPING)), n=1) for k in kinds)
+    assert own.predictions != passed.predictions == stock.predictions
+
+
 def test_only_the_candidates_that_stop_early_give_up_rows(table, run):
     def inner_score(values):
         model = Model("m", booster("xgboost", n_estimators=9), {"early_stopping_rounds": values})

@@ -1,7 +1,7 @@
 """A search's candidates, grouped into the families that share their work."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sklearn.pipeline import Pipeline
 
@@ -45,7 +45,14 @@ class Candidates:
             stops = stops_early(estimator, self.fit_params)
             family = Family([kind for kind, _ in accepted], stops, [])
             families.setdefault(accepted or place, family).members.append(place)
-        return list(families.values())
+        return [_without_idle_shortcuts(family) for family in families.values()]
+
+
+def _without_idle_shortcuts(family: Family) -> Family:
+    """So that a search counts as shortened only where it was."""
+    if len(family.members) > 1:
+        return family
+    return replace(family, shortcuts=[kind for kind in family.shortcuts if kind.helps_one])
 
 
 def _steps(pipeline: Pipeline) -> pipelines.NamedSteps:

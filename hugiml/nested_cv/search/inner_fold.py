@@ -13,7 +13,7 @@ from hugiml.nested_cv import pipelines
 from hugiml.nested_cv.fitter import Fitter, Scoring
 from hugiml.nested_cv.rows import PreparedSplit
 from hugiml.nested_cv.search.candidates import Candidates, Family
-from hugiml.nested_cv.search.sketches import with_fewer_rows
+from hugiml.nested_cv.search.sketches import can_spare_rows, with_fewer_rows
 from hugiml.nested_cv.search.winner import InnerScores
 from hugiml.nested_cv.shortcuts.base import Shortcut
 from hugiml.nested_cv.shortcuts.self_check import Usage, proven
@@ -76,15 +76,21 @@ class InnerFold:
         return self._given[stops_early]
 
     def with_fewer_rows(self, share: float) -> "InnerFold":
+        """The fold itself, where it is too small to spare any."""
+        stops = self._search.candidates.families[0].stops_early
+        if not can_spare_rows(self.given(stops)):
+            return self
         is_regression = self._search.scoring.classes is None
         return InnerFold(
             self._search, lambda stops: with_fewer_rows(self.given(stops), share, is_regression)
         )
 
-    def score_all(self, estimators: Mapping[int, Estimator], families: list[Family]) -> np.ndarray:
+    def score_all(
+        self, estimators: Mapping[int, Estimator], families: list[Family] | None = None
+    ) -> np.ndarray:
         """The merit of each of these candidates, in their order."""
         merits: dict[int, float] = {}
-        for family in families:
+        for family in families or self._search.candidates.families_of(estimators):
             found = self.score(family, [estimators[member] for member in family.members])
             merits.update(zip(family.members, found, strict=True))
         return np.array([merits[place] for place in estimators])

@@ -4,6 +4,7 @@ No decision reads a clock, so the winner is the same on every machine and number
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -26,41 +27,46 @@ _FEWEST_SKETCHED = 8  # that go on to the next fold, however few started
 
 def race(folds: InnerFolds) -> InnerScores:
     """The finalists' merits on every fold, which are those of the exact search."""
-    candidates = folds.candidates
     folds.methods["race"] = None
+    estimators = folds.candidates.estimators
     opened = [folds.open(index) for index in range(len(folds))]
-    n_finalists = max(FINALISTS, len(candidates) // _CANDIDATES_PER_FINALIST)
-    ranking = _ranked_by_sketches(folds, opened)
-    merits = np.full((len(candidates), len(folds)), np.nan)
-    # Further ones only where every finalist fails in full.
-    for start in range(0, len(ranking), n_finalists):
-        finalists = sorted(ranking[start : start + n_finalists])
-        estimators = {place: candidates.estimators[place] for place in finalists}
-        families = candidates.families_of(estimators)
-        for index, fold in enumerate(opened):
-            merits[finalists, index] = fold.score_all(estimators, families)
-        if not np.isnan(merits.sum(axis=1)).all():
-            break
-    return folds.result(merits, is_whole_search=True)
+    if all(map(sketches.has_rounds, estimators)):
+        stand_ins = [sketches.with_fewer_rounds(each, _SKETCH_SHARE) for each in estimators]
+        ranking, _ = _halve(stand_ins, opened)
+    else:
+        smaller = [fold.with_fewer_rows(_SKETCH_SHARE) for fold in opened]
+        ranking, merits = _halve(estimators, smaller)
+        if smaller == opened:  # the table is small, so those were full fits
+            return folds.result(merits, is_whole_search=True)
+    return folds.result(_final(estimators, ranking, opened), is_whole_search=True)
 
 
-def _ranked_by_sketches(folds: InnerFolds, opened: list[InnerFold]) -> list[int]:
-    """All candidates, the most promising first."""
-    candidates = folds.candidates
-    by_rounds = all(map(sketches.has_rounds, candidates.estimators))
-    stand_ins: list[Estimator] = candidates.estimators
-    if by_rounds:
-        stand_ins = [sketches.with_fewer_rounds(c, _SKETCH_SHARE) for c in candidates.estimators]
-    ranking, totals = np.arange(len(candidates)), np.zeros(len(candidates))
-    n_alive = len(candidates)
-    for fold in opened:
+def _halve(estimators: Sequence[Estimator], folds: list[InnerFold]) -> tuple[list[int], np.ndarray]:
+    """All candidates, the most promising first, and their merits as (candidates, folds)."""
+    n_alive = len(estimators)
+    ranking, totals = np.arange(n_alive), np.zeros(n_alive)
+    merits = np.full((n_alive, len(folds)), np.nan)
+    for index, fold in enumerate(folds):
         alive = np.sort(ranking[:n_alive])
-        estimators = {int(place): stand_ins[place] for place in alive}
-        arena = fold if by_rounds else fold.with_fewer_rows(_SKETCH_SHARE)
-        merits = arena.score_all(estimators, candidates.families_of(estimators))
-        if np.isnan(merits).all():  # this fold tells nothing
+        merits[alive, index] = found = fold.score_all({i: estimators[i] for i in alive.tolist()})
+        if np.isnan(found).all():  # this fold tells nothing
             continue
-        totals[alive] += np.where(np.isnan(merits), -np.inf, merits)
+        totals[alive] += np.where(np.isnan(found), -np.inf, found)
         ranking[:n_alive] = alive[np.argsort(-totals[alive], kind="stable")]
         n_alive = min(n_alive, max(_FEWEST_SKETCHED, math.ceil(n_alive / 2)))
-    return ranking.tolist()
+    return ranking.tolist(), merits
+
+
+def _final(
+    estimators: Sequence[Estimator], ranking: list[int], folds: list[InnerFold]
+) -> np.ndarray:
+    """Full fits of the first few, and of the next few only where all of those fail."""
+    count = max(FINALISTS, len(estimators) // _CANDIDATES_PER_FINALIST)
+    merits = np.full((len(estimators), len(folds)), np.nan)
+    for start in range(0, len(ranking), count):
+        finalists = sorted(ranking[start : start + count])
+        for index, fold in enumerate(folds):
+            merits[finalists, index] = fold.score_all({i: estimators[i] for i in finalists})
+        if not np.isnan(merits.sum(axis=1)).all():
+            break
+    return merits

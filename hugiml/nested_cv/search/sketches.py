@@ -13,7 +13,6 @@ from hugiml.estimators import Estimator, final_step, is_a
 from hugiml.nested_cv.early_stopping import PATIENCE_NAMES
 from hugiml.nested_cv.rows import PreparedSplit, Rows
 
-_FEWEST_ROUNDS = 16
 _LEAST_PATIENCE = 5
 _FASTEST_RATE = 0.3  # beyond it, boosting's steps are too coarse to stand for smaller ones
 _FEWEST_ROWS = 1000
@@ -26,6 +25,7 @@ class _Rounds(NamedTuple):
     names: tuple[str, ...]
     usual: int = 100
     usual_rate: float | None = None
+    fewest: int = 16  # in a sketch
 
 
 _LIGHTGBM_NAMES = ("num_iterations", "num_boost_round", "num_trees", "n_estimators")
@@ -38,8 +38,9 @@ _ROUNDS = {
     ),
     "sklearn.BaseHistGradientBoosting": _Rounds(("max_iter",)),
     "sklearn.BaseGradientBoosting": _Rounds(("n_estimators",)),
-    "sklearn.BaseForest": _Rounds(("n_estimators",)),
-    "sklearn.BaseBagging": _Rounds(("n_estimators",)),
+    # Too few trees would count against the deep ones, whose noise needs averaging out.
+    "sklearn.BaseForest": _Rounds(("n_estimators",), fewest=40),
+    "sklearn.BaseBagging": _Rounds(("n_estimators",), fewest=40),
 }
 
 
@@ -58,9 +59,9 @@ def with_fewer_rounds(candidate: Estimator, share: float) -> Estimator:
     given = {name: v for name, v in model.get_params(deep=False).items() if v is not None}
     name = next((name for name in rounds.names if name in given), rounds.names[-1])
     full = given.get(name, rounds.usual)
-    if not isinstance(full, int | np.integer) or full <= _FEWEST_ROUNDS:
+    if not isinstance(full, int | np.integer) or full <= rounds.fewest:
         return sketch
-    fewer = max(_FEWEST_ROUNDS, math.ceil(full * share))
+    fewer = max(rounds.fewest, math.ceil(full * share))
     changes: dict[str, float] = {name: fewer}
     rate_name = "eta" if "eta" in given else "learning_rate"
     if isinstance(rate := given.get(rate_name, rounds.usual_rate), float):
@@ -72,13 +73,16 @@ def with_fewer_rounds(candidate: Estimator, share: float) -> Estimator:
     return sketch
 
 
+def can_spare_rows(split: PreparedSplit) -> bool:
+    # Fit parameters may hold a value for each row.
+    return len(split.training.rows.y) > _FEWEST_ROWS and not split.training.fit_params
+
+
 def with_fewer_rows(split: PreparedSplit, share: float, is_regression: bool) -> PreparedSplit:
-    """This share of the training rows, drawn from each class. Small tables stay whole."""
+    """This share of the training rows, drawn from each class."""
     part = split.training
     X, y, weights = part.rows
-    share = max(share, _FEWEST_ROWS / len(y))
-    if share >= 1 or part.fit_params:  # which may hold a value for each row
-        return split
+    share = min(max(share, _FEWEST_ROWS / len(y)), 1)
     strata = np.zeros(len(y), int) if is_regression else pd.factorize(y)[0]
     random = np.random.default_rng(0)
     chosen = []

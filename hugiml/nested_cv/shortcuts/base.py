@@ -36,6 +36,7 @@ class Shortcut(Fitter[E]):
     needs_seed: ClassVar[bool] = False
     tasks: ClassVar[tuple[str, ...]] = ("binary", "multiclass", "regression")
     takes_weights: ClassVar[bool] = True
+    helps_one: ClassVar[bool] = True  # whether it saves anything on a family of one
     # The candidates on which it must prove itself before its first use, and what makes them stop.
     check_grid: ClassVar[Mapping[str, Sequence[object]]] = {}
     check_stopping: ClassVar[Mapping[str, object]] = {}

@@ -8,7 +8,7 @@ import numpy as np
 from catboost import CatBoost
 
 from hugiml.metrics import output_of
-from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost
+from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost, filled
 from hugiml.nested_cv.fitter import fit_model
 from hugiml.nested_cv.shortcuts.base import FamilyKey, Shortcut, passed_on, whole
 
@@ -20,6 +20,7 @@ _SHORT_RUN = 200  # below this many iterations, CatBoost picks cheaper defaults
 class SharedCatBoost(Shortcut[CatBoost]):
     name = "shared-catboost"
     shared_over = _SIZE_NAMES
+    helps_one = False
     allowed: ClassVar = {
         **dict.fromkeys([*_SIZE_NAMES, "early_stopping_rounds"], whole(1)),
         **passed_on(
@@ -56,7 +57,8 @@ class SharedCatBoost(Shortcut[CatBoost]):
         method, meanings = self.scoring.method(fitted), self.training.meanings
         shortened = (ThreadBoundCatBoost(fitted, ntree_end=self._trees(fitted, m)) for m in family)
         return [
-            output_of(model, method, self.test.X, self.classes, meanings) for model in shortened
+            output_of(model, method, filled(self.test.X), self.classes, meanings)
+            for model in shortened
         ]
 
     def _trees(self, fitted: CatBoost, member: CatBoost) -> int:

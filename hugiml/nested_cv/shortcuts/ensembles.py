@@ -15,6 +15,7 @@ from hugiml.nested_cv.shortcuts.base import Shortcut, passed_on, whole
 class WarmStart(Shortcut[BaseEnsemble]):
     name = "warm-start"
     needs_seed = True
+    helps_one = False
     allowed: ClassVar = {
         "n_estimators": whole(1),
         "random_state": whole(0),

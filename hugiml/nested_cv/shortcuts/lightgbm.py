@@ -16,7 +16,7 @@ _PATIENCE_NAMES = ("early_stopping_rounds", "early_stopping_round")
 _WRAPPER_ONLY = ("class_weight", "importance_type", "n_estimators", "n_jobs", *_PATIENCE_NAMES)
 _NOT_IN_BINNING = (
     "colsample_bynode colsample_bytree extra_trees learning_rate max_depth min_child_weight "
-    "min_split_gain num_leaves path_smooth reg_alpha reg_lambda subsample subsample_freq"
+    "min_split_gain num_leaves reg_alpha reg_lambda subsample subsample_freq"
 )
 
 
@@ -29,7 +29,7 @@ class SharedLightGBM(SharedRounds[LGBMModel]):
         **passed_on(_NOT_IN_BINNING),
         **passed_on(
             "deterministic force_col_wise force_row_wise importance_type max_bin "
-            "min_child_samples random_state verbose verbosity"
+            "min_child_samples path_smooth random_state verbose verbosity"
         ),
         "num_leaves": whole(2, 2**17),
         "class_weight": one_of("balanced"),

@@ -61,7 +61,8 @@ def fit_liblinear(
 
     solver = _base._get_liblinear_solver_type("ovr", penalty, "logistic_regression", False)
     seed = np.random.RandomState(model.random_state).randint(np.iinfo(np.int32).max)
-    data = np.ascontiguousarray(rows.X), rows.y.astype(np.float64), False  # not sparse
+    X: np.ndarray = np.ascontiguousarray(rows.X)
+    data = X, rows.y.astype(np.float64), False  # not sparse
     settings = solver, model.tol, model.intercept_scaling, model.C, class_weights, model.max_iter
     _liblinear.set_verbosity_wrap(0)
     weights, _ = _liblinear.train_wrap(*data, *settings, seed, 0.1, rows.weights)

@@ -104,7 +104,7 @@ class SharedRuleFit(Shortcut[RuleFit]):
         output = np.zeros(len(X))
         for rule in rules:
             output[_holds(str(rule), X)] += rule.args[0]
-        output = output + scale(X) @ weights[: X.shape[1]] + intercept
+        output = output + scale(X) @ np.array(weights[: X.shape[1]]) + intercept
         if self.classes is None:
             return output
         return softmax(np.vstack([1 - output, output]).T, axis=1)

@@ -45,6 +45,13 @@ def test_a_model_without_rounds_is_raced_on_a_share_of_the_rows(large):
     assert sum(FITTED_ROWS) < 40 * 3 * 8000 / 5
 
 
+def test_on_a_small_table_no_fit_is_made_twice(problem):
+    table, grid = problem("binary"), {"noise": np.arange(40) / 10}
+    FITTED_ROWS.clear()
+    merits = search.race(table.inner_folds(Blend(), grid)).merits
+    assert len(FITTED_ROWS) == np.isfinite(merits).sum() == 40 + 20 + 10
+
+
 def test_where_all_finalists_fail_in_full_the_next_ones_get_their_turn(large):
     grid = [{"noise": [0] * 5, "most_rows": [2000]}, {"noise": [3, 2, 4]}]
     winner = search.choose([search.race(large.inner_folds(Blend(), grid))])

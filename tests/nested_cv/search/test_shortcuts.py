@@ -278,6 +278,7 @@ def test_stepping_aside_and_raising_are_logged(problem, monkeypatch, caplog):
     table, grid = problem("regression"), {"n_estimators": [2, 4]}
     table.scores(forest("regression").set_params(ccp_alpha=0.1), grid)
     assert "direct-forest steps aside for ccp_alpha=0.1" in caplog.messages
+    assert table.scores(forest("regression"), grid).methods == ["direct-forest"]
     monkeypatch.setattr(private, "tree_grower", print)
     assert table.scores(forest("regression"), grid).methods == ["general"]
     assert caplog.records[-1].levelname == "WARNING"
@@ -367,5 +368,10 @@ def test_early_stopping(problem, task, model, grid, weighted):
 def test_catboost_shares_nothing_where_its_defaults_follow_the_iterations(problem):
     table = problem("binary", n_folds=2)
     table.assert_equals_grid_search(catboost("binary"), {"iterations": [2, 9]}, "general")
-    grid = {"iterations": [5, 200], "learning_rate": [0.1]}
+    grid = {"iterations": [5, 199, 200, 520], "learning_rate": [0.03]}
     table.assert_equals_grid_search(catboost("binary"), grid, "shared-catboost")
+
+
+def test_a_search_is_general_where_a_shortcut_would_save_nothing(problem):
+    grid = {"iterations": [3], "learning_rate": [0.1, 0.2]}
+    assert problem("binary").scores(catboost("binary"), grid, [0]).methods == ["general"]
