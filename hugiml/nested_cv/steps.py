@@ -11,6 +11,7 @@ import numpy as np
 
 from hugiml.data import Dataset
 from hugiml.data.partition import Partition
+from hugiml.data.refitted import RefittedModel
 from hugiml.data.splits import FoldSettings
 from hugiml.estimators import Estimator, configured, final_step, is_a, plain
 from hugiml.nested_cv import search, shortcuts
@@ -21,7 +22,6 @@ from hugiml.nested_cv.memory import check, peak_bytes
 from hugiml.nested_cv.planning import FoldPlan, plan
 from hugiml.nested_cv.preprocessing import default_preprocessing
 from hugiml.nested_cv.recipe import ModelRecipe
-from hugiml.nested_cv.refitted import RefittedModel
 from hugiml.nested_cv.rulefit_folds import without_impossible_cv
 from hugiml.nested_cv.shortcuts.self_check import Usage, proven
 from hugiml.nested_cv.trained import Trained

@@ -17,9 +17,9 @@ def stored_folds(project):
     return {file: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
 
 
-def hold(project, arguments, folds):
-    """A session that stands still in its second fit of the model `second`."""
-    project.signal("hold-second")
+def hold(project, arguments, folds, fit=2):
+    """A session that stands still in this fit of the model `second`."""
+    project.signal(f"hold-second-{fit}")
     session = project.start(*arguments)
     session.wait_for(lambda: (project.signals / "held").exists())
     session.wait_for(lambda: len(stored_folds(project)) == folds)
@@ -52,7 +52,7 @@ def interrupted(project):
 @pytest.fixture(scope="module")
 def killed(project, interrupted):
     command = re.search("Resume with: pytest (.*)", interrupted.output)[1]
-    session = hold(project, shlex.split(command), 5 + 2)
+    session = hold(project, shlex.split(command), 5 + 2, fit=3)
     session.process.kill()
     return conclude(project, session)
 
@@ -90,7 +90,8 @@ def test_nothing_outlives_the_run(interrupted, killed):
 
 def test_the_printed_command_redoes_no_finished_fold(interrupted, killed):
     assert killed.stored.items() > interrupted.stored.items()
-    assert killed.fits == {"first": 0, "second": 2, "added": 0}
+    # One stored fit of each model is repeated, as a check.
+    assert killed.fits == {"first": 1, "second": 1 + 2, "added": 0}
 
 
 def test_a_full_disk_is_named_and_loses_nothing(killed, out_of_space):
@@ -101,7 +102,7 @@ def test_a_full_disk_is_named_and_loses_nothing(killed, out_of_space):
 
 
 def test_only_what_is_missing_or_damaged_is_fitted(out_of_space, finished):
-    assert finished.fits == {"first": 1, "second": 2, "added": 5}
+    assert finished.fits == {"first": 1 + 1, "second": 1 + 2, "added": 5}
     assert dict(out_of_space.stored.items() - finished.stored.items()).keys() == {finished.damaged}
     assert "small × first ran again: a stored fold was damaged" in finished.output
 

@@ -40,7 +40,7 @@ def count(label):
 
 
 def count_and_hold(label):
-    """Stand still in the second fit of a session, if the test asks for that."""
-    if count(label) == 2 and signal_file(f"hold-{label}").exists():
+    """Stand still in the fit of a session that the test asks for."""
+    if signal_file(f"hold-{label}-{count(label)}").exists():
         signal_file("held").touch()
         time.sleep(600)

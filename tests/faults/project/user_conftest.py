@@ -71,7 +71,7 @@ def pytest_hugiml_datasets():
 
 def pytest_runtest_setup():
     def full_disk(descriptor):
-        if count("writes") > 1:
+        if count("writes") > 2:  # a fold is its predictions and its record
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     if signal_file("full-disk").exists():

@@ -1,16 +1,26 @@
 """A tuned model as an estimator for raw tables."""
 
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 from sklearn.utils.metaestimators import available_if
 
-from hugiml.data import Dataset
+from hugiml.data.dataset import Dataset
 from hugiml.data.form import DatasetForm
 from hugiml.estimators import in_words
-from hugiml.metrics import Method
-from hugiml.nested_cv.trained import Trained
+from hugiml.metrics import Classes, Method
+
+
+class Fitted(Protocol):
+    """An estimator with what was learnt before it, for rows in the form of `Dataset.X`."""
+
+    @property
+    def estimator(self) -> object: ...
+    @property
+    def classes(self) -> Classes | None: ...
+    def output(self, method: Method, X: pd.DataFrame) -> np.ndarray: ...
 
 
 def _has(method: Method) -> available_if:
@@ -37,7 +47,7 @@ class RefittedModel:
     """
 
     def __init__(
-        self, dataset: Dataset, trained: Trained, parameters: dict[str, object], score: float | None
+        self, dataset: Dataset, trained: Fitted, parameters: dict[str, object], score: float | None
     ) -> None:
         self._trained, self._form = trained, DatasetForm(dataset)
         self.estimator_, self.best_params_, self.best_score_ = trained.estimator, parameters, score
