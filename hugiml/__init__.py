@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from hugiml.metrics import Metric
     from hugiml.nested_cv.model import Model
 
+__version__ = "0.2.0"
 __all__ = [
     "Dataset",
     "HUGIMLClassifier",

@@ -12,7 +12,7 @@ from hugiml.api.inputs import study_inputs
 from hugiml.errors import InputError
 from hugiml.results.cases import failure_of
 from hugiml.run.engines import Venue
-from hugiml.run.session import Outcome, Session
+from hugiml.run.session import Conclusion, Session
 from hugiml.run.study import Study
 from hugiml.words import count
 
@@ -106,7 +106,7 @@ def _run_cases(session: Session, names: list[tuple[str, str]], preprocessing: ob
             session.record(case)
 
 
-def _warn_of_failures(outcome: Outcome) -> None:
+def _warn_of_failures(outcome: Conclusion) -> None:
     """A script that only reads the scores would otherwise miss them."""
     complaints = []
     if failed := [failure_of(case) for case in outcome.run.cases if case.score is None]:

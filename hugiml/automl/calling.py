@@ -16,13 +16,13 @@ from hugiml.metrics import canonical_name
 from hugiml.results.predictions import classes_of
 
 
-class Learner(Protocol):
+class MadeSystem(Protocol):
     """What a factory returns."""
 
     fit: Callable[..., object]
 
 
-def make(recipe: SystemRecipe, dataset: Dataset, seconds: float, seed: int) -> Learner:
+def make(recipe: SystemRecipe, dataset: Dataset, seconds: float, seed: int) -> MadeSystem:
     offered: dict[str, object] = {
         "metric": canonical_name(recipe.metric.name) if recipe.foreign else recipe.metric,
         "positive": dataset.positive_class,
@@ -35,7 +35,7 @@ def make(recipe: SystemRecipe, dataset: Dataset, seconds: float, seed: int) -> L
     return factory(dataset.task, seconds, seed, **{n: v for n, v in offered.items() if n in wanted})
 
 
-def why_unsuited(learner: Learner, recipe: SystemRecipe, dataset: Dataset) -> str | None:
+def why_unsuited(learner: MadeSystem, recipe: SystemRecipe, dataset: Dataset) -> str | None:
     name, methods = recipe.system.name, recipe.metric.methods(classes_of(dataset))
     if not any(hasattr(learner, method) for method in methods):
         return f"{name} has no {methods[-1]}, which {recipe.metric.name} needs"
@@ -44,7 +44,7 @@ def why_unsuited(learner: Learner, recipe: SystemRecipe, dataset: Dataset) -> st
     return None
 
 
-def fit_keywords(learner: Learner, dataset: Dataset, rows: np.ndarray) -> dict[str, np.ndarray]:
+def fit_keywords(learner: MadeSystem, dataset: Dataset, rows: np.ndarray) -> dict[str, np.ndarray]:
     """The groups, times and weights of these training rows, where there are any and it asks."""
     keywords, wanted = {}, _fit_keywords(learner)
     if "groups" in wanted or "time" in wanted:
@@ -61,7 +61,7 @@ def target_of(dataset: Dataset, rows: np.ndarray) -> pd.Series:
     return pd.Series(labels[rows], name=dataset.y.name, dtype=labels.dtype)
 
 
-def _weight_keyword(learner: Learner) -> str | None:
+def _weight_keyword(learner: MadeSystem) -> str | None:
     if isinstance(learner, Pipeline):
         name, last = learner.steps[-1]
         inner = _weight_keyword(last)
@@ -69,7 +69,7 @@ def _weight_keyword(learner: Learner) -> str | None:
     return "sample_weight" if "sample_weight" in _fit_keywords(learner) else None
 
 
-def _fit_keywords(learner: Learner) -> Collection[str]:
+def _fit_keywords(learner: MadeSystem) -> Collection[str]:
     return learner.fit_keywords() if isinstance(learner, StandIn) else _keywords(learner.fit)
 
 

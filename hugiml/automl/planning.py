@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit, train_test_split
@@ -29,18 +28,19 @@ class ShippedDataset:
         self._choices = {name: getattr(dataset, name) for name in _CHOICES}
         source = dataset.source
         self._source = source if source and source.fingerprint == self.fingerprint else None
-        self._content: Any = None if self._source else dataset
+        self._content: Dataset | bytes = b"" if self._source else dataset
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         # Only now, or the client would hold every file at once.
         return vars(self) | ({"_content": self._source.path.read_bytes()} if self._source else {})
 
     def unpack(self) -> Callable[[], Dataset]:
         """Put the file on this machine, as a download would, and return what reads it."""
-        if self._source is None:
-            return lambda: self._content
+        if isinstance(content := self._content, Dataset):
+            return lambda: content
+        assert self._source is not None
         path = Path(tempfile.mkdtemp(), self._source.path.name)
-        path.write_bytes(self._content)
+        path.write_bytes(content)
         load = self._source.load
         return lambda: replace(load(path), **self._choices)
 

@@ -16,7 +16,7 @@ from hugiml.results.predictions import classes_of
 
 
 class _FittedSystem(NamedTuple):
-    estimator: calling.Learner
+    estimator: calling.MadeSystem
     features: Features
     classes: Classes | None
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+from hugiml import __version__
 from hugiml.cli import baselines, kgpip, project, reports
 from hugiml.cli.parser import USAGE_ERROR, Parser
 from hugiml.errors import InputError
@@ -26,6 +27,7 @@ def _parser() -> Parser:
         description="Set up benchmarks and work with their results. To run them: "
         "pytest benchmarks/ -n dask",
     )
+    parser.add_argument("--version", action="version", version=f"hugiml-bench {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in (project, reports, baselines, kgpip):
         module.add_commands(commands)

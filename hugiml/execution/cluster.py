@@ -6,12 +6,13 @@ from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from time import monotonic, sleep
-from typing import Any, TypeVar
+from typing import TypeVar, cast
 from uuid import uuid4
 
 import dask
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
+from tornado.platform.asyncio import BaseAsyncIOLoop
 
 from hugiml.execution import versions, worker
 from hugiml.execution.clients import LOCAL_NAME
@@ -136,8 +137,8 @@ class Cluster:
     def _lost(self) -> EngineError:
         return EngineError(f"the connection to the scheduler at {self._address} was lost")
 
-    def _spawn(self, coroutine: Coroutine[Any, Any, T]) -> concurrent.futures.Future[T]:
-        loop: Any = self._client.loop
+    def _spawn(self, coroutine: Coroutine[object, object, T]) -> concurrent.futures.Future[T]:
+        loop = cast(BaseAsyncIOLoop, self._client.loop)
         return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
 
     async def _welcome(self, name: str) -> _Member | None:
@@ -173,7 +174,7 @@ class Cluster:
             return None
         return unpack_reply(reply)
 
-    async def _result(self, name: str, function: Callable[..., T], *args: Any) -> T | None:
+    async def _result(self, name: str, function: Callable[..., T], *args: object) -> T | None:
         """None where the worker was lost."""
         try:
             future = self._submit(name, function, *args)
@@ -188,7 +189,7 @@ class Cluster:
                 raise self._lost() from error
             raise EngineError(f"the worker {name} failed: {error!r}") from error
 
-    def _submit(self, name: str, function: Callable[..., Any], *args: Any) -> Future:
+    def _submit(self, name: str, function: Callable[..., object], *args: object) -> Future:
         # Pinned, so that a call can never queue behind another case's.
         key = f"hugiml-{function.__name__}-{uuid4().hex}"
         return self._client.submit(function, *args, key=key, workers=[name])

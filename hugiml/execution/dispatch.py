@@ -38,7 +38,7 @@ def on_fullest_host(slots: list[Slot]) -> list[Slot]:
     return [slot for slot in slots if slot.host == host]
 
 
-class Workers(Protocol):
+class WorkerPool(Protocol):
     def connect(self) -> Capacity: ...
 
     def slots(self) -> list[Slot]: ...
@@ -75,7 +75,7 @@ class Dispatcher:
 
     def __init__(
         self,
-        workers: Workers,
+        workers: WorkerPool,
         by_value: Callable[[], Iterable[ModuleType]],
         patience: float = PATIENCE_SECONDS,
     ) -> None:
@@ -98,7 +98,7 @@ class Dispatcher:
     def submit(self, job: Job) -> None:
         recipe = measure(partial(pack_recipe, job, self._by_value()))
         job.record(None, recipe)
-        if job.failure:
+        if not isinstance(recipe.value, bytes):
             job.finish()
         else:
             self._events.put(partial(self._waiting.append, _Booking(job, recipe.value)))

@@ -54,14 +54,14 @@ class InProcessEngine:
     def _run_in_sandbox(self, job: Job, tick: Callable[[], None]) -> None:
         recipe = measure(partial(pack_recipe, job, self._by_value()))
         job.record(None, recipe)
-        if job.failure:
+        if not isinstance(packed := recipe.value, bytes):
             return
         with tempfile.TemporaryDirectory() as folder:
             table = Path(folder, "table")
             table.write_bytes(pack_table(job))
 
             def call(step: Step | None) -> Reply:
-                return unpack_reply(self._sandbox.call(pack_call(job, recipe.value, step), table))
+                return unpack_reply(self._sandbox.call(pack_call(job, packed, step), table))
 
             job.record(None, call(None))
             _run_steps(job, call, tick)

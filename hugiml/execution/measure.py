@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from time import process_time
-from typing import Any, Literal
+from typing import Literal
 
 from hugiml.execution.ambient import RaisedWarning
 
@@ -19,7 +19,7 @@ _CPU_INFO = Path("/proc/cpuinfo")
 @dataclass(frozen=True)
 class Reply:
     status: Literal["ok", "error", "timeout", "crash"]
-    value: Any = None
+    value: object = None
     error: str = ""  # the cause on the first line, then any traceback
     cpu_seconds: float = 0.0
     waiting_seconds: float | None = None
@@ -28,7 +28,7 @@ class Reply:
     warnings: tuple[RaisedWarning, ...] = ()  # of a call in another process
 
 
-def measure(call: Callable[[], Any]) -> Reply:
+def measure(call: Callable[[], object]) -> Reply:
     cpu, waiting = _cpu_seconds(), _waiting_seconds()
     try:
         value = call()

@@ -63,7 +63,8 @@ def pack_call(job: Job, recipe: bytes, step: Step | None) -> Call:
 
 
 def unpack_reply(reply: Reply) -> Reply:
-    return replace(reply, value=reply.value and pickle.loads(reply.value))
+    packed = reply.value
+    return replace(reply, value=pickle.loads(packed) if isinstance(packed, bytes) else None)
 
 
 class _CodePickler(cloudpickle.Pickler):

@@ -18,7 +18,6 @@ from importlib import metadata
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,7 @@ METHODS = ("predict", "predict_proba", "decision_function")
 class _PortablePickler(pickle.Pickler):
     """Arrays and tables go through their public constructors, which all versions share."""
 
-    def reducer_override(self, obj: Any) -> Any:
+    def reducer_override(self, obj: object) -> object:
         if isinstance(obj, pd.DataFrame):
             return pd.DataFrame, (dict(obj.items()),)
         if isinstance(obj, pd.Series):
@@ -46,7 +45,7 @@ class _PortablePickler(pickle.Pickler):
         return NotImplemented
 
 
-def send(channel: Connection, message: Any) -> None:
+def send(channel: Connection, message: object) -> None:
     buffer = io.BytesIO()
     _PortablePickler(buffer, protocol=5).dump(message)
     channel.send_bytes(buffer.getbuffer())
@@ -56,7 +55,7 @@ class _Guest:
     """Each public method answers one request."""
 
     def __init__(self) -> None:
-        self.objects: dict[int, Any] = {}
+        self.objects: dict = {}  # whatever the factory has made, by key
 
     def load(self, place: str, name: str, source: str | None) -> None:
         if source is None:
@@ -73,7 +72,7 @@ class _Guest:
             versions[self._module.__name__ + ".py"] = _digest(Path(file))
         return dict(sorted((name, version) for name, version in versions.items() if name))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> dict[str, object]:
         """What a scikit-learn estimator can do, and those of its parameters that are plain."""
         estimator = self._factory()
         plain = (type(None), int, float, str)
@@ -83,7 +82,7 @@ class _Guest:
             "methods": [name for name in METHODS if hasattr(estimator, name)],
         }
 
-    def make(self, key: int, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def make(self, key: int, args: tuple[object, ...], kwargs: dict[str, object]) -> None:
         self.objects[key] = self._factory(*args, **kwargs)
 
     def keywords(self, key: int | None) -> list[str]:
@@ -94,13 +93,13 @@ class _Guest:
     def has(self, key: int, name: str) -> bool:
         return hasattr(self.objects[key], name)
 
-    def fit(self, key: int, X: Any, y: Any, keywords: dict[str, Any]) -> None:
+    def fit(self, key: int, X: object, y: object, keywords: dict[str, object]) -> None:
         self.objects[key].fit(X, y, **keywords)
 
-    def respond(self, key: int, method: str, X: Any) -> np.ndarray:
+    def respond(self, key: int, method: str, X: object) -> np.ndarray:
         return np.asarray(getattr(self.objects[key], method)(X))
 
-    def attribute(self, key: int, name: str) -> Any:
+    def attribute(self, key: int, name: str) -> object:
         return _portable(getattr(self.objects[key], name, None))
 
 
@@ -108,7 +107,7 @@ def _digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()[:12]
 
 
-def _portable(value: Any) -> Any:
+def _portable(value: object) -> object:
     """The host could not load an object of this environment's classes."""
     if isinstance(value, dict):
         return {str(key): _portable(item) for key, item in value.items()}

@@ -8,11 +8,16 @@ from functools import partial
 from itertools import count
 from multiprocessing import Pipe
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import TypeVar
+
+import numpy as np
 
 from hugiml.errors import InputError
 from hugiml.foreign import guest
 from hugiml.threads import ONE_THREAD
+
+T = TypeVar("T")
 
 
 class ForeignError(RuntimeError):
@@ -41,7 +46,7 @@ class Foreign:
         try:
             source = Path(place).read_text("utf-8") if place.endswith(".py") else None
             found = cls(str(program), Path(place).name, name, source)
-            return replace(found, versions=found.process().ask("environment"))
+            return replace(found, versions=found.process().ask(dict, "environment"))
         except (OSError, ForeignError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"cannot load {target} with {program}: {cause}") from None
@@ -49,12 +54,12 @@ class Foreign:
     def __repr__(self) -> str:
         return f"{self.place}:{self.name} under another Python"
 
-    def __call__(self, *args: Any, **kwargs: Any) -> "StandIn":
+    def __call__(self, *args: object, **kwargs: object) -> "StandIn":
         return StandIn(self.process(), args, kwargs)
 
     def keywords(self) -> list[str]:
         """The names of the factory's arguments."""
-        return self.process().ask("keywords", None)
+        return self.process().ask(list, "keywords", None)
 
     def process(self) -> "_Process":
         """Kept, since its imports take seconds. A fork must not share its parent's."""
@@ -65,30 +70,32 @@ class Foreign:
 
 
 class StandIn:
-    def __init__(self, process: "_Process", args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(
+        self, process: "_Process", args: tuple[object, ...], kwargs: dict[str, object]
+    ) -> None:
         self._process, self._key = process, next(process.keys)
-        process.ask("make", self._key, args, kwargs)
+        process.ask(NoneType, "make", self._key, args, kwargs)
         weakref.finalize(self, process.forgotten.append, self._key)
 
     def __getattr__(self, name: str) -> object:
         """The other object's methods that predict, and its `classes_` and `pipeline_`."""
         known = (*guest.METHODS, "classes_", "pipeline_")
-        if name not in known or not self._process.ask("has", self._key, name):
+        if name not in known or not self._process.ask(bool, "has", self._key, name):
             raise AttributeError(name)
         return partial(self.respond, name) if name in guest.METHODS else self.attribute(name)
 
     def fit(self, X: object, y: object, **keywords: object) -> None:
-        self._process.ask("fit", self._key, X, y, keywords)
+        self._process.ask(NoneType, "fit", self._key, X, y, keywords)
 
     def fit_keywords(self) -> list[str]:
-        return self._process.ask("keywords", self._key)
+        return self._process.ask(list, "keywords", self._key)
 
-    def respond(self, method: str, X: Any) -> Any:
-        return self._process.ask("respond", self._key, method, X)
+    def respond(self, method: str, X: object) -> np.ndarray:
+        return self._process.ask(np.ndarray, "respond", self._key, method, X)
 
-    def attribute(self, name: str) -> Any:
+    def attribute(self, name: str) -> object:
         """None where the object has no such attribute."""
-        return self._process.ask("attribute", self._key, name)
+        return self._process.ask(object, "attribute", self._key, name)
 
 
 class _Process:
@@ -106,13 +113,14 @@ class _Process:
                 pass_fds=[theirs.fileno()],
                 env=os.environ | ONE_THREAD,
             )
-        self.ask("load", foreign.place, foreign.name, foreign.source)
+        self.ask(NoneType, "load", foreign.place, foreign.name, foreign.source)
 
     @property
     def has_ended(self) -> bool:
         return self._program.poll() is not None
 
-    def ask(self, request: str, *arguments: Any) -> Any:
+    def ask(self, answer: type[T], request: str, *arguments: object) -> T:
+        """Call the guest's method `request`, which gives a value of the type `answer`."""
         forgotten = [self.forgotten.pop() for _ in range(len(self.forgotten))]
         try:
             guest.send(self._channel, (request, arguments, forgotten))
@@ -123,6 +131,7 @@ class _Process:
             raise ForeignError(f"the other Python ended with status {status}{hint}") from None
         if error:
             raise ForeignError(error)
+        assert isinstance(value, answer)
         return value
 
 

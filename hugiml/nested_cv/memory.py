@@ -1,7 +1,5 @@
 """Rough memory needs, known before any fit."""
 
-from typing import Any
-
 from sklearn.pipeline import Pipeline
 
 from hugiml.errors import InputError
@@ -35,7 +33,7 @@ def check(plan: FoldPlan, recipe: ModelRecipe, memory_bytes: int) -> None:
         )
 
 
-def _encodes(transformer: Any) -> bool:
+def _encodes(transformer: object) -> bool:
     """Whether the raw table goes straight into our encoder."""
     while isinstance(transformer, Pipeline):
         transformer = transformer.steps[0][1]

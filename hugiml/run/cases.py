@@ -161,7 +161,8 @@ class Case:
             self.job.steps.clear()
         elif reply.status != "ok":
             cause = reply.error.partition("\n")[0]
-            fold = replace(reply.value or FoldRecord(key[0]), status=reply.status, note=cause)
+            so_far = reply.value if isinstance(reply.value, FoldRecord) else FoldRecord(key[0])
+            fold = replace(so_far, status=reply.status, note=cause)
             self._errors[fold.fold], self.folds[fold.fold] = reply.error, fold
             self._archive.add(self.identity, fold)
         elif isinstance(reply.value, FoldResult):
