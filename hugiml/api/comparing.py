@@ -12,7 +12,7 @@ from hugiml.api.inputs import study_inputs
 from hugiml.errors import InputError
 from hugiml.results.cases import failure_of
 from hugiml.run.engines import Venue
-from hugiml.run.session import Conclusion, Session
+from hugiml.run.session import Ending, Session
 from hugiml.run.study import Study
 from hugiml.words import count
 
@@ -68,10 +68,10 @@ def compare(
             _run_cases(session, names, preprocessing)
             complete = True
         finally:
-            outcome = session.finish(complete)
+            ending = session.finish(complete)
             sources = Sources(study, preprocessing, scratch)
             finished = FinishedRun(
-                outcome.run, outcome.verdict, [*session.notes, *outcome.notes], sources
+                ending.run, ending.verdict, [*session.notes, *ending.notes], sources
             )
             if not scratch:
                 finished.write_reports(study.folder)
@@ -79,7 +79,7 @@ def compare(
                     _say(
                         f"The run stopped early. Go on with dir={str(study.folder)!r}, resume=True"
                     )
-    _warn_of_failures(outcome)
+    _warn_of_failures(ending)
     return finished
 
 
@@ -106,20 +106,20 @@ def _run_cases(session: Session, names: list[tuple[str, str]], preprocessing: ob
             session.record(case)
 
 
-def _warn_of_failures(outcome: Conclusion) -> None:
+def _warn_of_failures(ending: Ending) -> None:
     """A script that only reads the scores would otherwise miss them."""
     complaints = []
-    if failed := [failure_of(case) for case in outcome.run.cases if case.score is None]:
+    if failed := [failure_of(case) for case in ending.run.cases if case.score is None]:
         first = failed[0]
         complaints.append(
             f"{count(len(failed), 'case')} failed, first {first.model} on {first.dataset}: "
             f"{first.cause}. The column `error` of `results` has each traceback"
         )
-    if skipped := outcome.run.skipped:
+    if skipped := ending.run.skipped:
         complaints.append(
             f"{count(len(skipped), 'case')} did not run, first because {skipped[0]['reason']}"
         )
-    if outcome.verdict and not outcome.verdict.passed:
+    if ending.verdict and not ending.verdict.passed:
         complaints.append("the gate failed: see the run's `gate`")
     for complaint in complaints:
         warnings.warn(complaint, stacklevel=3)

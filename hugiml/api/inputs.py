@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from hugiml.automl.system import System
 from hugiml.data import Dataset
@@ -16,6 +17,9 @@ from hugiml.options import Options
 from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.run.configuration import without_idle_roles
 from hugiml.run.study import OwnParts
+
+if TYPE_CHECKING:
+    from hugiml.estimators import Estimator
 
 
 def study_inputs(
@@ -42,14 +46,16 @@ def metric_option(given: object) -> tuple[str | None, list[Metric]]:
     if given is None:
         return None, []
     by_task = given if isinstance(given, Mapping) else {"": given}
-    for metric in by_task.values():
+    names, own = {}, []
+    for task, metric in by_task.items():
         if not isinstance(metric, str | Metric):
             raise InputError(
                 f"metric= takes one name or one hugiml.Metric, or one for each task, not {metric!r}"
                 ". Wrap a function as Metric(name, function, better=..., needs=...)"
             )
-    own = [m for m in by_task.values() if isinstance(m, Metric) and known_metric(m.name) is not m]
-    names = {task: m if isinstance(m, str) else m.name for task, m in by_task.items()}
+        names[task] = metric if isinstance(metric, str) else metric.name
+        if isinstance(metric, Metric) and known_metric(metric.name) is not metric:
+            own.append(metric)
     text = ",".join(f"{task}={name}" if task else name for task, name in names.items())
     return text, list(dict.fromkeys(own))
 
@@ -57,20 +63,21 @@ def metric_option(given: object) -> tuple[str | None, list[Metric]]:
 def _contestants(models: object, protocol: Protocol) -> tuple[list[str] | None, list[Contestant]]:
     if models is None:
         return None, []
-    names, own = [], []
+    names: list[str] = []
+    own: list[Contestant] = []
     for name, item in _named(models):
         if isinstance(item, str):
             names.append(item)
             continue
-        if not isinstance(item, Model | System):
-            item = Model(name or type(item).__name__, item)
-        elif name:
-            item = replace(item, name=name)
-        if not issubclass(type(item), protocol.contestant_type):
-            how = "only with budget=" if isinstance(item, System) else "only without budget="
-            raise InputError(f"{item.name} is a {type(item).__name__}, which runs {how}")
-        names.append(item.name)
-        own.append(item)
+        if isinstance(item, Model | System):
+            contestant = replace(item, name=name) if name else item
+        else:  # Model says what is wrong with anything that is no estimator
+            contestant = Model(name or type(item).__name__, cast("Estimator", item))
+        if not issubclass(kind := type(contestant), protocol.contestant_type):
+            how = "only with budget=" if issubclass(kind, System) else "only without budget="
+            raise InputError(f"{contestant.name} is a {kind.__name__}, which runs {how}")
+        names.append(contestant.name)
+        own.append(contestant)
     return names, own
 
 

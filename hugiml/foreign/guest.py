@@ -28,7 +28,7 @@ METHODS = ("predict", "predict_proba", "decision_function")
 class _PortablePickler(pickle.Pickler):
     """Arrays and tables go through their public constructors, which all versions share."""
 
-    def reducer_override(self, obj: object) -> object:
+    def reducer_override(self, obj: object) -> tuple:
         if isinstance(obj, pd.DataFrame):
             return pd.DataFrame, (dict(obj.items()),)
         if isinstance(obj, pd.Series):

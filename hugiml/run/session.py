@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 Names = tuple[str, str]  # a dataset and a model's label
 
 
-class Conclusion(NamedTuple):
+class Ending(NamedTuple):
     run: Run  # as it was saved
     verdict: "Verdict | None"
     notes: list[str]  # on what was reused
@@ -148,7 +148,7 @@ class Session:
             if (entrant := selection.entrants.get(label)) and entrant.budget_seconds:
                 self.run.entrants.setdefault(label, entrant)
 
-    def finish(self, complete: bool) -> Conclusion:
+    def finish(self, complete: bool) -> Ending:
         """Stop the workers, write the run with what earlier sessions add to it, and gate it."""
         self._engine_resources.close()
         self.run.complete, self.run.seconds = complete, monotonic() - self._started
@@ -160,7 +160,7 @@ class Session:
             from hugiml.report.gate import gate_markdown
 
             write_atomically(self.study.folder / "gate.md", gate_markdown(verdict))
-        return Conclusion(run, verdict, [*self._reuse_lines(), *notes])
+        return Ending(run, verdict, [*self._reuse_lines(), *notes])
 
     def close(self) -> None:
         self._resources.close()
