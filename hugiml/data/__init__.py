@@ -8,8 +8,17 @@ if TYPE_CHECKING:
     from hugiml.data.files import warm_up
     from hugiml.data.remote import NotSupplied
     from hugiml.data.sources import check_name, load_dataset
+    from hugiml.data.suites import suite_panels
 
-__all__ = ["Dataset", "NotSupplied", "Source", "check_name", "load_dataset", "warm_up"]
+__all__ = [
+    "Dataset",
+    "NotSupplied",
+    "Source",
+    "check_name",
+    "load_dataset",
+    "suite_panels",
+    "warm_up",
+]
 
 # Imported on first use, because the pytest plugin reads `roles` in every session.
 _MODULES = {
@@ -18,6 +27,7 @@ _MODULES = {
     "Source": "dataset",
     "check_name": "sources",
     "load_dataset": "sources",
+    "suite_panels": "suites",
     "warm_up": "files",
 }
 

@@ -1,121 +1,149 @@
-"""The cache of public tables: downloaded once from OpenML and PMLB, or put there by the user."""
+"""Where public tables are: at OpenML and PMLB, or put in the cache by the user."""
 
 import gzip
 import hashlib
 import json
 import os
-import shutil
-import zlib
-from collections.abc import Callable
-from http.client import HTTPException, IncompleteRead
+import re
+from functools import partial
 from pathlib import Path
-from typing import Any
-from urllib.error import HTTPError
-from urllib.request import urlopen
+from typing import NamedTuple
+from urllib.parse import urlsplit
 
-from filelock import FileLock
-from platformdirs import user_cache_path
-
+from hugiml.data.download import DownloadError, cache_folder, cached
 from hugiml.errors import InputError
 
 OPENML = "https://www.openml.org"
 # A tag, since PMLB has renamed and replaced tables on its main branch.
-PMLB = "https://github.com/EpistasisLab/pmlb/raw/v1.0.1.post3/datasets"
+PMLB_RELEASE = "v1.0.1.post3"
+PMLB = f"https://github.com/EpistasisLab/pmlb/raw/{PMLB_RELEASE}/datasets"
 KAGGLE = "https://www.kaggle.com/competitions"
-_TIMEOUT_SECONDS = 60
 
 
 class NotSupplied(InputError):
     """A table that only the user may download is not in the cache."""
 
 
-def openml(number: str, target: str | None = None) -> tuple[Path, str, list[str]]:
-    """The file, its target unless one is given, and the columns that are marked as no features."""
-    site = os.environ.get("HUGIML_OPENML_URL", OPENML)
-    url = f"{site}/api/v1/json/data/{number}"
-    about = _description(_cached(f"openml/{number}.json", url, _description))
-    targets = [target] if target else _names(about.get("default_target_attribute"))
-    if len(targets) != 1:
-        raise InputError(f"OpenML gives it {len(targets)} targets; download it as a file instead")
+class PublicFile(NamedTuple):
+    """A table in the cache, and what its site says of it."""
 
-    def check(path: Path) -> None:
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
-        if digest.hexdigest() != about["md5_checksum"]:
-            raise ValueError("its checksum is not the published one")
-
-    marked = _names(about.get("row_id_attribute")) + _names(about.get("ignore_attribute"))
-    return _cached(f"openml/{number}.arff", about["url"], check), targets[0], marked
+    path: Path
+    target: str
+    unused: tuple[str, ...] = ()  # columns that are marked as no features
+    notes: tuple[str, ...] = ()
 
 
-def pmlb(name: str) -> Path:
-    url = f"{os.environ.get('HUGIML_PMLB_URL', PMLB)}/{name}/{name}.tsv.gz"
-    return _cached(f"pmlb/{name}.tsv.gz", url, _check_gzip)
+class _Description(NamedTuple):
+    url: str
+    checksum: str
+    targets: tuple[str, ...]
+    unused: tuple[str, ...]
+    status: str
 
 
-def kaggle(competition: str) -> Path:
-    folder = _cache() / "kaggle" / competition
+def openml(number: str, target: str | None = None) -> PublicFile:
+    """An OpenML dataset, with its default target unless one is given."""
+    about = _describe(number)
+    if target is None and len(about.targets) != 1:
+        raise InputError(f"OpenML gives it {len(about.targets)} targets; download it as a file")
+    try:
+        path = _openml_file(number, about)
+    except DownloadError as error:
+        stale, about = about, _describe(number, anew=True)
+        if (about.url, about.checksum) == (stale.url, stale.checksum):
+            raise DownloadError(" ".join([str(error), *_warnings(about)])) from None
+        path = _openml_file(number, about)
+    return PublicFile(path, target or about.targets[0], about.unused, _warnings(about))
+
+
+def openml_api(question: str) -> str:
+    return f"{(_mirror() or OPENML)}/api/v1/json/{question}"
+
+
+def openml_address(url: str) -> str:
+    """Where to fetch a file that OpenML links to: under its path at the mirror, if there is one."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https"):
+        raise InputError(f"OpenML links to {url}, which is not a web address")
+    parts = parts._replace(path=re.sub("//+", "/", parts.path))
+    if (mirror := _mirror()) and not parts.geturl().startswith(f"{mirror}/"):
+        return mirror + parts._replace(scheme="", netloc="").geturl()
+    return parts.geturl()
+
+
+def pmlb(name: str) -> PublicFile:
+    site = os.environ.get("HUGIML_PMLB_URL", "").rstrip("/") or PMLB
+    try:
+        path = cached(f"pmlb/{name}.tsv.gz", f"{site}/{name}/{name}.tsv.gz", _check_gzip)
+    except DownloadError as error:
+        if error.status != 404:
+            raise
+        where = f"PMLB's release {PMLB_RELEASE}" if site == PMLB else f"the PMLB release at {site}"
+        raise DownloadError(
+            f"{where} has no table {name!r} (status 404). Names differ between releases;"
+            f" {PMLB_RELEASE} is used unless HUGIML_PMLB_URL gives another"
+        ) from None
+    return PublicFile(path, "target")
+
+
+def kaggle(competition: str, target: str) -> PublicFile:
+    folder = cache_folder() / "kaggle" / competition
     for path in (folder / "train.csv", folder / "train.tsv"):
         if path.is_file():
-            return path
+            return PublicFile(path, target)
     raise NotSupplied(
         f"Kaggle's tables need your own account. Accept the rules at {KAGGLE}/{competition}/data,"
         f" download train.csv or train.tsv, and put it, unzipped, in {folder}"
     )
 
 
-def _cache() -> Path:
-    return Path(os.environ.get("HUGIML_CACHE") or user_cache_path("hugiml-bench")).expanduser()
+def _mirror() -> str:
+    return os.environ.get("HUGIML_OPENML_URL", "").rstrip("/")
 
 
-def _names(listed: str | list[str] | None) -> list[str]:
-    names = listed.split(",") if isinstance(listed, str) else listed or []
-    return [name.strip(' "') for name in names if name]
+def _describe(number: str, anew: bool = False) -> _Description:
+    url = openml_api(f"data/{number}")
+    return _description(cached(f"openml/{number}.json", url, _description, anew))
 
 
-def _description(path: Path) -> dict[str, Any]:
+def _description(path: Path) -> _Description:
     match json.loads(path.read_bytes()):
-        case {"data_set_description": {"url": str(), "md5_checksum": str()} as about}:
-            return dict(about)
+        case {"data_set_description": {"url": str(url), "md5_checksum": str(checksum)} as about}:
+            targets = _names(about.get("default_target_attribute"))
+            unused = _names(about.get("row_id_attribute")) + _names(about.get("ignore_attribute"))
+            return _Description(url, checksum, targets, unused, about.get("status", "active"))
     raise ValueError("the answer does not describe a dataset")
 
 
+def _names(listed: str | list[str] | None) -> tuple[str, ...]:
+    names = listed.split(",") if isinstance(listed, str) else listed or []
+    return tuple(name.strip(' "') for name in names if name)
+
+
+def _warnings(about: _Description) -> tuple[str, ...]:
+    if about.status == "active":
+        return ()
+    status = about.status.replace("_", " ")
+    return (f"OpenML lists this dataset as {status}: it may be faulty, or have a newer version.",)
+
+
+def _openml_file(number: str, about: _Description) -> Path:
+    check = partial(_check_checksum, about.checksum)
+    return cached(f"openml/{number}.arff", openml_address(about.url), check)
+
+
+def _check_checksum(checksum: str, path: Path) -> None:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+    if digest.hexdigest() != checksum:
+        raise ValueError("its checksum is not the published one")
+
+
 def _check_gzip(path: Path) -> None:
-    with gzip.open(path) as file:
-        if not file.seek(0, os.SEEK_END):  # reads it all, which checks it
-            raise ValueError("the answer is empty")
-
-
-def _cached(name: str, url: str, check: Callable[[Path], object]) -> Path:
-    """A file of the cache. It appears there only once it is whole and checked."""
-    path = _cache() / name
-    if path.exists():
-        return path
-    partial = path.with_name(f"{path.name}.part")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(f"{path}.lock"):
-            try:
-                if not path.exists():
-                    _download(url, partial)
-                    check(partial)
-                    partial.replace(path)
-            finally:
-                partial.unlink(missing_ok=True)
-    except (OSError, HTTPException, ValueError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot download {url} to {path}: {error}") from None
-    return path
-
-
-def _download(url: str, path: Path) -> None:
-    if not url.startswith(("https://", "http://")):
-        raise ValueError("it is not a web address")
-    try:
-        response = urlopen(url, timeout=_TIMEOUT_SECONDS)
-    except HTTPError as refusal:
-        with refusal:  # it holds the connection open
-            raise
-    with response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-        if response.length:
-            raise IncompleteRead(b"", response.length)
+        with gzip.open(path) as file:
+            is_table = b"\t" in file.readline() and file.seek(0, os.SEEK_END)  # which checks it all
+    except gzip.BadGzipFile as error:
+        raise ValueError(error) from None
+    if not is_table:
+        raise ValueError("the answer is not a table")

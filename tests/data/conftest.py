@@ -1,7 +1,14 @@
+import gzip
+import hashlib
+import json
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from hugiml.data import download
 from hugiml.errors import InputError
 
 
@@ -45,3 +52,57 @@ def refused():
         assert "\n" not in str(caught.value)
 
     return refused
+
+
+class Site(HTTPServer):
+    """OpenML and PMLB on loopback. A page's `faults` are used up, one for each request."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Visit)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.pages, self.faults, self.requests, self.gzipped = {}, {}, [], []
+
+    def publish(self, number, arff, path=None, **about):
+        path = path or f"/data/{number}.arff"
+        about = {"url": self.url + path, "md5_checksum": hashlib.md5(arff).hexdigest()} | about
+        description = json.dumps({"data_set_description": about}).encode()
+        self.pages |= {f"/api/v1/json/data/{number}": description, path: arff}
+
+
+class Visit(BaseHTTPRequestHandler):
+    def do_GET(self):
+        site = self.server
+        site.requests.append(self.path)
+        page = site.pages.get(self.path)
+        status, body = (404, b"") if page is None else (200, page)
+        fault = site.faults[self.path].pop(0) if site.faults.get(self.path) else None
+        if fault == "hang up":
+            return
+        if isinstance(fault, int | tuple):
+            status, body = fault if isinstance(fault, tuple) else (fault, b"<html>")
+        self.send_response(status)
+        if "gzip" in self.headers["Accept-Encoding"]:
+            site.gzipped.append(self.path)
+            body = gzip.compress(body, compresslevel=1)
+            self.send_header("Content-Encoding", "gzip")
+        if fault != "cut unannounced":
+            self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if str(fault).startswith("cut") else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(monkeypatch, tmp_path):
+    """Both repositories without any table, and an empty cache."""
+    with Site() as server:
+        monkeypatch.setenv("HUGIML_OPENML_URL", server.url)
+        monkeypatch.setenv("HUGIML_PMLB_URL", server.url)
+        monkeypatch.setenv("HUGIML_CACHE", str(tmp_path))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(download, "BACKOFF_SECONDS", 0)
+        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()

@@ -1,15 +1,11 @@
 import gzip
-import hashlib
-import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from threading import Thread
 
 import pandas as pd
 import pytest
 
-from hugiml.data import NotSupplied, check_name, load_dataset
+from hugiml.data import NotSupplied, check_name, download, load_dataset
 from hugiml.data.audit import audit
 from hugiml.data.automl.catalogue import ENTRIES, Entry
 
@@ -22,44 +18,10 @@ ARFF = b"""@relation r
 TSV = gzip.compress(b"x\ttarget\n" + b"".join(b"%d\t%d\n" % (i, i % 3) for i in range(30)))
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        self.server.requests.append(self.path)
-        page = self.server.pages.get(self.path)
-        self.send_response(404 if page is None else 200)
-        self.send_header("Content-Length", str(len(page or b"") + self.server.bytes_lost))
-        self.end_headers()
-        self.wfile.write(page or b"")
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(autouse=True)
-def site(monkeypatch, tmp_path):
-    """Both repositories on loopback, and an empty cache."""
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
-        about = {
-            "url": f"{url}/r.arff",
-            "md5_checksum": hashlib.md5(ARFF).hexdigest(),
-            "default_target_attribute": "y",
-            "row_id_attribute": "row",
-        }
-        server.requests, server.bytes_lost = [], 0
-        server.pages = {
-            "/api/v1/json/data/7": json.dumps({"data_set_description": about}).encode(),
-            "/r.arff": ARFF,
-            "/toy/toy.tsv.gz": TSV,
-            "/9_toy/9_toy.tsv.gz": TSV,
-        }
-        monkeypatch.setenv("HUGIML_OPENML_URL", url)
-        monkeypatch.setenv("HUGIML_PMLB_URL", url)
-        monkeypatch.setenv("HUGIML_CACHE", str(tmp_path))
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
+def toys(site):
+    site.publish(7, ARFF, default_target_attribute="y", row_id_attribute="row")
+    site.pages |= {"/toy/toy.tsv.gz": TSV, "/9_toy/9_toy.tsv.gz": TSV}
 
 
 @pytest.mark.parametrize(
@@ -78,7 +40,7 @@ def test_a_table_is_downloaded_once_and_then_read_offline(site, name, task):
 @pytest.mark.parametrize(
     ("name", "page", "content", "words"),
     [
-        ("openml:7", "/r.arff", ARFF[:-7], "checksum"),
+        ("openml:7", "/data/7.arff", ARFF[:-7], "checksum"),
         ("openml:7", "/api/v1/json/data/7", b"{}", "does not describe a dataset"),
         ("pmlb:toy", "/toy/toy.tsv.gz", TSV[:-9], "cannot download"),
         ("pmlb:toy", "/toy/toy.tsv.gz", b"<html>", "cannot download"),
@@ -94,18 +56,89 @@ def test_a_bad_download_never_enters_the_cache(site, refused, tmp_path, name, pa
     assert len(load_dataset(name).y) == 30
 
 
-def test_a_broken_connection_is_noticed(site, refused):
-    site.bytes_lost = 5
-    refused("IncompleteRead", load_dataset, "pmlb:toy")
+@pytest.mark.parametrize("fault", [429, 500, 502, 503, 504, "hang up", "cut", "cut unannounced"])
+@pytest.mark.parametrize("page", ["/api/v1/json/data/7", "/data/7.arff", "/toy/toy.tsv.gz"])
+def test_a_passing_fault_is_waited_out(site, fault, page):
+    site.faults[page] = [fault, fault]
+    assert len(load_dataset("pmlb:toy" if "toy" in page else "openml:7").y) == 30
+    assert site.requests.count(page) == 3
+
+
+@pytest.mark.parametrize(("fault", "words", "tries"), [(503, "503", 5), ("cut", "Incomplete", 3)])
+def test_a_lasting_fault_is_given_up_after_growing_pauses(
+    site, refused, monkeypatch, fault, words, tries
+):
+    pauses = []
+    monkeypatch.setattr(download, "BACKOFF_SECONDS", 1)
+    monkeypatch.setattr("time.sleep", pauses.append)
+    site.faults["/toy/toy.tsv.gz"] = [fault] * 99
+    refused(words, load_dataset, "pmlb:toy")
+    assert len(site.requests) == tries
+    assert pauses == [2, 4, 8][: tries - 2]
+
+
+def test_files_travel_gzipped_with_a_line_of_progress(site, capsys):
+    load_dataset("openml:7")
+    assert site.gzipped == site.requests
+    assert "Downloading 7.arff: 100%" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        b'{"error":{"code":"111","message":"Unknown dataset","additional_information":"Gone"}}',
+        b"<oml:error><oml:code>111</oml:code><oml:message>Unknown dataset</oml:message>"
+        b"<oml:additional_information>Gone</oml:additional_information></oml:error>",
+    ],
+)
+def test_openmls_own_reason_is_passed_on(site, refused, answer):
+    site.faults["/api/v1/json/data/9"] = [(412, answer)]
+    refused("Unknown dataset; Gone (status 412)", load_dataset, "openml:9")
+    assert len(site.requests) == 1
+
+
+def test_openmls_busy_database_is_waited_out(site):
+    site.faults["/api/v1/json/data/7"] = [(412, b'{"error":{"code":"107","message":"Busy"}}')]
+    assert len(load_dataset("openml:7").y) == 30
+
+
+@pytest.mark.parametrize("path", ["/data/7.arff", "/moved/7.arff"])
+def test_a_file_that_has_moved_or_changed_is_described_anew(site, path):
+    load_dataset("openml:7").source.path.unlink()
+    del site.pages["/data/7.arff"]
+    site.publish(7, ARFF + b"30,1,1\n", path, default_target_attribute="y")
+    assert len(load_dataset("openml:7").y) == 31
+
+
+def test_a_deactivated_dataset_is_called_so(site, refused):
+    site.publish(8, ARFF, default_target_attribute="y", status="deactivated")
+    content = site.pages.pop("/data/8.arff")
+    refused("deactivated", load_dataset, "openml:8")
+    site.pages["/data/8.arff"] = content
+    assert "deactivated" in load_dataset("openml:8").notes[0]
+
+
+def test_a_mirror_serves_the_files_too(site, monkeypatch):
+    site.publish(8, ARFF, default_target_attribute="y", url=f"{site.url}//data/8.arff")
+    site.pages = {f"/mirror{path}": page for path, page in site.pages.items()}
+    monkeypatch.setenv("HUGIML_OPENML_URL", f"{site.url}/mirror/")
+    load_dataset("openml:8")
+    assert site.requests == ["/mirror/api/v1/json/data/8", "/mirror/data/8.arff"]
+
+
+def test_pmlb_names_may_hold_a_plus_and_must_be_in_the_release(site, refused):
+    site.pages["/parity5+5/parity5+5.tsv.gz"] = TSV
+    assert len(load_dataset("pmlb:parity5+5").y) == 30
+    refused("has no table 'newer'", load_dataset, "pmlb:newer")
+
+
+def test_the_options_for_a_users_file_do_not_touch_a_download():
+    dataset = load_dataset("pmlb:toy", separator=";")
+    assert dataset.source.load(dataset.source.path).fingerprint == dataset.fingerprint
 
 
 def test_a_description_cannot_point_at_a_local_file(site, refused, write):
-    about = {
-        "url": write(ARFF, "own.arff").as_uri(),
-        "md5_checksum": hashlib.md5(ARFF).hexdigest(),
-        "default_target_attribute": "y",
-    }
-    site.pages["/api/v1/json/data/7"] = json.dumps({"data_set_description": about}).encode()
+    site.publish(7, ARFF, default_target_attribute="y", url=write(ARFF, "own.arff").as_uri())
     refused("not a web address", load_dataset, "openml:7")
 
 
@@ -118,13 +151,6 @@ def test_a_malformed_name_is_refused_without_a_request(site, refused, name):
     refused("unknown dataset", check_name, name)
     refused("unknown dataset", load_dataset, name)
     assert not site.requests
-
-
-def publish(site, number, arff, **about):
-    url = f"http://127.0.0.1:{site.server_port}/{number}.arff"
-    about |= {"url": url, "md5_checksum": hashlib.md5(arff).hexdigest()}
-    site.pages[f"/api/v1/json/data/{number}"] = json.dumps({"data_set_description": about}).encode()
-    site.pages[f"/{number}.arff"] = arff
 
 
 def supply(tmp_path, competition, name="train.csv"):
@@ -153,7 +179,7 @@ def test_a_copy_of_a_download_is_read_with_no_cache_and_no_request(site, tmp_pat
 
 
 def test_the_catalogue_overrides_the_sites_target_and_task(site, listed):
-    publish(site, 8, ARFF, default_target_attribute="y,row")
+    site.publish(8, ARFF, default_target_attribute="y,row")
     dataset = listed("openml", "8", "x", 30, 2, 7, drop=["row"])
     assert (dataset.name, dataset.task, list(dataset.X)) == ("stock", "multiclass", ["y"])
     assert listed("pmlb", "toy", "target", 30, 1, 0).task == "regression"
@@ -165,7 +191,7 @@ def test_a_listing_may_or_may_not_count_a_marked_column(listed, features):
 
 
 def test_a_row_without_a_target_counts_in_the_shape(site, listed):
-    publish(site, 8, ARFF + b"30,1,?\n")
+    site.publish(8, ARFF + b"30,1,?\n")
     assert len(listed("openml", "8", "y", 31, 2, 3).y) == 30
 
 
@@ -205,7 +231,7 @@ def test_real_copies_pass_the_shape_check_and_the_audit(site, shared, tmp_path):
     for row in manifest.itertuples():
         entry, content = ENTRIES[row.dataset], (shared / "data" / row.file).read_bytes()
         if entry.site == "openml":
-            publish(site, entry.key, content)
+            site.publish(entry.key, content)
         elif entry.site == "pmlb":
             site.pages[f"/{entry.key}/{entry.key}.tsv.gz"] = content
         else:
