@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 from hugiml.gate.changes import Change, main_change, secondary_changes
@@ -42,6 +42,7 @@ class Verdict:
     counts: Counts
     thresholds: Thresholds
     protocol: Protocol
+    positive_classes: dict[str, str] = field(default_factory=dict)  # by dataset
 
     @property
     def passed(self) -> bool:
@@ -81,7 +82,9 @@ def compare(baseline: Run, run: Run, thresholds: Thresholds) -> Verdict:
     ungated = {key for found in findings if found.kind == "time not gated" for key in found.cases}
     n_reused = sum(case.reused for case in new.values())
     counts = Counts(len(new) - n_reused, n_reused, timed=len(changes) - len(ungated))
-    return Verdict(_grouped(findings), changes, counts, thresholds, protocol)
+    labels = {case.dataset: _positive_class(run, case) for case in new.values()}
+    positive = {dataset: label for dataset, label in labels.items() if label is not None}
+    return Verdict(_grouped(findings), changes, counts, thresholds, protocol, positive)
 
 
 def _current_cases(run: Run) -> dict[Key, CaseRecord]:

@@ -9,6 +9,7 @@ from hugiml.gate.verdict import Finding, Verdict
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
 from hugiml.report.terminal import wrap
+from hugiml.report.wording import positive_classes
 from hugiml.stats.significance import NEGLIGIBLE
 
 # With these, a comment stays within the 65,536 characters that GitHub accepts.
@@ -21,7 +22,7 @@ def gate_lines(verdict: Verdict) -> list[str]:
     lines = wrap(f"{_headline(verdict)}. {_coverage(verdict)}")
     for kind, texts in _findings(verdict).items():
         lines += [line for text in texts for line in wrap(f"{kind}: {text}", "  ")]
-    return lines + wrap(_thresholds(verdict))
+    return lines + wrap(_small_print(verdict))
 
 
 def gate_markdown(verdict: Verdict) -> str:
@@ -37,7 +38,7 @@ def gate_markdown(verdict: Verdict) -> str:
         cut = f" (the worst {len(rows)} are shown)" if len(rows) < len(moved) else ""
         heading = f"<details><summary>{words.count(len(moved), 'score')} moved{cut}</summary>"
         blocks += [heading, markdown_table(table), "</details>"]
-    return "\n\n".join([*blocks, f"<sub>{_thresholds(verdict)}</sub>"]) + "\n"
+    return "\n\n".join([*blocks, f"<sub>{markdown(_small_print(verdict))}</sub>"]) + "\n"
 
 
 def _headline(verdict: Verdict) -> str:
@@ -53,6 +54,12 @@ def _coverage(verdict: Verdict) -> str:
         f"Scores were gated on {scores} and time on {counts.timed or 'none'}. "
         f"Cases: {counts.refitted:,} refitted, {counts.reused:,} reused."
     )
+
+
+def _small_print(verdict: Verdict) -> str:
+    if not verdict.positive_classes:
+        return _thresholds(verdict)
+    return f"{positive_classes(verdict.positive_classes)} {_thresholds(verdict)}"
 
 
 def _thresholds(verdict: Verdict) -> str:

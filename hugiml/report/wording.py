@@ -1,6 +1,7 @@
 """What a run was and what went wrong in it, as plain text that each format then escapes."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 from hugiml.protocol import protocol_of
 from hugiml.results.cases import Failure
@@ -36,7 +37,7 @@ def overview(run: Run, summary: Summary) -> str:
 
 def how_scored(entry: MetricSummary) -> list[str]:
     """What the scores mean, beyond the name of their metric."""
-    sentences = [_positive_classes(entry)] if entry.positive_classes else []
+    sentences = [positive_classes(entry.positive_classes)] if entry.positive_classes else []
     if entry.weighted:
         sentences.append(f"Fits and scores are weighted on {listing(entry.weighted)}.")
     if entry.tuned_by:
@@ -45,9 +46,9 @@ def how_scored(entry: MetricSummary) -> list[str]:
     return sentences
 
 
-def _positive_classes(entry: MetricSummary) -> str:
+def positive_classes(by_dataset: Mapping[str, str]) -> str:
     datasets = defaultdict(list)
-    for dataset, label in entry.positive_classes.items():
+    for dataset, label in by_dataset.items():
         datasets[label].append(dataset)
     if len(datasets) == 1:
         return f"Positive class: {next(iter(datasets))}."

@@ -4,10 +4,10 @@ import io
 import json
 import math
 from collections import defaultdict
-from contextlib import ExitStack
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import TypeVar
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
@@ -29,6 +29,7 @@ from hugiml.results.records import (
 
 FILES = ("run.json", "results.csv", "folds.csv")
 
+_SAVING = ".saving.tmp"
 _TIMES = ["tune_seconds", "fit_seconds", "predict_seconds"]
 _CASE_COLUMNS = [
     *("dataset", "model", "status", "metric", "score", *_TIMES, "case_seconds", "workers"),
@@ -80,12 +81,13 @@ def save_run(run: Run, folder: Path) -> None:
         "results.csv": _csv(cases, _CASE_COLUMNS),
         "folds.csv": _csv(folds, _fold_columns(folds)),
     }
-    # All three are drafted before any is replaced, so that a full disk leaves the old run whole.
-    with ExitStack() as drafts:
+    # Three files cannot be replaced in one step. Until they all are, readers get this one copy.
+    with replacing(folder / _SAVING) as file, ZipFile(file, "w") as archive:
         for name, text in texts.items():
-            file = drafts.enter_context(replacing(folder / name))
-            file.write(_encoded(text))
-            file.flush()
+            archive.writestr(name, _encoded(text))
+    for name in reversed(FILES):
+        write_atomically(folder / name, texts[name])
+    (folder / _SAVING).unlink()
 
 
 def load_run(folder: Path) -> Run:
@@ -95,7 +97,7 @@ def load_run(folder: Path) -> Run:
         return _read(folder)
     except InputError:
         raise
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, BadZipFile) as error:
         can_rebuild = any(folder.glob("checkpoints/*-*.json"))
         advice = " --bench-resume rebuilds its files from the stored folds." if can_rebuild else ""
         raise DamagedRun(f"the run in {folder} is damaged ({error}).{advice}") from error
@@ -146,16 +148,23 @@ def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
+def _content(folder: Path, name: str) -> bytes:
+    if not (folder / _SAVING).exists():
+        return (folder / name).read_bytes()
+    with ZipFile(folder / _SAVING) as archive:
+        return archive.read(name)
+
+
 def _read(folder: Path) -> Run:
-    head = json.loads((folder / "run.json").read_bytes())
+    head = json.loads(_content(folder, "run.json"))
     if (version := head.pop("format_version")) not in (1, FORMAT_VERSION):
         raise InputError(f"the run in {folder} has format {version}: upgrade hugiml-bench")
     folds = defaultdict(list)
-    for row in _rows(folder / "folds.csv", head.pop("n_folds")):
+    for row in _rows(folder, "folds.csv", head.pop("n_folds")):
         others = {name: float(row[name]) for name in row if name not in _FOLD_COLUMNS and row[name]}
         fold = _record(FoldRecord, row, other_scores=others)
         folds[_text(row["dataset"]), _text(row["model"])].append(fold)
-    rows = _rows(folder / "results.csv", head.pop("n_cases"))
+    rows = _rows(folder, "results.csv", head.pop("n_cases"))
     cases = [_case(row, folds[_text(row["dataset"]), _text(row["model"])]) for row in rows]
     if version == 1:
         head = format_1.upgraded(head, rows)
@@ -186,8 +195,8 @@ def _text(cell: str) -> str:
     return cell.removeprefix("'")
 
 
-def _rows(path: Path, expected: int) -> list[dict[str, str]]:
-    content = path.read_bytes()
+def _rows(folder: Path, name: str, expected: int) -> list[dict[str, str]]:
+    content = _content(folder, name)
     if content.endswith(b"\n"):
         # Format 1 left a lone carriage return unquoted, so it must not end a row.
         ending = None if content.partition(b"\n")[0].endswith(b"\r") else "\n"
@@ -196,7 +205,7 @@ def _rows(path: Path, expected: int) -> list[dict[str, str]]:
         )
         if len(table) == expected:
             return table.to_dict("records")
-    raise ValueError(f"{path.name} should have {expected} whole rows")
+    raise ValueError(f"{name} should have {expected} whole rows")
 
 
 def _record(kind: type[Record], row: dict[str, str], **given: object) -> Record:

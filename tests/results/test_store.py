@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -101,3 +102,21 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         write_atomically(tmp_path / "file", "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("replaced", range(4))
+def test_a_save_that_is_stopped_at_any_point_leaves_one_whole_run(tmp_path, monkeypatch, replaced):
+    old, new = run_with(["a"]), run_with(["a", "b"])
+    save_run(old, tmp_path)
+    put_in_place, allowed = Path.replace, [True] * replaced
+
+    def until_stopped(draft, target):
+        if not allowed:
+            raise KeyboardInterrupt
+        allowed.pop()
+        put_in_place(draft, target)
+
+    monkeypatch.setattr(Path, "replace", until_stopped)
+    with pytest.raises(KeyboardInterrupt):
+        save_run(new, tmp_path)
+    assert load_run(tmp_path) == (new if replaced else old)

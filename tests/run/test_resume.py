@@ -3,6 +3,7 @@
 import json
 import runpy
 import shutil
+import time
 from dataclasses import replace
 
 import pandas as pd
@@ -11,7 +12,7 @@ from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 
-from hugiml import Model, compare
+from hugiml import Model, System, compare
 from hugiml.errors import InputError
 from hugiml.results.store import FILES, load_run
 from hugiml.run import identity
@@ -44,7 +45,7 @@ def session(folder, data=0, grid=(0.1, 1), scale=1, priors=None, **options):
     run = compare(
         Model("mine", estimator, {"var_smoothing": grid}), table(data), target="y", **options
     )
-    [case] = load_run(folder / options["dir"]).cases
+    case = load_run(folder / options["dir"]).cases[-1]
     return case, [note for note in run.notes if not note.startswith("table:")]
 
 
@@ -158,3 +159,83 @@ def test_a_resume_remembers_its_gate_and_keeps_the_cases_that_it_does_not_select
     assert list(run.results.reused) == [False, True]
     run = compare([b, Model("c", GaussianNB())], table(), target="y", dir="base", resume=True)
     assert list(run.results.model) == ["a", "b", "c"]
+
+
+def test_a_passing_failure_takes_away_no_finished_case(tmp_path, monkeypatch):
+    first, _ = session(tmp_path)
+    monkeypatch.setenv("SHIFT", "not a number")
+    with pytest.warns(UserWarning, match="1 case failed"):
+        session(tmp_path)
+    kept, failed = load_run(tmp_path / "run").cases
+    assert (kept, failed.status) == (replace(first, model="mine@earlier"), "error")
+    monkeypatch.delenv("SHIFT")
+    session(tmp_path)
+    assert load_run(tmp_path / "run").cases == [replace(first, reused=True)]
+
+
+def test_another_file_or_target_under_a_finished_tables_name_is_refused(tmp_path):
+    for version in (0, 1):
+        (tmp_path / f"v{version}").mkdir()
+        table(version).assign(z=[0, 1] * 20).to_csv(f"v{version}/t.csv", index=False)
+    shutil.copytree("v0", "moved")
+    options = {"models": Model("a", GaussianNB()), "dir": "run", "resume": True}
+    compare(data="v0/t.csv", target="y", outer_folds=2, **options)
+    with pytest.raises(InputError, match=r"--bench-data was v0/t\.csv and is v1/"):
+        compare(data="v1/t.csv", target="y", **options)
+    with pytest.raises(InputError, match="--bench-target was y and is z"):
+        compare(data="v0/t.csv", target="z", **options)
+    assert list(compare(data="moved/t.csv", target="y", **options).results.reused) == [True]
+
+
+def test_a_column_of_another_type_is_other_data(tmp_path):
+    def reused(kind):
+        frame = table().assign(flag=pd.Series([0, 1] * 20).astype(kind))
+        run = compare(Model("a", GaussianNB()), frame, target="y", dir="run", resume=True)
+        return run.results.reused.item()
+
+    assert [reused(kind) for kind in (bool, bool, int)] == [False, True, False]
+
+
+def test_an_unasked_resume_spares_a_run_that_serves_as_a_baseline(tmp_path):
+    a = Model("a", GaussianNB())
+    compare(a, table(), target="y", outer_folds=2, dir=".bench/base")
+    with pytest.raises(InputError, match="no run to resume"):
+        compare(a, table(), target="y", resume=True, baseline=".bench/base")
+    compare(a, table(), target="y", dir=".bench/gated", baseline=".bench/base")
+    (tmp_path / ".bench/base/run.json").touch()
+    assert compare(a, table(), target="y", resume=True).gate.counts.reused == 1
+
+
+@pytest.mark.filterwarnings("ignore:1 case failed")
+@pytest.mark.parametrize("text", ["10%\r20%\r", '\r\n"a,\n', "\0\x1b[1m\ud800\u2028\ufeff", "=1+1"])
+@pytest.mark.parametrize("grid", [[1], [1, 2]])
+def test_whatever_text_a_model_raises_the_run_is_read_back(tmp_path, text, grid):
+    class Raising(GaussianNB):
+        def fit(self, X, y):
+            if self.var_smoothing == 1:
+                raise RuntimeError(f"start{text}end")
+            return super().fit(X, y)
+
+    model = Model("m", Raising(), {"var_smoothing": grid})
+    for _ in range(2):
+        compare(model, table(), target="y", outer_folds=2, inner_folds=2, dir="run", resume=True)
+        [case] = load_run(tmp_path / "run").cases
+        assert case.status == ("ok" if 2 in grid else "error")
+        assert "start" in case.error + case.folds[0].note
+
+
+def test_a_system_that_spends_its_budget_is_resumed_but_never_borrowed(tmp_path):
+    class Slow(GaussianNB):
+        def fit(self, X, y):
+            time.sleep(0.3)
+            return super().fit(X, y)
+
+    def run(**options):
+        system = System("slow", lambda task, budget_seconds, seed: Slow())
+        return compare(system, table(), target="y", budget="0.5s", runs=1, **options)
+
+    run(dir="run")
+    resumed = run(dir="run", resume=True)
+    assert resumed.results.reused.item()
+    assert any("no fit could be repeated" in note for note in resumed.notes)
+    assert not run(dir="next", reuse="run").results.reused.item()
