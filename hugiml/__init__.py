@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from hugiml.api import compare, load_run
     from hugiml.automl.system import System
-    from hugiml.classifier import HUGIMLClassifier
+    from hugiml.classifier import HUGIMLClassifier, HUGIMLRegressor
     from hugiml.data import Dataset, load_dataset
     from hugiml.kgpip import KGpip
     from hugiml.metrics import Metric
@@ -16,6 +16,7 @@ __version__ = "0.2.0"
 __all__ = [
     "Dataset",
     "HUGIMLClassifier",
+    "HUGIMLRegressor",
     "KGpip",
     "Metric",
     "Model",
@@ -29,6 +30,7 @@ __all__ = [
 _HOMES = {
     "Dataset": "hugiml.data",
     "HUGIMLClassifier": "hugiml.classifier",
+    "HUGIMLRegressor": "hugiml.classifier",
     "KGpip": "hugiml.kgpip",
     "Metric": "hugiml.metrics",
     "Model": "hugiml.nested_cv.model",

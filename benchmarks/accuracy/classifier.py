@@ -39,7 +39,7 @@ VARIANTS: dict[str, tuple[dict[str, Any], dict[str, list], dict[str, Any]]] = {
     "no-products": ({}, PENALTIES, {"proposals.PRODUCTS": 0}),
     "no-refinement": ({}, PENALTIES, {"proposals.REFINEMENTS": 0}),
     "no-background": ({}, PENALTIES, {"vocabulary.MAX_BACKGROUND": 0}),
-    "no-shrinkage": ({}, PENALTIES, {"stepwise.SHRINKAGE": 0}),
+    "no-shrinkage": ({}, PENALTIES, {"path.SHRINKAGE": 0}),
 }
 CONCEPTS = {
     "parity": lambda bits: bits.sum(axis=1) % 2 == 1,

@@ -25,7 +25,7 @@ _CATALOGUE = {
     "flaml": _BuiltInSystem("flaml", "Flaml", SEARCH_LIBRARIES),
     "random-forest": _BuiltInSystem("floors", "DefaultForest", budget_share=0.05),
     "constant": _BuiltInSystem("floors", "constant", reads_text=True, budget_share=0.001),
-    "hugiml": _BuiltInSystem("hugiml", "hugiml", tasks=("binary", "multiclass"), budget_share=0.05),
+    "hugiml": _BuiltInSystem("hugiml", "hugiml", budget_share=0.05),
 }
 
 SYSTEM_IDS = tuple(_CATALOGUE)

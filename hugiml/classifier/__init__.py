@@ -1,13 +1,14 @@
-"""HUGIML: a classifier that is a sparse weighted sum of readable terms."""
+"""HUGIML: a classifier and a regressor that are sparse weighted sums of readable terms."""
 
 from functools import cache
 
 import numpy as np
 
 from hugiml.classifier import grids
-from hugiml.classifier.estimator import HUGIMLClassifier, fit_together
+from hugiml.classifier.base import BaseHUGIML, fit_together
+from hugiml.classifier.estimator import HUGIMLClassifier, HUGIMLRegressor
 
-__all__ = ["HUGIMLClassifier", "fit_together", "grids", "warm_up"]
+__all__ = ["BaseHUGIML", "HUGIMLClassifier", "HUGIMLRegressor", "fit_together", "grids", "warm_up"]
 
 
 @cache

@@ -1,14 +1,15 @@
 """Equal-frequency bins, from which both methods take their conditions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from hugiml.classifier import terms
 from hugiml.classifier.jit import kernel
-from hugiml.classifier.table import Column
+from hugiml.classifier.problem import Spread
+from hugiml.classifier.table import InputColumn
 from hugiml.classifier.terms import Factor
 
 
@@ -21,21 +22,21 @@ class Bins(NamedTuple):
     codes: np.ndarray  # rows × columns
     counts: np.ndarray
     categorical: np.ndarray
-    starts: np.ndarray  # columns × codes: the smallest value in each bin
+    starts: np.ndarray  # columns × codes: the smallest value in each bin, then the largest of all
     means: np.ndarray  # columns × codes: the mean distance of its values from that start
     sizes: np.ndarray  # columns × codes: the weight of its rows
 
 
 def cut(
     values: np.ndarray,
-    columns: Sequence[Column],
+    columns: Sequence[InputColumn],
     weight: np.ndarray,
     n_bins: int,
-    spread: Callable[..., Any] = map,
+    spread: Spread = map,
 ) -> Bins:
     """Cut each numeric column into at most `n_bins`. Rare levels share the code after the last."""
-    counts = np.array([len(column.levels) for column in columns])
-    categorical = np.array([column.holds == "levels" for column in columns])
+    counts = np.array([len(c.source.levels) if c.is_categorical else 0 for c in columns])
+    categorical = np.array([column.is_categorical for column in columns])
     codes = np.zeros(values.shape, np.uint8)
     starts, means, sizes = np.zeros((3, len(columns), max(n_bins, counts.max()) + 2))
 
@@ -65,14 +66,14 @@ def condition(bins: Bins, column: int, code: int, inside: bool) -> Factor:
 
 @kernel
 def _cut(
-    x: np.ndarray,
-    order: np.ndarray,
-    weight: np.ndarray,
+    x: np.ndarray,  # (rows,)
+    order: np.ndarray,  # (rows,): sorts x
+    weight: np.ndarray,  # (rows,)
     n_bins: int,
-    codes: np.ndarray,
-    starts: np.ndarray,
-    means: np.ndarray,
-    sizes: np.ndarray,
+    codes: np.ndarray,  # (rows,), filled
+    starts: np.ndarray,  # (codes,), filled
+    means: np.ndarray,  # (codes,), filled
+    sizes: np.ndarray,  # (codes,), filled
 ) -> int:
     left, distinct, previous = 0.0, 0, np.nan
     for row in order:
@@ -100,4 +101,5 @@ def _cut(
         left -= weight[row]
     for b in range(1, code + 1):
         means[b] /= sizes[b]
+    starts[code + 1] = previous if code else 0.0
     return code

@@ -6,9 +6,9 @@ import numpy as np
 
 from hugiml.classifier.bins import Bins, condition
 from hugiml.classifier.jit import kernel
-from hugiml.classifier.logistic import Fit, correlate
-from hugiml.classifier.model import Problem
+from hugiml.classifier.newton import Solution, correlate
 from hugiml.classifier.parity import long_parity, short_parities
+from hugiml.classifier.problem import Problem
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.terms import AT_LEAST, EXACTLY, ODD, PRODUCT, Factor, Term, evaluate
 
@@ -25,7 +25,7 @@ class Switches:
     """A few well-balanced conditions, each with its opposite: a column's halves, or its levels."""
 
     def __init__(self, bins: Bins, problem: Problem) -> None:
-        values, _, sign, weight = problem
+        values, weight = problem.values, problem.weight
         sides = [
             (condition(bins, column, code, True), condition(bins, column, code, False))
             for column, code in _balanced(bins)
@@ -33,12 +33,17 @@ class Switches:
         holds = evaluate([Term((on,)) for on, _ in sides], values)
         share = correlate(holds, weight / weight.sum())
         deviation = np.sqrt(share * (1 - share))
-        strength = correlate(holds, weight * (sign - np.average(sign, weights=weight))) / deviation
-        kept = sorted(descending(np.abs(strength), MAX_SWITCHES))
+        kept = list(range(len(sides)))
+        if len(kept) > MAX_SWITCHES:
+            strength = np.zeros(len(sides))
+            for loss in problem.losses:
+                residual = loss.at(np.full(len(weight), loss.constant()))[1]
+                strength += (correlate(holds, residual) / deviation) ** 2
+            kept = sorted(descending(strength, MAX_SWITCHES))
         self.sides: list[tuple[Factor, Factor]] = [sides[j] for j in kept]
         self.holds = holds[kept]
         self.standard = ((self.holds - share[kept, None]) / deviation[kept, None]).astype("f4")
-        self.rows = slice(None, None, -(-len(sign) // MAX_ROWS))
+        self.rows = slice(None, None, -(-len(weight) // MAX_ROWS))
         self.by_row = self.holds[:, self.rows].T.copy()
 
     def interactions(self, residual: np.ndarray) -> np.ndarray:
@@ -47,7 +52,7 @@ class Switches:
         np.fill_diagonal(products, 0)
         return products
 
-    def counts(self, fit: Fit, present: Sequence[Term], decode: bool) -> Iterator[Term]:
+    def counts(self, fit: Solution, present: Sequence[Term], decode: bool) -> Iterator[Term]:
         """Counting terms, each the end of a local search from a promising set of switches."""
         if len(self.sides) < 2:
             return
@@ -105,13 +110,13 @@ def _balanced(bins: Bins) -> Iterator[tuple[int, int]]:
 
 @kernel
 def _climb(
-    holds: np.ndarray,
-    g: np.ndarray,
-    h: np.ndarray,
-    toll: np.ndarray,
-    signs: np.ndarray,
-    counts: np.ndarray,
-    sums: np.ndarray,
+    holds: np.ndarray,  # (rows, switches)
+    g: np.ndarray,  # (rows,): residuals
+    h: np.ndarray,  # (rows,): curvatures
+    toll: np.ndarray,  # (MAX_MEMBERS,)
+    signs: np.ndarray,  # (switches,), moved to the best set
+    counts: np.ndarray,  # (rows,): zeros
+    sums: np.ndarray,  # (2, MAX_MEMBERS + 5, switches + 1): room for `_tally`
 ) -> tuple[float, int, int]:
     """Change one of `signs` at a time while that pays. Returns gain − toll, the form and its m."""
     n_switches, size = len(signs), 0
@@ -139,7 +144,13 @@ def _climb(
 
 
 @kernel
-def _recount(holds: np.ndarray, j: int, old: int, new: int, counts: np.ndarray) -> None:
+def _recount(
+    holds: np.ndarray,  # (rows, switches)
+    j: int,
+    old: int,
+    new: int,
+    counts: np.ndarray,  # (rows,), updated
+) -> None:
     on, off = (new > 0) - (old > 0), (new < 0) - (old < 0)
     for i in range(len(counts)):
         counts[i] += on if holds[i, j] else off
@@ -147,7 +158,11 @@ def _recount(holds: np.ndarray, j: int, old: int, new: int, counts: np.ndarray) 
 
 @kernel
 def _tally(
-    holds: np.ndarray, g: np.ndarray, h: np.ndarray, counts: np.ndarray, sums: np.ndarray
+    holds: np.ndarray,  # (rows, switches)
+    g: np.ndarray,  # (rows,)
+    h: np.ndarray,  # (rows,)
+    counts: np.ndarray,  # (rows,)
+    sums: np.ndarray,  # (2, MAX_MEMBERS + 5, switches + 1), filled
 ) -> None:
     """Sum g and h by 2 + count: where each switch is on, and in the last place over all rows."""
     flat, n_switches = sums.reshape(-1), holds.shape[1]
@@ -165,7 +180,13 @@ def _tally(
 
 
 @kernel
-def _best_form(sums: np.ndarray, j: int, old: int, new: int, size: int) -> tuple[float, int, int]:
+def _best_form(
+    sums: np.ndarray,  # (2, MAX_MEMBERS + 5, switches + 1)
+    j: int,
+    old: int,
+    new: int,
+    size: int,
+) -> tuple[float, int, int]:
     """The best way to read the count once switch j has changed its sign from `old` to `new`."""
     on, off, last = 2 - (new > 0) + (old > 0), 2 - (new < 0) + (old < 0), sums.shape[2] - 1
     all_g, all_h = 0.0, 0.0

@@ -1,31 +1,24 @@
-"""The scikit-learn estimator."""
+"""The two scikit-learn estimators."""
 
-import json
-from collections.abc import Iterable, Sequence
-from copy import copy
-from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Self
 
 import numpy as np
-import pandas as pd
-from joblib import effective_n_jobs
-from scipy.special import expit, log_expit, softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from numpy.typing import ArrayLike
+from sklearn.base import ClassifierMixin, RegressorMixin
 
-from hugiml.classifier import explain, export
-from hugiml.classifier.model import WeightedSum, reselect
-from hugiml.classifier.table import Column, as_table, read_values
-from hugiml.classifier.training import Settings, Training
+from hugiml.classifier.base import BaseHUGIML, fit_together
+from hugiml.classifier.monotone import Constraints
+from hugiml.classifier.published import MiningSettings
+from hugiml.classifier.scorecard import Scaling, Scorecard
+from hugiml.classifier.training import FitSettings
+from hugiml.classifier.weights import ClassWeight, read_row_numbers
+from hugiml.columns import as_series
+from hugiml.errors import InputError
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-DEFAULT_LENGTH = {"stepwise": 6, "published": 2}
+PUBLISHED_LENGTH = 2
 
 
-class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
+class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
     """A sparse logistic regression on readable terms that it finds itself.
 
     Parameters
@@ -50,6 +43,12 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         Published: the information gain in nats that each item of a pattern needs (G).
     class_weight : None, "balanced" or dict
         Class weights for the final fit of the terms' weights.
+    monotonic_cst : dict by column, a value for each column, or None
+        1 if the chance of the second of two classes may only rise with a column, -1 if it may
+        only fall.
+    frequency_weights : bool
+        Whether `sample_weight` counts repeated rows. By default weights are relative, as costs
+        and exposures are, and their unit changes nothing.
     n_jobs : int or None
         Threads; -1 means every core. The model does not depend on it.
 
@@ -59,6 +58,12 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         As everywhere in scikit-learn.
     inspection_units_ : int
         The model's size: the conditions and numeric factors of all its terms.
+
+    Examples
+    --------
+    >>> age = np.arange(20, 70)[:, None]
+    >>> HUGIMLClassifier().fit(age, age[:, 0] >= 50).predict([[25], [60]]).tolist()
+    [False, True]
     """
 
     def __init__(
@@ -73,7 +78,9 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         counting: bool = True,
         top_k: int = 100,
         min_gain: float = 1e-3,
-        class_weight: str | dict[Any, float] | None = None,
+        class_weight: ClassWeight = None,
+        monotonic_cst: Constraints = None,
+        frequency_weights: bool = False,
         n_jobs: int | None = None,
     ) -> None:
         self.method = method
@@ -86,196 +93,142 @@ class HUGIMLClassifier(ClassifierMixin, BaseEstimator):
         self.top_k = top_k
         self.min_gain = min_gain
         self.class_weight = class_weight
+        self.monotonic_cst = monotonic_cst
+        self.frequency_weights = frequency_weights
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a frame or array. Whole-number weights count as repeated rows."""
+    def fit(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a pandas, Arrow or Polars table, or an array."""
         fit_together([self], X, y, sample_weight)
         return self
 
-    def decision_function(self, X: Any) -> np.ndarray:
-        """The log-odds of the second class, or with more classes of each against the rest."""
-        values = self._read(X)
-        log_odds = [part.log_odds(values) for part in self._sums]
-        return log_odds[0] if len(log_odds) == 1 else np.column_stack(log_odds)
+    def decision_function(self, X: object) -> np.ndarray:
+        """The log-odds of the second class, or with more classes the score of each."""
+        scores = self._fitted().scores(self._read(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
-    def predict_proba(self, X: Any) -> np.ndarray:
-        log_odds = self.decision_function(X)
-        if log_odds.ndim == 1:
-            return expit(np.column_stack([-log_odds, log_odds]))
-        return softmax(log_expit(log_odds), axis=1)
+    def predict_proba(self, X: object) -> np.ndarray:
+        """The chance of each of `classes_`."""
+        model = self._fitted()
+        return model.probabilities(model.scores(self._read(X)))
 
-    def predict(self, X: Any) -> np.ndarray:
-        log_odds = self.decision_function(X)
-        return self.classes_[(log_odds > 0) * 1 if log_odds.ndim == 1 else log_odds.argmax(axis=1)]
+    def predict(self, X: object) -> np.ndarray:
+        """The likeliest class."""
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
 
-    def term_table(self) -> pd.DataFrame:
-        """Each term's text, weight, odds ratio and support, in the data's own units."""
-        return explain.term_table(self._readable())
+    def score(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows whose class is predicted."""
+        # scikit-learn's own would take the classes 0.5 and 1.5 for a continuous target.
+        predicted, labels = self.predict(X), as_series(np.ravel(y)).to_numpy()
+        if len(labels) != len(predicted):
+            raise InputError(f"X has {len(predicted)} rows, but y has {len(labels)}")
+        return float(np.average(predicted == labels, weights=sample_weight))
 
-    def removed_terms(self) -> pd.DataFrame:
-        """What canonicalisation, the VIF analysis and `without` removed, and why."""
-        return explain.removed_table(self._readable())
-
-    def contributions(self, X: Any) -> pd.DataFrame:
-        """What the intercept and each term add to each row's `decision_function`."""
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return explain.contributions(self._readable(), self._read(X), index)
-
-    def plot_terms(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """A bar for the weight of each of the `top` most influential terms."""
-        return explain.plot_terms(self._readable(), top, ax)
-
-    def plot_contributions(
-        self, X: Any, row: int = 0, top: int = 20, ax: "Axes | None" = None
-    ) -> "Axes":
-        """Bars that add up to the log-odds of the row at position `row`."""
-        values = np.ascontiguousarray(self._read(X)[:, [row]])
-        return explain.plot_contributions(self._readable(), values, top, ax)
-
-    def without(
+    def scorecard(
         self,
-        X: Any,
-        y: Any,
+        X: object = None,
+        y: ArrayLike | None = None,
         *,
-        terms: Iterable[str] = (),
-        columns: Iterable[Any] = (),
-        sample_weight: Any = None,
-    ) -> Self:
-        """A copy without these terms, or any term that reads these columns, refitted on X, y."""
-        self._check_columns(as_table(X))
-        unwanted = explain.find_terms(self._readable(), terms, self._positions(columns))
-        training = Training(X, y, sample_weight, self._columns)
-        if not np.array_equal(training.classes, self.classes_):
-            raise ValueError(f"y must have the classes of the first fit, {self.classes_.tolist()}")
-        sums = []
-        for target, before in zip(training.targets, self._sums, strict=True):
-            selection, removed = reselect(before, unwanted)
-            after = training.weigh(training.problem(target), selection, self.class_weight)
-            sums.append(WeightedSum(after.intercept, after.parts, removed + after.removed))
-        return copy(self)._adopt(self.classes_, self._names, self._columns, sums)
+        pdo: float = 20,
+        base_points: float = 600,
+        base_odds: float = 50,
+        good: object = None,
+    ) -> Scorecard:
+        """A two-class model as whole points for ranges, levels and rules, with what that loses.
 
-    def to_json(self) -> str:
-        """The fitted model as versioned JSON, for `from_json`."""
-        return json.dumps(export.encode(self._readable(), self._names, self.get_params()), indent=1)
+        Parameters
+        ----------
+        X, y : rows on which to measure the loss of AUC and log loss
+            Without them, the loss is that expected on rows drawn like the training columns.
+        pdo : the points that double the odds of the class `good`
+        base_points, base_odds : the total at which those odds are `base_odds` to 1
+        good : the class that earns points; by default the commoner in training
 
-    @classmethod
-    def from_json(cls, text: str) -> Self:
-        """The model that `to_json` wrote. No code is loaded or run."""
-        model, names, params = export.decode(json.loads(text))
-        return cls().set_params(**params)._adopt(model.classes, names, model.columns, model.sums)
+        Examples
+        --------
+        >>> card = model.scorecard(X_test, y_test)  # doctest: +SKIP
+        >>> card.table, card.loss, card.points(X_new)  # doctest: +SKIP
+        """
+        return Scorecard(self._fitted(), Scaling(pdo, base_points, base_odds), good, X, y)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        return tags
-
-    def _settings(self) -> Settings:
-        for name, (expected, valid) in _RULES.items():
-            if not valid(value := getattr(self, name)):
-                raise ValueError(f"{name} must be {expected}, not {value!r}")
-        # One Python type for each number, or numba would compile again.
-        return Settings(
-            self.method,
-            float(self.penalty),
-            float(self.ridge),
-            int(self.max_length or DEFAULT_LENGTH[self.method]),
-            int(self.max_units),
-            bool(self.patterns_only),
-            bool(self.counting),
-            int(self.top_k),
-            float(self.min_gain),
-            self.class_weight,
+    def _settings(self) -> FitSettings:
+        settings = super()._settings()._replace(class_weight=self.class_weight)
+        if self.method == "stepwise":
+            return settings
+        length = int(self.max_length or PUBLISHED_LENGTH)
+        mining = MiningSettings(
+            length, int(self.top_k), float(self.min_gain), bool(self.patterns_only)
         )
+        return settings._replace(search=mining)
 
-    def _adopt(
+
+class HUGIMLRegressor(RegressorMixin, BaseHUGIML):
+    """A sparse linear or Poisson regression on readable terms that it finds itself.
+
+    Parameters
+    ----------
+    loss : "squared_error" or "poisson"
+        With "poisson", for counts and rates, the sum of the terms is the log of the prediction.
+    penalty, ridge, max_length, max_units, patterns_only, counting, frequency_weights, n_jobs :
+        As for the stepwise method of `HUGIMLClassifier`.
+    monotonic_cst : dict by column, a value for each column, or None
+        1 if the prediction may only rise with a column, -1 if it may only fall.
+
+    Attributes
+    ----------
+    n_features_in_, feature_names_in_, inspection_units_ :
+        As for `HUGIMLClassifier`.
+
+    Examples
+    --------
+    >>> dose = np.arange(100.0)[:, None]
+    >>> HUGIMLRegressor().fit(dose, 3 * dose[:, 0]).predict([[50]]).round().tolist()
+    [150.0]
+    """
+
+    def __init__(
         self,
-        classes: np.ndarray,
-        names: list[Any] | None,
-        columns: Sequence[Column],
-        sums: Sequence[WeightedSum],
+        *,
+        loss: str = "squared_error",
+        penalty: float = 0.5,
+        ridge: float = 1.0,
+        max_length: int | None = None,
+        max_units: int = 150,
+        patterns_only: bool = False,
+        counting: bool = True,
+        monotonic_cst: Constraints = None,
+        frequency_weights: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.loss = loss
+        self.penalty = penalty
+        self.ridge = ridge
+        self.max_length = max_length
+        self.max_units = max_units
+        self.patterns_only = patterns_only
+        self.counting = counting
+        self.monotonic_cst = monotonic_cst
+        self.frequency_weights = frequency_weights
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: object,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
     ) -> Self:
-        self.classes_, self._names, self._columns, self._sums = classes, names, columns, sums
-        self.n_features_in_ = len(columns)
-        self.inspection_units_ = sum(part.term.units for s in sums for part in s.parts)
-        self.__dict__.pop("feature_names_in_", None)
-        if names is not None and all(isinstance(name, str) for name in names):
-            self.feature_names_in_ = np.array(names, dtype=object)
+        """Learn from a table. `offset` is added to each row's sum: for counts, log(exposure)."""
+        fit_together([self], X, y, sample_weight, offset)
         return self
 
-    def _readable(self) -> explain.Model:
-        if not hasattr(self, "_sums"):
-            raise NotFittedError("This HUGIMLClassifier is not fitted yet: call fit first")
-        return explain.Model(self.classes_, self._columns, self._sums)
-
-    def _read(self, X: Any) -> np.ndarray:
-        used = set().union(*(part.used_columns for part in self._readable().sums))
-        table = as_table(X)
-        self._check_columns(table)
-        return read_values(table, self._columns, used)
-
-    def _check_columns(self, table: pd.DataFrame | np.ndarray) -> None:
-        width = len(self._readable().columns)
-        if isinstance(table, pd.DataFrame) and self._names not in (None, table.columns.tolist()):
-            raise ValueError(_mismatch(self._names or [], table.columns.tolist()))
-        if table.shape[1] != width:
-            raise ValueError(
-                f"X has {table.shape[1]} features, but HUGIMLClassifier is expecting {width} "
-                "features as input"
-            )
-
-    def _positions(self, columns: Iterable[Any]) -> set[int]:
-        names = self._names or list(range(self.n_features_in_))
-        wanted = [columns] if isinstance(columns, str) else list(columns)
-        if unknown := [name for name in wanted if name not in names]:
-            raise ValueError(f"the model was not fitted on the columns {unknown}")
-        return {names.index(name) for name in wanted}
-
-
-def fit_together(
-    estimators: Iterable[HUGIMLClassifier], X: Any, y: Any, sample_weight: Any = None
-) -> list[HUGIMLClassifier]:
-    """Fit classifiers in place, sharing work. Each ends exactly as its own `fit` would leave it."""
-    estimators = list(estimators)
-    settings = [estimator._settings() for estimator in estimators]
-    threads = max((effective_n_jobs(e.n_jobs) for e in estimators if e.n_jobs), default=1)
-    training = Training(X, y, sample_weight)
-    return [
-        estimator._adopt(training.classes, training.names, training.columns, sums)
-        for estimator, sums in zip(estimators, training.fit(settings, threads), strict=True)
-    ]
-
-
-def _mismatch(fitted: list[Any], given: list[Any]) -> str:
-    """Worded as in scikit-learn, whose users and checks look for these phrases."""
-    message = "The feature names should match those that were passed during fit.\n"
-    unseen, missing = set(given) - set(fitted), set(fitted) - set(given)
-    for heading, names in ("unseen at fit time", unseen), (_NOW_MISSING, missing):
-        if names:
-            listed = "".join(f"- {name}\n" for name in sorted(names, key=str)[:5])
-            message += f"Feature names {heading}:\n{listed}"
-    if not unseen and not missing:
-        message += "Feature names must be in the same order as they were in fit.\n"
-    return message
-
-
-_NOW_MISSING = "seen at fit time, yet now missing"
-_POSITIVE = "a positive number", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf
-_COUNT = "a positive integer", lambda v: isinstance(v, Integral) and int(v) > 0
-_FLAG = "True or False", lambda v: isinstance(v, bool | np.bool_)
-_RULES = {
-    "method": ("'stepwise' or 'published'", lambda v: isinstance(v, str) and v in DEFAULT_LENGTH),
-    "penalty": _POSITIVE,
-    "ridge": _POSITIVE,
-    "max_length": ("None or a positive integer", lambda v: v is None or _COUNT[1](v)),
-    "max_units": _COUNT,
-    "patterns_only": _FLAG,
-    "counting": _FLAG,
-    "top_k": _COUNT,
-    "min_gain": ("a number, at least 0", lambda v: isinstance(v, Real) and float(v) >= 0),
-    "class_weight": (
-        "None, 'balanced' or a dict",
-        lambda v: v is None or isinstance(v, dict) or (isinstance(v, str) and v == "balanced"),
-    ),
-    "n_jobs": ("None or an integer other than 0", lambda v: v is None or (type(v) is int and v)),
-}
+    def predict(self, X: object, offset: ArrayLike | None = None) -> np.ndarray:
+        """The expected value. Without an offset, a Poisson model gives it for an exposure of 1."""
+        model = self._fitted()
+        score = model.scores(self._read(X))[:, 0]
+        if offset is not None:
+            score += read_row_numbers(offset, "offset", len(score))
+        return np.exp(score) if model.link == "log" else score

@@ -18,6 +18,7 @@ class Pool(NamedTuple):
     cost: np.ndarray
     units: np.ndarray
     original: np.ndarray
+    signs: np.ndarray  # that the weights must keep, or 0
     design: np.ndarray
     share: np.ndarray  # of the total weight, for each row
 
@@ -28,7 +29,7 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
     The first `n_active` terms are in the model now; term 0 is the intercept. A term never
     joins one so like it that the VIF analysis would remove either, but it may replace it.
     """
-    hessian, target, cost, units, original, design, share = pool
+    hessian, target, cost, units, original, signs, design, share = pool
     size = len(hessian)
     table = np.zeros((size + 1, size + 1))
     table[:size, :size] = hessian
@@ -37,7 +38,12 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
     for j in range(n_active):
         _sweep(table, j, 1.0)
     for _ in range(4 * size):
-        leaving, joining = _best_move(table, active, rival, cost, units, max_units)
+        wrong_way = np.where(active, table[size, :size] * signs, 0)
+        if wrong_way.min() < 0:
+            leaving, joining = int(wrong_way.argmin()), -1
+            rival[leaving] = BARRED
+        else:
+            leaving, joining = _best_move(table, active, rival, cost, units, signs, max_units)
         if leaving == joining:
             break
         if joining >= 0:
@@ -53,7 +59,11 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
 
 
 @kernel
-def _sweep(table: np.ndarray, k: int, direction: float) -> None:
+def _sweep(
+    table: np.ndarray,  # (terms + 1, terms + 1): the Hessian, bordered by the target
+    k: int,
+    direction: float,
+) -> None:
     """Move term k into (+1) or out of (-1) the least-squares fit: the sweep operator."""
     pivot, size, row_k = table[k, k], len(table), table[k]
     for i in range(size):
@@ -69,11 +79,12 @@ def _sweep(table: np.ndarray, k: int, direction: float) -> None:
 
 @kernel
 def _best_move(
-    table: np.ndarray,
-    active: np.ndarray,
-    rival: np.ndarray,
-    cost: np.ndarray,
-    units: np.ndarray,
+    table: np.ndarray,  # (terms + 1, terms + 1), swept on the active terms
+    active: np.ndarray,  # (terms,)
+    rival: np.ndarray,  # (terms,): the term that each may only replace, FREE or BARRED
+    cost: np.ndarray,  # (terms,)
+    units: np.ndarray,  # (terms,)
+    signs: np.ndarray,  # (terms,)
     max_units: int,
 ) -> tuple[int, int]:
     """The term to drop and the term to add, -1 for none."""
@@ -100,17 +111,17 @@ def _best_move(
             pull = response[j] + table[i, j] * response[i] * inverse
             curvature = table[j, j] + table[i, j] * table[i, j] * inverse
             gain = freed - cost[j] + pull * pull / (2 * curvature)
-            if curvature > 0 and gain > best * (1 + 1e-3) + 1e-3:
+            if curvature > 0 and pull * signs[j] >= 0 and gain > best * (1 + 1e-3) + 1e-3:
                 best, leaving, joining = gain, i if i > 0 else -1, j
     return leaving, joining
 
 
 @kernel
 def _clash(
-    design: np.ndarray,
-    share: np.ndarray,
-    active: np.ndarray,
-    original: np.ndarray,
+    design: np.ndarray,  # (terms, rows)
+    share: np.ndarray,  # (rows,)
+    active: np.ndarray,  # (terms,)
+    original: np.ndarray,  # (terms,)
     joining: int,
     leaving: int,
 ) -> int:

@@ -60,20 +60,20 @@ def _weight_planes(positive: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray
 
 @kernel
 def _mine(
-    rows: np.ndarray,
-    column: np.ndarray,
-    utility: np.ndarray,
-    may_lead: np.ndarray,
-    ceiling: np.ndarray,
-    planes: np.ndarray,
-    worth: np.ndarray,
+    rows: np.ndarray,  # (items, words)
+    column: np.ndarray,  # (items,)
+    utility: np.ndarray,  # (items, 2)
+    may_lead: np.ndarray,  # (items,)
+    ceiling: np.ndarray,  # (items + 1, 2)
+    planes: np.ndarray,  # (planes, words)
+    worth: np.ndarray,  # (planes, 2)
     min_gain: float,
-    stack: np.ndarray,
-    matched: np.ndarray,
-    support: np.ndarray,
-    sums: np.ndarray,
-    best: np.ndarray,
-    utilities: np.ndarray,
+    stack: np.ndarray,  # (max_length,): the pattern so far
+    matched: np.ndarray,  # (max_length + 1, words)
+    support: np.ndarray,  # (max_length + 1, 2)
+    sums: np.ndarray,  # (max_length + 1, 2)
+    best: np.ndarray,  # (top_k, max_length), filled
+    utilities: np.ndarray,  # (top_k,), filled
 ) -> None:
     """Depth-first search. Row d of `matched`, `support` and `sums` is for the first d items."""
     depth, longest = 0, len(stack)
@@ -120,7 +120,11 @@ def _entropy(a: float, b: float) -> float:
 
 @kernel
 def _keep(
-    stack: np.ndarray, depth: int, utility: float, best: np.ndarray, utilities: np.ndarray
+    stack: np.ndarray,  # (max_length,)
+    depth: int,
+    utility: float,
+    best: np.ndarray,  # (top_k, max_length)
+    utilities: np.ndarray,  # (top_k,)
 ) -> None:
     """Insert a pattern into the sorted list. A tie, to rounding, goes to the one found first."""
     place = len(utilities)

@@ -1,36 +1,30 @@
-"""Steps 6 to 8, which both methods share: from chosen terms to a weighted sum of them."""
+"""A fitted model: a weighted sum of terms for each output, and how sums become predictions."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.special import expit, log_expit, softmax
 
-from hugiml.classifier.jit import kernel
-from hugiml.classifier.logistic import fit_logistic
-from hugiml.classifier.redundancy import find_redundant
-from hugiml.classifier.table import Column
-from hugiml.classifier.terms import INTERCEPT, Packed, Term, evaluate
+from hugiml.classifier.marginals import Marginal
+from hugiml.classifier.table import InputColumn, read_values, schema_of
+from hugiml.classifier.terms import INTERCEPT, Packed, Term
+from hugiml.classifier.wording import describe
+from hugiml.columns import Schema
+from hugiml.errors import InputError
 
-
-class Problem(NamedTuple):
-    """One class (sign +1) against the rest (sign -1)."""
-
-    values: np.ndarray
-    columns: Sequence[Column]
-    sign: np.ndarray
-    weight: np.ndarray
+# "normalised": each class's chance against the rest, divided by their total.
+Link = Literal["logit", "softmax", "normalised", "identity", "log"]
 
 
-class Selection(NamedTuple):
-    """Terms in order of precedence, originals first, with their penalties and starting weights."""
+class Evidence(NamedTuple):
+    """A weight without its own ridge, its standard error, and the gain that its term needed."""
 
-    terms: tuple[Term, ...]
-    originals: int
-    l1: tuple[float, ...]
-    l2: tuple[float, ...]
-    start: tuple[float, ...]
+    estimate: float
+    error: float
+    hurdle: float
 
 
 class Weighted(NamedTuple):
@@ -42,6 +36,7 @@ class Weighted(NamedTuple):
     spread: float
     l1: float
     l2: float
+    evidence: Evidence | None = None
 
 
 class Removed(NamedTuple):
@@ -54,11 +49,15 @@ class Removed(NamedTuple):
 
 @dataclass(frozen=True)
 class WeightedSum:
-    """The log-odds of one class. The term that moves them most comes first."""
+    """The score of one output. The term that moves it most comes first.
+
+    `covariances` has, for a column, those of the weights of its `shape`.
+    """
 
     intercept: float
     parts: tuple[Weighted, ...]
     removed: tuple[Removed, ...]
+    covariances: Mapping[int, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def used_columns(self) -> set[int]:
@@ -69,73 +68,80 @@ class WeightedSum:
         weights = np.array([self.intercept, *(part.weight for part in self.parts)])
         return Packed.of([INTERCEPT, *(part.term for part in self.parts)]), weights[:, None]
 
+    def shape(self, column: int) -> list[Weighted]:
+        """The parts that read this column and no other."""
+        return [part for part in self.parts if part.term.columns == {column}]
+
     def contributions(self, values: np.ndarray) -> np.ndarray:
         """Rows × (the intercept, then each term)."""
         packed, weights = self._arrays
         return np.hstack([block * weights for _, block in packed.blocks(values)]).T
 
-    def log_odds(self, values: np.ndarray) -> np.ndarray:
+    def score(self, values: np.ndarray) -> np.ndarray:
         packed, weights = self._arrays
         # Not a matrix product, whose rounding depends on a row's position and so breaks ties.
         sums = [np.multiply(b, weights, out=b).sum(axis=0) for _, b in packed.blocks(values)]
         return np.concatenate(sums)
 
 
-def fit_sum(problem: Problem, selection: Selection, class_weight: np.ndarray) -> WeightedSum:
-    """Remove the redundant terms, then weigh the rest. `class_weight` has a value for each row."""
-    terms = selection.terms
-    design = evaluate([INTERCEPT, *terms], problem.values)
-    removals = find_redundant(design[1:], problem.weight, selection.originals)
-    gone = {removal.term for removal in removals}
-    kept = [j for j in range(len(terms)) if j not in gone]
-    if gone:
-        for row, j in enumerate(kept, 1):  # in place: the design may be most of the memory
-            design[row] = design[j + 1]
-        design = design[: len(kept) + 1]
-    l1, l2, start = (np.array([0.0, *(given[j] for j in kept)]) for given in selection[2:])
-    weight = problem.weight * class_weight
-    start[0] = prior_log_odds(problem.sign, weight) - start @ design.mean(axis=1, dtype=float)
-    coef = fit_logistic(design, problem.sign, weight, l1, l2, start).coef.tolist()
-    supports, spreads = np.zeros((2, len(design)))
-    _summarise(design, problem.weight / problem.weight.sum(), supports, spreads)
-    facts = zip(coef, supports.tolist(), spreads.tolist(), l1.tolist(), l2.tolist(), strict=True)
-    parts = [Weighted(terms[j], *f) for j, f in zip(kept, list(facts)[1:], strict=True) if f[0]]
-    removed = [
-        Removed(terms[j], reason, None if cause is None else terms[cause], vif, r2)
-        for j, reason, cause, vif, r2 in removals
-    ]
-    parts.sort(key=lambda part: -round(abs(part.weight) * part.spread, 6))
-    return WeightedSum(coef[0], tuple(parts), tuple(removed))
+@dataclass(frozen=True)
+class TermModel:
+    """All that a fit leaves behind. Two classes have one sum, for the second."""
 
+    link: Link
+    classes: np.ndarray  # empty for regression
+    class_shares: tuple[float, ...]  # of the training weight
+    columns: Sequence[InputColumn]
+    sums: Sequence[WeightedSum]
+    marginals: Mapping[int, Marginal]  # of the columns that the sums read
+    has_offset: bool = False
 
-def prior_log_odds(sign: np.ndarray, weight: np.ndarray) -> float:
-    return float(np.log(weight @ (sign > 0) + 1e-12) - np.log(weight @ (sign < 0) + 1e-12))
+    @cached_property
+    def schema(self) -> Schema:
+        return schema_of(self.columns)
 
+    @cached_property
+    def used_columns(self) -> set[int]:
+        return set().union(*(fitted.used_columns for fitted in self.sums))
 
-def reselect(
-    fitted: WeightedSum, unwanted: Collection[Term]
-) -> tuple[Selection, tuple[Removed, ...]]:
-    """The terms that are left for a refit, and the record of all that went before it."""
-    left = [part for part in fitted.parts if part.term not in unwanted]
-    dropped = [Removed(part.term, "dropped") for part in fitted.parts if part.term in unwanted]
-    selection = Selection(
-        tuple(part.term for part in left),
-        len(left),  # they have been through the VIF analysis, which is made only once
-        tuple(part.l1 for part in left),
-        tuple(part.l2 for part in left),
-        (0.0,) * len(left),
-    )
-    return selection, (*fitted.removed, *dropped)
+    @property
+    def labels(self) -> list[Hashable]:
+        """The class of each sum; None for regression."""
+        return self.classes[-len(self.sums) :].tolist() or [None]
 
+    def by_label(self) -> Iterator[tuple[Hashable, WeightedSum]]:
+        return zip(self.labels, self.sums, strict=True)
 
-@kernel
-def _summarise(
-    design: np.ndarray, share: np.ndarray, supports: np.ndarray, spreads: np.ndarray
-) -> None:
-    for j in range(len(design)):
-        term, support, mean, square = design[j], 0.0, 0.0, 0.0
-        for i in range(len(share)):
-            support += share[i] * (term[i] != 0)
-            mean += share[i] * term[i]
-            square += share[i] * term[i] * term[i]
-        supports[j], spreads[j] = support, np.sqrt(abs(square - mean * mean))
+    def sum_of(self, label: Hashable) -> WeightedSum:
+        if label not in self.labels:
+            raise InputError(f"the model has sums for the classes {self.labels}, not {label!r}")
+        return self.sums[self.labels.index(label)]
+
+    def position(self, name: Hashable) -> int:
+        if name not in self.schema.names:
+            raise InputError(f"the model was not fitted on the column {name!r}")
+        return self.schema.names.index(name)
+
+    def marginal(self, column: int) -> Marginal:
+        if column not in self.marginals:
+            raise InputError(
+                "this model was exported in format 1, which does not say how its columns were"
+                " distributed; `model.without(X, y)` refits its weights and adds that"
+            )
+        return self.marginals[column]
+
+    def text(self, term: Term) -> str:
+        return describe(term, self.columns)
+
+    def read(self, X: object, owner: str) -> np.ndarray:
+        """The columns × rows values of a user's table."""
+        return read_values(self.schema.align(X, owner, exact=True), self.columns, self.used_columns)
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        """Rows × sums."""
+        return np.column_stack([fitted.score(values) for fitted in self.sums])
+
+    def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        if self.link == "logit":
+            return expit(np.hstack([-scores, scores]))
+        return softmax(scores if self.link == "softmax" else log_expit(scores), axis=1)

@@ -42,13 +42,14 @@ def long_parity(holds: np.ndarray, label: np.ndarray) -> list[int]:
 
 @kernel
 def _enumerate(
-    rows: np.ndarray,
+    rows: np.ndarray,  # (conditions, words)
     n_rows: int,
-    partial: np.ndarray,
-    stack: np.ndarray,
-    margins: np.ndarray,
-    best: np.ndarray,
+    partial: np.ndarray,  # (longest + 1, words): the label, XOR the first so many members
+    stack: np.ndarray,  # (longest,): the set so far
+    margins: np.ndarray,  # (longest,), filled
+    best: np.ndarray,  # (longest, longest), filled
 ) -> None:
+    """For each size, find the set whose parity agrees or disagrees most with the label."""
     depth = 0
     while depth >= 0:
         stack[depth] += 1
@@ -69,7 +70,11 @@ def _enumerate(
 
 
 @kernel
-def _decode(vectors: np.ndarray, draws: np.ndarray, best: np.ndarray) -> None:
+def _decode(
+    vectors: np.ndarray,  # (conditions + 2, words)
+    draws: np.ndarray,  # (steps,)
+    best: np.ndarray,  # (words,), filled
+) -> None:
     """Exchange one pivot row a step. The last vector is the label minus the current solution."""
     count, width = len(vectors) - 1, vectors.shape[1]
     errors, fewest = vectors[count], 1 << 30

@@ -1,11 +1,14 @@
 """Terms that might explain what the model still gets wrong."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hugiml.classifier.logistic import Fit, correlate
+from hugiml.classifier.losses import Loss
+from hugiml.classifier.newton import Solution, combine, correlate
+from hugiml.classifier.problem import Spread
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.scan import scan
 from hugiml.classifier.terms import INTERCEPT, PRODUCT, RAMP, Factor, Term, evaluate
@@ -20,12 +23,14 @@ PRODUCT_COLUMNS = 256
 PARENTS = 16
 BEAM = 4
 PATTERNS = 32
+LENT = 60  # of the other classes' terms, the most widely used
+BORROWED = 20
 
 MAX_RAMPS = 2  # in one term
 MIN_COUNTING_ROWS = 100
 
 
-class Limits(NamedTuple):
+class PathSettings(NamedTuple):
     """The settings, other than the penalty, that shape a path."""
 
     ridge: float
@@ -33,19 +38,38 @@ class Limits(NamedTuple):
     max_units: int
     patterns_only: bool
     counting: bool
+    background: bool
 
 
-class State(NamedTuple):
-    """A model on the path, intercept first, and what the search remembers."""
+class SumState(NamedTuple):
+    """A sum on the path, intercept first, and what the search remembers."""
 
     terms: list[Term]
-    design: np.ndarray
+    coef: np.ndarray
     ridges: np.ndarray
-    fit: Fit
+    gained: float  # nats, since the empty sum
     rounds: int
     visits: dict[Term, tuple[int, float]]  # the round in which a term was last extended; the gain
     beam: list[Term]  # promising terms that are yet to be extended
     just_counted: bool  # the last round admitted a counting term
+
+    @classmethod
+    def empty(cls, intercept: float) -> "SumState":
+        return cls([INTERCEPT], np.array([intercept]), np.zeros(1), 0.0, 0, {}, [], False)
+
+    def score(self, values: np.ndarray) -> np.ndarray:
+        return combine(evaluate(self.terms, values), self.coef)
+
+
+class Turn(NamedTuple):
+    """One sum as it stands before a round, given the other sums."""
+
+    state: SumState
+    design: np.ndarray
+    loss: Loss
+    solution: Solution
+    penalty: float
+    shared: Counter[Term]  # how many of the other sums have each term
 
 
 class Round:
@@ -54,37 +78,57 @@ class Round:
     def __init__(
         self,
         vocabulary: Vocabulary,
-        limits: Limits,
-        state: State,
-        penalty: float,
-        spread: Callable[..., Any],
+        settings: PathSettings,
+        turn: Turn,
+        price: Callable[[Term], float],
+        spread: Spread,
     ) -> None:
-        self.vocabulary, self.limits, self.state = vocabulary, limits, state
-        self.penalty, self.spread = penalty, spread
+        self.vocabulary, self.settings, self.price, self.spread = (
+            vocabulary,
+            settings,
+            price,
+            spread,
+        )
+        state, self.design, _, self.solution, self.penalty, self.shared = turn
+        self.state = state
         self.active = set(state.terms)
         self.chosen = [term for term in state.terms[1:] if not term.background]
         self.visits = dict(state.visits)
         self.beam: list[Term] = []
 
     def propose(self) -> list[Term]:
-        numeric = not self.limits.patterns_only
+        numeric = not self.settings.patterns_only
         found = self._linear() if numeric else []
-        found += [term for _, term in self._extend(INTERCEPT, self.state.design[0], SINGLE_COLUMNS)]
+        found += [term for _, term in self._extend(INTERCEPT, self.design[0], SINGLE_COLUMNS)]
         found += self._refinements()
-        if self.limits.max_length > 1:
+        found += self._borrowed()
+        if self.settings.max_length > 1:
             found += self._products() if numeric else []
             found += self._patterns()
-            found += self._counts() if self.limits.counting else []
+            found += self._counts() if self.settings.counting else []
         return [term for term in dict.fromkeys(found) if term not in self.active]
 
     def _linear(self) -> list[Term]:
         linear, design = self.vocabulary.linear
-        ranked = descending(np.abs(correlate(design, self.state.fit.residual)))
+        ranked = descending(np.abs(correlate(design, self.solution.residual)))
         return [linear[j] for j in ranked if linear[j] not in self.active][:LINEAR]
+
+    def _borrowed(self) -> list[Term]:
+        """The other classes' terms that would help this one most."""
+        common = self.shared.most_common(LENT + len(self.active))
+        others = [t for t, users in common if users and not (t.background or t in self.active)][
+            :LENT
+        ]
+        if len(others) <= BORROWED:
+            return others
+        design, now = evaluate(others, self.vocabulary.problem.values), self.solution
+        design -= (correlate(design, now.curvature) / now.curvature.sum())[:, None].astype("f4")
+        gains = correlate(design, now.residual) ** 2 / (correlate(design**2, now.curvature) + 1)
+        return [others[j] for j in descending(gains, BORROWED)]
 
     def _products(self) -> list[Term]:
         """Products of two centred columns, which neither column alone need hint at."""
-        (linear, design), residual = self.vocabulary.linear, self.state.fit.residual
+        (linear, design), residual = self.vocabulary.linear, self.solution.residual
         if self.state.rounds % 2:
             return []
         if len(linear) > PRODUCT_COLUMNS:
@@ -104,14 +148,14 @@ class Round:
         if not due or total < MIN_COUNTING_ROWS:
             return []
         # Decoding finds only a parity that explains most of the label.
-        decode = state.rounds == 1 and np.abs(state.fit.residual).sum() > total / 4
+        decode = state.rounds == 1 and np.abs(self.solution.residual).sum() > total / 4
         present = [term for term in self.chosen if term.form != PRODUCT]
-        return list(self.vocabulary.switches.counts(state.fit, present, decode))
+        return list(self.vocabulary.switches.counts(self.solution, present, decode))
 
     def _patterns(self) -> list[Term]:
         """Two steps of a beam search, which the next round continues."""
         worth: dict[Term, float] = {}
-        parents, penalty = self._parents(), min(self.penalty, 1)
+        parents = self._parents()
         for _ in range(2):
             rows = evaluate(parents, self.vocabulary.problem.values)
             families = self.spread(self._extend, parents, rows)
@@ -119,7 +163,7 @@ class Round:
                 self.visits[parent] = self.state.rounds, max((g for g, _ in children), default=0)
                 for gain, child in children:
                     if child not in self.active:
-                        worth[child] = round(gain - self.vocabulary.cost(child, penalty), 3)
+                        worth[child] = round(gain - self.price(child), 3)
             ranked = sorted(worth, key=worth.__getitem__, reverse=True)
             parents = [t for t in ranked if t not in self.visits and self._can_grow(t)][:BEAM]
         self.beam = parents
@@ -144,12 +188,12 @@ class Round:
         if self.state.rounds % 2 == 0:
             return []
         switches = self.vocabulary.switches
-        pairs = _pairs(switches.interactions(self.state.fit.residual), 2)
+        pairs = _pairs(switches.interactions(self.solution.residual), 2)
         return [Term((side,)) for a, _ in pairs for side in switches.sides[a]]
 
     def _refinements(self) -> Iterator[Term]:
         """For the model's factors, in turn: the term without it, and with it placed anew."""
-        state, fit, vocabulary = self.state, self.state.fit, self.vocabulary
+        state, fit, vocabulary = self.state, self.solution, self.vocabulary
         places = [
             (j, factor)
             for j, term in enumerate(state.terms)
@@ -164,15 +208,15 @@ class Round:
         for (j, factor), parent, row in zip(places, parents, rows, strict=True):
             yield parent
             if vocabulary.bins.counts[factor.column] > 2:
-                residual = fit.residual + fit.curvature * (state.design[j] * fit.coef[j])
+                residual = fit.residual + fit.curvature * (self.design[j] * fit.coef[j])
                 column = vocabulary.columns[factor.column : factor.column + 1]
                 yield from (term for _, term in self._scan(parent, row, residual, column, 1))
 
     def _can_grow(self, term: Term) -> bool:
-        return term.units < self.limits.max_length
+        return term.units < self.settings.max_length
 
     def _extend(self, parent: Term, row: np.ndarray, keep: int = 2) -> list[tuple[float, Term]]:
-        return self._scan(parent, row, self.state.fit.residual, self.vocabulary.columns, keep)
+        return self._scan(parent, row, self.solution.residual, self.vocabulary.columns, keep)
 
     def _scan(
         self, parent: Term, row: np.ndarray, residual: np.ndarray, columns: np.ndarray, keep: int
@@ -182,12 +226,12 @@ class Round:
             self.vocabulary.bins,
             row,
             residual,
-            self.state.fit.curvature,
-            self.limits.ridge,
+            self.solution.curvature,
+            self.settings.ridge,
             columns,
             keep,
             centred=parent in self.active,
-            ramps=ramps < MAX_RAMPS and not self.limits.patterns_only,
+            ramps=ramps < MAX_RAMPS and not self.settings.patterns_only,
         )
         return [(gain, Term(tuple(sorted((*parent.factors, factor))))) for gain, factor in found]
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from itertools import combinations
 from math import inf
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import entr
@@ -11,7 +12,8 @@ from hugiml.classifier import terms
 from hugiml.classifier.bins import Bins, cut
 from hugiml.classifier.jit import bitsets
 from hugiml.classifier.mining import Items, mine
-from hugiml.classifier.model import Problem, Selection
+from hugiml.classifier.monotone import needed_sign
+from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Problem
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.terms import Factor, Term, evaluate
 
@@ -24,17 +26,22 @@ SCREENED_COLUMNS = 200  # interaction information is quadratic in the columns
 C = 0.5
 
 
+class MiningSettings(NamedTuple):
+    max_length: int
+    top_k: int
+    min_gain: float
+    patterns_only: bool
+
+
 class Published:
     """The candidate terms of one two-class problem, shared by every setting."""
 
     def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.positive = problem.sign > 0
+        self.problem, self.positive = problem, problem.losses[0].y
         self.bins, self.tallies = self._choose_bins()
 
-    def select(
-        self, max_length: int, top_k: int, min_gain: float, patterns_only: bool
-    ) -> Selection:
+    def select(self, settings: MiningSettings) -> ChosenTerms:
+        max_length, top_k, min_gain, patterns_only = settings
         factors, items = self._items
         if patterns_only and max_length > 1:
             items = items._replace(may_lead=np.isin(items.column, self._interacting(True)))
@@ -43,10 +50,10 @@ class Published:
         originals = [] if patterns_only else self._originals(top_k)
         pairs = self._pairs[:top_k] if max_length > 1 and not patterns_only else []
         # Weighing a pair's penalty by its deviation is the same as standardising it.
-        scales = [1.0] * (len(originals) + len(patterns)) + [scale for _, scale in pairs]
-        chosen = (*originals, *patterns, *(pair for pair, _ in pairs))
-        zeros = (0.0,) * len(chosen)
-        return Selection(chosen, len(originals), tuple(s / C for s in scales), zeros, zeros)
+        chosen = [ChosenTerm(term, True, 1 / C) for term in originals]
+        chosen += [ChosenTerm(term, False, 1 / C) for term in patterns]
+        chosen += [ChosenTerm(term, False, scale / C) for term, scale in pairs]
+        return tuple(c for c in chosen if needed_sign(c.term, self.problem.directions) is not None)
 
     def _tally(self, bins: Bins) -> np.ndarray:
         """The weight of each class in each bin: columns × codes × 2."""
@@ -56,7 +63,7 @@ class Published:
 
     def _choose_bins(self) -> tuple[list[Bins], list[np.ndarray]]:
         """For each column, the binning that it takes its items from, and its tally there."""
-        values, columns, _, weight = self.problem
+        values, columns, weight = self.problem.values, self.problem.columns, self.problem.weight
         binnings = [cut(values, columns, weight, count) for count in BIN_COUNTS]
         tallies = [self._tally(bins) for bins in binnings]
         gains = np.array([information(tally) for tally in tallies])
@@ -108,7 +115,7 @@ class Published:
 
     def _interacting(self, levels_too: bool) -> list[int]:
         """The columns with the most interaction information with any one partner."""
-        values, columns, _, weight = self.problem
+        values, columns, weight = self.problem.values, self.problem.columns, self.problem.weight
         ranked = [j for j in descending(self._gains) if levels_too or j in self._standardised]
         ranked = ranked[:SCREENED_COLUMNS]
         if len(ranked) <= PAIR_COLUMNS:
@@ -124,7 +131,7 @@ class Published:
     @cached_property
     def _pairs(self) -> list[tuple[Term, float]]:
         """Each centred pair with its deviation, the most informative first."""
-        values, columns, _, weight = self.problem
+        values, columns, weight = self.problem.values, self.problem.columns, self.problem.weight
         found, gains = [], []
         for a, b in combinations(sorted(self._interacting(False)), 2):
             factors = self._standardised[a], self._standardised[b]

@@ -48,12 +48,12 @@ def scan(
 
 @kernel
 def _histograms(
-    codes: np.ndarray,
-    columns: np.ndarray,
-    parent: np.ndarray,
-    residual: np.ndarray,
-    curvature: np.ndarray,
-    sums: np.ndarray,
+    codes: np.ndarray,  # (rows, all columns)
+    columns: np.ndarray,  # (columns,)
+    parent: np.ndarray,  # (rows,)
+    residual: np.ndarray,  # (rows,)
+    curvature: np.ndarray,  # (rows,)
+    sums: np.ndarray,  # (columns, codes, 2): Σ residual·parent and Σ curvature·parent², added to
 ) -> None:
     # Unsigned indices spare the test for a negative one, in the hottest loop of a fit.
     flat, stride = sums.reshape(-1), np.uint64(sums.shape[1] * 2)
@@ -79,13 +79,13 @@ def _gain(
 
 @kernel
 def _best_conditions(
-    sums: np.ndarray,
-    columns: np.ndarray,
-    counts: np.ndarray,
-    categorical: np.ndarray,
+    sums: np.ndarray,  # (columns, codes, 2)
+    columns: np.ndarray,  # (columns,)
+    counts: np.ndarray,  # (all columns,)
+    categorical: np.ndarray,  # (all columns,)
     centred: bool,
     ridge: float,
-    found: np.ndarray,
+    found: np.ndarray,  # (columns, 3)
 ) -> None:
     """Fill `found` with the gain, code and side of each column's best condition."""
     all_g, all_h = 0.0, 1e-300
@@ -119,7 +119,12 @@ def _best_conditions(
 
 @kernel
 def _best_ramp(
-    sums: np.ndarray, starts: np.ndarray, means: np.ndarray, count: int, centred: bool, ridge: float
+    sums: np.ndarray,  # (codes, 2)
+    starts: np.ndarray,  # (codes,)
+    means: np.ndarray,  # (codes,)
+    count: int,
+    centred: bool,
+    ridge: float,
 ) -> tuple[float, int, int, int]:
     """The gain, the codes of the two ends, and the code of the end at which the ramp is 0."""
     present_g, present_h = 0.0, 0.0
@@ -129,10 +134,11 @@ def _best_ramp(
     all_g, all_h = present_g + sums[0, 0], present_h + sums[0, 1]
     best, ends, stride = 0.0, (0, 0, 0), count // RAMP_FEET + 1
     rest_g, rest_h = present_g, present_h
-    for a in range(1, count - 1):
+    end_of_last = count + (starts[count + 1] > starts[count])  # a ramp may run through that bin
+    for a in range(1, end_of_last - 1):
         if (a - 1) % stride == 0:
             sum_g, sum_h, sum_hh, above_g, above_h = 0.0, 0.0, 0.0, rest_g, rest_h
-            for b in range(a + 1, count + 1):
+            for b in range(a + 1, end_of_last + 1):
                 x = starts[b - 1] - starts[a] + means[b - 1]
                 bin_g, bin_h = sums[b - 1, 0], sums[b - 1, 1]
                 sum_g, sum_h, sum_hh = sum_g + bin_g * x, sum_h + bin_h * x, sum_hh + bin_h * x * x

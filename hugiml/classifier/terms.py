@@ -52,6 +52,10 @@ class Term(NamedTuple):
         return len(self.factors)
 
     @property
+    def columns(self) -> set[int]:
+        return {factor.column for factor in self.factors}
+
+    @property
     def is_rule(self) -> bool:
         return all(factor.kind != RAMP for factor in self.factors)
 
@@ -92,14 +96,20 @@ def evaluate(terms: Sequence[Term], values: np.ndarray, dtype: type = np.float32
     return design
 
 
+def evaluate_on_column(terms: Sequence[Term], cells: np.ndarray) -> np.ndarray:
+    """The terms × cells matrix, for terms that read only the column of these cells."""
+    moved = [t._replace(factors=tuple(f._replace(column=0) for f in t.factors)) for t in terms]
+    return evaluate(moved, np.array([cells], float), float)
+
+
 @kernel
 def _evaluate(
-    terms: np.ndarray,
-    factors: np.ndarray,
-    values: np.ndarray,
+    terms: np.ndarray,  # (terms, 3): the number of factors, the form and the constant
+    factors: np.ndarray,  # (factors, 6): the fields of Factor, term after term
+    values: np.ndarray,  # (columns, rows)
     start: int,
-    out: np.ndarray,
-    scratch: np.ndarray,
+    out: np.ndarray,  # (terms, the block's rows), filled
+    scratch: np.ndarray,  # (the block's rows,)
 ) -> None:
     n, first = out.shape[1], 0
     for t in range(len(terms)):
@@ -132,7 +142,11 @@ def _evaluate(
 
 
 @kernel
-def _factor(factor: np.ndarray, x: np.ndarray, out: np.ndarray) -> None:
+def _factor(
+    factor: np.ndarray,  # (6,)
+    x: np.ndarray,  # (rows,)
+    out: np.ndarray,  # (rows,), filled
+) -> None:
     kind, low, high, origin, stretch = factor[1], factor[2], factor[3], factor[4], 1 / factor[5]
     if kind == RANGE:
         for i in range(len(x)):

@@ -1,17 +1,15 @@
 """What the stepwise search builds terms from, and what each term must gain."""
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import groupby
 from math import inf, lgamma, log
-from typing import Any
 
 import numpy as np
 
 from hugiml.classifier import terms
 from hugiml.classifier.bins import Bins, condition, cut
 from hugiml.classifier.counting import Switches
-from hugiml.classifier.model import Problem
+from hugiml.classifier.problem import Problem, Spread
 from hugiml.classifier.terms import INTERCEPT, Factor, Term, evaluate
 
 MAX_BINS = 64
@@ -26,18 +24,21 @@ TAIL = 0.05
 class Vocabulary:
     """The bins and building blocks of one problem, shared by every setting."""
 
-    def __init__(self, problem: Problem, spread: Callable[..., Any]) -> None:
-        values, columns, _, weight = self.problem = problem
-        self.total = float(weight.sum())
-        n_bins = int(np.clip(0.9 * self.total**0.5, 4, MAX_BINS))
-        self.bins = bins = cut(values, columns, weight, n_bins, spread)
-        self.columns = np.arange(len(columns))
+    def __init__(self, problem: Problem, bins: Bins) -> None:
+        self.problem, self.bins = problem, bins
+        self.total = float(problem.weight.sum())
+        self.columns = np.arange(len(problem.columns))
         self._linear = _linear_factors(bins)
         self._two_valued = (bins.counts <= 2).tolist()
         self._which_column = log(max(((bins.sizes > 0).sum(axis=1) > 1).sum(), 1))
         cuts = np.where(bins.categorical, bins.counts, (2 * bins.counts - 2).clip(0, DISTINCT_CUTS))
         self._which_cut = np.log(np.maximum(cuts, 2)).tolist()
         self._lengths: dict[Term, float] = {INTERCEPT: 0.0}
+
+    @classmethod
+    def of(cls, problem: Problem, spread: Spread) -> "Vocabulary":
+        n_bins = int(np.clip(0.9 * round(problem.weight.sum()) ** 0.5, 4, MAX_BINS))
+        return cls(problem, cut(problem.values, problem.columns, problem.weight, n_bins, spread))
 
     @cached_property
     def linear(self) -> tuple[list[Term], np.ndarray]:
@@ -84,23 +85,23 @@ class Vocabulary:
         """The log-likelihood that a term must gain to be worth its place."""
         if term.background:
             return BACKGROUND_COST
-        length = self._lengths.get(term)
-        if length is None:
-            length = self._lengths[term] = self._description_length(term)
+        length = self.length(term) + UNIT_CHARGE * self.total * term.units
         if term.form != terms.PRODUCT and term.units > 2:
             return length * max(penalty, 1)  # so many are tried that a weak one is luck
         # However low the penalty, a wide table must not pour in more noise than a narrow one.
         width = term.units * max(0, self._which_column - log(USUAL_WIDTH))
         return length * penalty + width * max(0, 1 - penalty)
 
-    def _description_length(self, term: Term) -> float:
-        """About the log of the number of terms like this one, plus a charge for its size."""
-        units = term.units
-        length = 1 + units * self._which_column - lgamma(units + 1)
-        for factor in term.factors:
-            if factor != self._linear.get(factor.column):
-                length += self._which_cut[factor.column]
-        return max(length, units) + UNIT_CHARGE * self.total * units
+    def length(self, term: Term) -> float:
+        """The term's description length: about the log of the number of terms like it."""
+        length = self._lengths.get(term)
+        if length is None:
+            length = 1 + term.units * self._which_column - lgamma(term.units + 1)
+            for factor in term.factors:
+                if factor != self._linear.get(factor.column):
+                    length += self._which_cut[factor.column]
+            length = self._lengths[term] = max(length, term.units)
+        return length
 
 
 def _linear_factors(bins: Bins) -> dict[int, Factor]:

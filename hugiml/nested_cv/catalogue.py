@@ -15,10 +15,11 @@ _STOPPING = {"n_estimators": 2000, "early_stopping_rounds": 50}
 
 
 def _hugiml(name: str, task: str, *, patterns_only: bool) -> Model:
-    from hugiml.classifier import HUGIMLClassifier, grids
+    from hugiml.classifier import HUGIMLClassifier, HUGIMLRegressor, grids
 
     settings, grid = grids.PATTERNS_ONLY if patterns_only else grids.FULL
-    return Model(name, HUGIMLClassifier(**settings), grid, native=True)
+    estimator = HUGIMLRegressor if task == "regression" else HUGIMLClassifier
+    return Model(name, estimator(**settings), grid, native=True)
 
 
 def _xgboost(name: str, task: str, **size: list[int]) -> Model:

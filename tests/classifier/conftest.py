@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hugiml.classifier import HUGIMLClassifier
+
 
 @pytest.fixture(scope="session")
 def mixed_table():
@@ -36,3 +38,9 @@ def mixed_table():
 @pytest.fixture(params=["stepwise", "published"])
 def method(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def fitted(mixed_table):
+    """The default classifier of `mixed_table()`, for tests that only read it."""
+    return HUGIMLClassifier().fit(*mixed_table())

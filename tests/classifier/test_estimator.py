@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import (
     parametrize_with_checks,
 )
 
-from hugiml.classifier import HUGIMLClassifier, fit_together, grids, warm_up
+from hugiml.classifier import HUGIMLClassifier, HUGIMLRegressor, fit_together, grids, warm_up
 from hugiml.classifier.jit import kernel
 
 
@@ -29,6 +29,9 @@ def test_warm_up_compiles_the_one_signature_of_every_kernel(mixed_table):
     for table in X, X[["dose"]], X[["colour"]], X[["age", "dose"]].to_numpy("f4"):
         for model in fit_together(models, table, y, np.arange(len(y)) % 3):
             model.predict(table[:1])
+    for loss in "squared_error", "poisson":
+        model = HUGIMLRegressor(loss=loss, monotonic_cst={"age": 1}).fit(X, y)
+        model.reasons(X)
     assert len(kernels) > 10
     assert {k: list(k.signatures) for k in kernels} == before
 
@@ -38,7 +41,23 @@ def test_kernels_work_where_no_cache_folder_is_writable(monkeypatch):
     assert kernel(lambda x: x + 1)(1) == 2
 
 
-@parametrize_with_checks([HUGIMLClassifier(), HUGIMLClassifier(method="published")])
+def given_up(estimator):
+    reason = "weights are relative, unless frequency_weights=True"
+    return (
+        {}
+        if estimator.frequency_weights
+        else {"check_sample_weight_equivalence_on_dense_data": reason}
+    )
+
+
+@parametrize_with_checks(
+    [
+        HUGIMLClassifier(),
+        HUGIMLClassifier(method="published", frequency_weights=True),
+        HUGIMLRegressor(frequency_weights=True),
+    ],
+    expected_failed_checks=given_up,
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -90,18 +109,37 @@ def test_labels_units_and_level_order_change_nothing(mixed_table, method, seed, 
     assert other.predict_proba(disguise(new))[:, ::-1] == pytest.approx(expected, abs=1e-4)
 
 
-def test_whole_weights_equal_repeated_rows(mixed_table, method):
+def test_frequency_weights_equal_repeated_rows(mixed_table, method):
     X, y = mixed_table(rows=300)
     counts = np.random.default_rng(0).integers(0, 4, 300)
-    weighted = HUGIMLClassifier(method=method).fit(X, y, counts)
-    repeated = HUGIMLClassifier(method=method).fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
+    weighted = HUGIMLClassifier(method=method, frequency_weights=True).fit(X, y, counts)
+    repeated = clone(weighted).fit(X.loc[X.index.repeat(counts)], y.repeat(counts))
     assert weighted.predict_proba(X) == pytest.approx(repeated.predict_proba(X), abs=1e-5)
 
 
-def test_fractional_weights_are_relative(mixed_table):
-    X, y = mixed_table()
-    scaled = HUGIMLClassifier().fit(X, y, np.full(len(y), 1 / len(y)))
-    assert scaled.predict_proba(X) == pytest.approx(HUGIMLClassifier().fit(X, y).predict_proba(X))
+@pytest.mark.parametrize("estimator", [HUGIMLClassifier, HUGIMLRegressor])
+def test_the_unit_of_the_weights_changes_nothing(mixed_table, estimator):
+    X, y = mixed_table(rows=300)
+    amounts = np.random.default_rng(0).integers(250, 18_000, 300)
+    whole, scaled = (estimator().fit(X, y, weight) for weight in (amounts, amounts / 2**20))
+    assert whole.to_json() == scaled.to_json()
+    assert estimator().fit(X, y, np.full(300, 1000)).to_json() == estimator().fit(X, y).to_json()
+
+
+def test_large_whole_weights_are_no_evidence():
+    rng, sizes = np.random.default_rng(0), []
+    for _ in range(5):
+        X, y = rng.normal(size=(1000, 10)), rng.integers(0, 2, 1000)
+        amounts = rng.lognormal(8, 1, 1000).round()
+        sizes.append(HUGIMLClassifier().fit(X, y, amounts).inspection_units_)
+    assert np.median(sizes) == 0
+    assert HUGIMLClassifier(frequency_weights=True).fit(X, y, amounts).inspection_units_ > 50
+
+
+def test_renaming_three_classes_changes_nothing(mixed_table):
+    X, y = mixed_table(rows=300, classes=3)
+    plain, renamed = HUGIMLClassifier().fit(X, y), HUGIMLClassifier().fit(X, (y + 1) % 3)
+    assert renamed.predict_proba(X)[:, [1, 2, 0]] == pytest.approx(plain.predict_proba(X), abs=2e-3)
 
 
 def test_balanced_classes_have_equal_mean_error(mixed_table, method):
@@ -118,6 +156,7 @@ def test_balanced_classes_have_equal_mean_error(mixed_table, method):
         ([1, 2], "Int64"),
         ([1, 2], object),
         ([False, True], "boolean"),
+        ([0.5, 1.5], float),
         (["no", "yes"], "string"),
         (["no", "yes"], "category"),
     ],

@@ -1,11 +1,8 @@
-import json
-import pickle
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 from hugiml.classifier import HUGIMLClassifier
 
@@ -38,7 +35,7 @@ def read(text, X):
 
 
 def assert_text_is_true(model, X, new):
-    table, shares = model.term_table(), model.contributions(new)
+    table, shares = model.term_table()[:-1], model.contributions(new)
     assert table.odds_ratio.to_numpy() == pytest.approx(np.exp(table.weight))
     for term in table.itertuples():
         assert shares[term.term].to_numpy() == pytest.approx(term.weight * read(term.term, new))
@@ -60,13 +57,21 @@ def test_printed_terms_are_true_on_the_raw_table(mixed_table, method, seed):
     assert_text_is_true(model, X, new)
 
 
+def test_ordered_levels_are_printed_by_name():
+    rng, levels = np.random.default_rng(0), ["poor", "fair", "good", "fine", "best"]
+    rank = rng.integers(0, 5, 600)
+    X = pd.DataFrame({"quality": pd.Categorical.from_codes(rank, levels, ordered=True)})
+    model = HUGIMLClassifier(penalty=1).fit(X, rank >= 2)
+    assert model.term_table().term[0] in ("quality >= 'good'", "quality < 'good'")
+
+
 def test_printed_counts_are_true_and_cost_their_conditions():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.integers(0, 2, (3000, 14))).add_prefix("bit")
     bits = X.to_numpy().T
     score = (bits[:4].sum(0) % 2) + 1 * (bits[4:9].sum(0) == 2) + (bits[9:].sum(0) >= 3)
     model = HUGIMLClassifier(penalty=2).fit(X, 3 * score + rng.logistic(size=3000) > 4)
-    assert {text[:5] for text in model.term_table().term} == {"an od", "exact", "at le"}
+    assert {text[:5] for text in model.term_table().term[:-1]} == {"an od", "exact", "at le"}
     assert model.inspection_units_ == 14
     assert_text_is_true(model, X, X)
 
@@ -78,7 +83,9 @@ def test_contributions_sum_to_the_log_odds(mixed_table, method, classes):
     shares = model.contributions(X)
     total = shares.sum(axis=1) if classes == 2 else shares.T.groupby("class").sum().T
     assert total.to_numpy() == pytest.approx(model.decision_function(X))
-    assert ("class" in model.term_table()) == (classes > 2)
+    intercepts = model.term_table().query("term == '(intercept)'")
+    assert intercepts["class"].tolist() == ([1] if classes == 2 else [0, 1, 2])
+    assert set(intercepts.weight) <= set(shares.iloc[0])
 
 
 def test_removals_are_recorded_with_their_cause(mixed_table):
@@ -112,47 +119,3 @@ def test_dropping_a_term_refits_the_others(mixed_table):
     assert model.without(X, y).predict_proba(X) == pytest.approx(model.predict_proba(X), abs=1e-6)
     with pytest.raises(ValueError, match="no terms"):
         model.without(X, y, terms=["age > 3"])
-
-
-@pytest.mark.parametrize("classes", [2, 3])
-def test_json_is_strict_and_predicts_the_same(mixed_table, method, classes):
-    X, y = mixed_table(classes=classes)
-    X["when"] = pd.to_datetime(X.age, unit="D")
-    y = np.array(["low", "high", "top"])[y]
-    model = HUGIMLClassifier(method=method, class_weight={"low": 2}).fit(X, y)
-    text = model.to_json()
-    json.loads(text, parse_constant=pytest.fail)
-    for loaded in HUGIMLClassifier.from_json(text), pickle.loads(pickle.dumps(model)):
-        assert np.array_equal(loaded.predict_proba(X), model.predict_proba(X))
-        assert np.array_equal(loaded.predict(X), model.predict(X))
-        assert loaded.get_params() == model.get_params()
-        assert loaded.to_json() == text
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ('"version": 1', '"version": 2', "version 2"),
-        ("hugiml-classifier", "other", "not a HUGIMLClassifier"),
-        ('"column": 0', '"column": 99', "damaged"),
-        ('"intercept"', '"offset"', "damaged"),
-    ],
-)
-def test_foreign_json_is_refused(mixed_table, old, new, message):
-    text = HUGIMLClassifier().fit(*mixed_table()).to_json()
-    with pytest.raises(ValueError, match=message):
-        HUGIMLClassifier.from_json(text.replace(old, new))
-
-
-def test_plots_show_the_model_and_keep_names_as_text(mixed_table):
-    X, y = mixed_table()
-    X = X.rename(columns={"age": r"$\oops{$"})
-    model, figure = HUGIMLClassifier().fit(X, y), Figure()
-    left, right = figure.subplots(2)
-    model.plot_terms(top=4, ax=left)
-    model.plot_contributions(X, row=5, top=2, ax=right)
-    figure.draw_without_rendering()
-    labels = [label.get_text().replace("\n", " ") for label in left.get_yticklabels()]
-    assert labels == model.term_table().term[:4].tolist()
-    total = sum(bar.get_width() for bar in right.patches)
-    assert total == pytest.approx(model.decision_function(X)[5])

@@ -28,7 +28,7 @@ def test_bin_count_is_the_last_before_the_gain_stalls(seed):
     counts = [2, 3, 5, 7, 10, 15]
     gains = [mutual_info_score(pd.qcut(x, n, labels=False), y) for n in counts]
     stalls = [n for n, a, b in zip(counts, gains, gains[1:], strict=False) if b < 1.02 * a]
-    bins = Published(Training(x[:, None], y, None).problem(1)).bins[0]
+    bins = Published(Training(x[:, None], y)._problem(())).bins[0]
     assert bins.counts[0] == [*stalls, 15][0]
     assert set(bins.sizes[0, 1 : bins.counts[0] + 1]) == {420 / bins.counts[0]}
 

@@ -11,8 +11,9 @@ from hugiml.classifier.background import background_ridge
 from hugiml.classifier.bins import cut
 from hugiml.classifier.exchange import Pool, exchange
 from hugiml.classifier.scan import scan
-from hugiml.classifier.table import Column
+from hugiml.classifier.table import InputColumn
 from hugiml.classifier.terms import MISSING, RAMP, RANGE, Factor, Term, evaluate
+from hugiml.columns import Column
 
 CONCEPTS = {
     "an odd number": (7, lambda bits: bits.sum(axis=1) % 2 == 1),
@@ -63,7 +64,7 @@ def test_limits_hold(mixed_table):
     X, y = mixed_table()
     assert 0 < HUGIMLClassifier(max_units=5, penalty=0.06).fit(X, y).inspection_units_ <= 5
     additive = HUGIMLClassifier(max_length=1).fit(X, y)
-    assert additive.inspection_units_ == len(additive.term_table())
+    assert additive.inspection_units_ == len(additive.term_table()) - 1
     shares = HUGIMLClassifier(patterns_only=True).fit(X, y).contributions(X)
     assert shares.nunique().max() == 2
 
@@ -96,7 +97,7 @@ def test_scan_equals_brute_force(seed):
     conditions += [Factor(0, RANGE, *ends) for x in levels[1:] for ends in [(x, inf), (-inf, x)]]
     spans = [(a, b) for i, a in enumerate(levels) for b in levels[i + 2 :]]
     ramps = [Factor(0, RAMP, a, b, end, b - a) for a, b in spans for end in (a, b)]
-    bins = cut(values, [Column("x")], np.ones(300), 8)
+    bins = cut(values, [InputColumn(Column("x"))], np.ones(300), 8)
     (first, condition), (second, ramp) = scan(
         bins, parent, g, h, 0.5, np.arange(1), 1, centred, True
     )
@@ -118,7 +119,9 @@ def test_no_single_exchange_improves_the_chosen_subset(seed):
         return coef, cost[subset].sum() - coef @ target[subset] / 2
 
     share, original = np.full(80, 1 / 80), np.zeros(12, bool)
-    kept, coef = exchange(Pool(hessian, target, cost, units, original, design, share), 4, 7)
+    kept, coef = exchange(
+        Pool(hessian, target, cost, units, original, np.zeros(12), design, share), 4, 7
+    )
     expected, objective = solve(kept)
     assert coef == pytest.approx(expected)
     assert units[kept].sum() <= 7

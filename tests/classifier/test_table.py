@@ -2,13 +2,13 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from hugiml.classifier import HUGIMLClassifier
 
 
 def with_pyarrow(X):
-    pytest.importorskip("pyarrow")
     return X.astype({"colour": object}).convert_dtypes(dtype_backend="pyarrow")
 
 
@@ -57,7 +57,7 @@ def test_id_column_is_ignored(method):
 def test_useless_columns_give_the_base_rate(method, cell):
     X, y = pd.DataFrame({"a": [cell] * 200}), np.arange(200) % 4 == 0
     model = HUGIMLClassifier(method=method).fit(X, y)
-    assert model.term_table().empty
+    assert model.term_table().term.tolist() == ["(intercept)"]
     assert model.predict_proba(X)[:, 1] == pytest.approx(0.25)
 
 
@@ -79,6 +79,19 @@ def test_duplicate_column_names_are_refused(mixed_table):
     X, y = mixed_table(rows=60)
     with pytest.raises(ValueError, match=r"duplicate column names: \['age'\]"):
         HUGIMLClassifier().fit(X.rename(columns={"dose": "age"}), y)
+
+
+def test_levels_that_come_back_as_numbers_are_recognised():
+    X = pd.DataFrame({"children": ["1", "2", "3+"] * 50})
+    model = HUGIMLClassifier().fit(X, X.children == "2")
+    assert model.predict(pd.DataFrame({"children": [1, 2]})).tolist() == [False, True]
+
+
+def test_arrow_tables_keep_their_names(mixed_table):
+    X, y = mixed_table(rows=100)
+    table = pa.Table.from_pandas(X)
+    with pytest.raises(ValueError, match="same order"):
+        HUGIMLClassifier().fit(table, y).predict(table.select(table.column_names[::-1]))
 
 
 def test_the_users_table_is_left_alone():

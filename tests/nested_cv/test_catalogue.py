@@ -33,10 +33,7 @@ def installed(name, task="binary"):
 @pytest.mark.parametrize("name", MODEL_IDS)
 def test_every_model_learns_without_warnings_or_says_why_it_cannot(table, run, recipe, name, task):
     model = installed(name, task)
-    unable = (name.startswith("hugiml") and task == "regression") or (name, task) == (
-        "rulefit",
-        "multiclass",
-    )
+    unable = (name, task) == ("rulefit", "multiclass")
     assert (model.skip_reason(table(task)) is not None) == unable
     candidates = recipe(table(task), model).candidates()
     assert len(candidates) == 1 if name.endswith("-default") else 2 <= len(candidates) <= 25

@@ -34,6 +34,7 @@ _SHORTCUTS = {
     "imodels.RuleFitClassifier": ("rulefit.SharedRuleFit",),
     "imodels.RuleFitRegressor": ("rulefit.SharedRuleFit",),
     "hugiml.classifier.HUGIMLClassifier": ("hugiml.Together",),
+    "hugiml.classifier.HUGIMLRegressor": ("hugiml.Together",),
 }
 
 
