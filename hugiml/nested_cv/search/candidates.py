@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from sklearn.pipeline import Pipeline
 
@@ -32,19 +33,23 @@ class Candidates:
         if not fit_params and _tunes_last_step_only(estimator, settings):
             self.common_steps = pipelines.active(_steps(estimator)[:-1])
             self.estimators = [_steps(pipeline)[-1][1] for pipeline in self.estimators]
-        self.families = self.families_of(dict(enumerate(self.estimators)))
 
     def __len__(self) -> int:
         return len(self.estimators)
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return self.families_of(dict(enumerate(self.estimators)))
 
     def families_of(self, estimators: Mapping[int, Estimator]) -> list[Family]:
         families: dict[object, Family] = {}
         for place, estimator in estimators.items():
             keys = [(kind, kind.family(estimator)) for kind in shortcuts_for(estimator)]
             accepted = tuple((kind, key) for kind, key in keys if key is not None)
-            stops = stops_early(estimator, self.fit_params)
-            family = Family([kind for kind, _ in accepted], stops, [])
-            families.setdefault(accepted or place, family).members.append(place)
+            if (shared := accepted or place) not in families:
+                stops = stops_early(estimator, self.fit_params)
+                families[shared] = Family([kind for kind, _ in accepted], stops, [])
+            families[shared].members.append(place)
         return [_without_idle_shortcuts(family) for family in families.values()]
 
 

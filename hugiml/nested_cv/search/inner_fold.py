@@ -85,14 +85,13 @@ class InnerFold:
             self._search, lambda stops: with_fewer_rows(self.given(stops), share, is_regression)
         )
 
-    def score_all(
-        self, estimators: Mapping[int, Estimator], families: list[Family] | None = None
-    ) -> np.ndarray:
-        """The merit of each of these candidates, in their order."""
+    def score_all(self, estimators: Mapping[int, Estimator], families: list[Family]) -> np.ndarray:
+        """The merit of each of these candidates, in their order. The families may have more."""
         merits: dict[int, float] = {}
-        for family in families or self._search.candidates.families_of(estimators):
-            found = self.score(family, [estimators[member] for member in family.members])
-            merits.update(zip(family.members, found, strict=True))
+        for family in families:
+            if members := [member for member in family.members if member in estimators]:
+                found = self.score(family, [estimators[member] for member in members])
+                merits.update(zip(members, found, strict=True))
         return np.array([merits[place] for place in estimators])
 
     def score(self, family: Family, estimators: list[Estimator]) -> list[float]:

@@ -14,7 +14,7 @@ from hugiml.nested_cv.early_stopping import PATIENCE_NAMES
 from hugiml.nested_cv.rows import PreparedSplit, Rows
 
 _LEAST_PATIENCE = 5
-_FASTEST_RATE = 0.3  # beyond it, boosting's steps are too coarse to stand for smaller ones
+_FASTEST_RATE = 0.4  # beyond it, boosting's steps are too coarse to stand for smaller ones
 _FEWEST_ROWS = 1000
 _FEWEST_OF_A_CLASS = 20
 

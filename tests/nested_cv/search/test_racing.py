@@ -49,7 +49,7 @@ def test_on_a_small_table_no_fit_is_made_twice(problem):
     table, grid = problem("binary"), {"noise": np.arange(40) / 10}
     FITTED_ROWS.clear()
     merits = search.race(table.inner_folds(Blend(), grid)).merits
-    assert len(FITTED_ROWS) == np.isfinite(merits).sum() == 40 + 20 + 10
+    assert len(FITTED_ROWS) == np.isfinite(merits).sum() == 40 + 14 + 6
 
 
 def test_where_all_finalists_fail_in_full_the_next_ones_get_their_turn(large):
