@@ -68,8 +68,9 @@ class AutoML(Protocol[System, "RunPlan", "SystemRecipe"]):
     @property
     def panels(self) -> Mapping[str, tuple[str, ...]]:
         from hugiml.data.automl import PANELS
+        from hugiml.data.suites import suite_panels
 
-        return PANELS
+        return PANELS | suite_panels()
 
     @property
     def catalogue(self) -> Catalogue[System]:

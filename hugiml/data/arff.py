@@ -21,7 +21,7 @@ _VALUE = rf"""{_QUOTED}|[^\s,'"{{}}]+"""
 _VALUES = re.compile(rf"\s*(?:({_VALUE})(?:\s*,|\s+|$)|,|(\S))")  # the last group is an error
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
 _COMMENT = re.compile(rf"({_QUOTED})|(?:^|\s)%.*")
-_WEIGHT = re.compile(r"(?<=.)\{\s*(\d*\.?\d*(?:[eE][+-]?\d+)?)\s*\}$")
+_WEIGHT = re.compile(r"(?<=.)\{\s*(\d*\.?\d*(?:[eE][+-]?\d+)?)\s*\},?$")
 _UNEVEN = "does not have one value for each attribute"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _JAVA_DATE = {"yy": "%y", "y+": "%Y", "M{4,}": "%B", "MMM": "%b", "M+": "%m", "d+": "%d"}
@@ -173,7 +173,7 @@ def _first_value(attribute: _Attribute, quote: str) -> str:
 def _row(line: str, blank: list[str], quote: str) -> tuple[list[str], float]:
     """The cells of a dense or a sparse row as CSV, and its weight or NaN."""
     line, weight = _without_comment(line), np.nan
-    if line.endswith("}") and (given := _WEIGHT.search(line)) and given[1].strip("."):
+    if line.endswith(("}", "},")) and (given := _WEIGHT.search(line)) and given[1].strip("."):
         line, weight = line[: given.start()].rstrip(", \t"), float(given[1])
     sparse = line.startswith("{") and line.endswith("}")
     values = _values(line[1:-1] if sparse else line)

@@ -9,6 +9,7 @@ from hugiml.errors import InputError, unknown_name
 
 HEAD = 50  # rows in which the header is looked for
 _MOST_HEADER_ROWS = 4
+_FEW_ROWS = 20  # among which a row can be unlike the others by chance
 _TOTALS = {"total", "totals", "grand total"}
 
 
@@ -161,26 +162,31 @@ def _repeated_headers(frame: pd.DataFrame) -> np.ndarray:
 
 def _is_heading(frame: pd.DataFrame) -> bool:
     """Whether the first row describes the columns, as units or a survey's questions do."""
-    above_values = above_levels = 0
-    for _, column in frame.items() if len(frame) > 2 else ():
+    if len(frame) < 3:
+        return False
+    above_values = above_levels = filled = 0
+    for _, column in frame.items():
         first, *below = _texts(column.iloc[:HEAD])
         if text.is_gap(first):
             continue
-        if text.is_value(first) or first in below:
+        filled += 1
+        if numerals.is_number(first) or first in below:
             return False
         below = below[_MOST_HEADER_ROWS - 2 :] or below
+        if text.is_value(first) and not all(map(numerals.is_number, filter(None, below))):
+            return False  # above bare numbers, "1000 USD" is a unit
         if _is_word_above_values(first, below):
             above_values += 1
-        elif 4 * len(set(below)) <= len(below):
+        elif 2 * len(set(below)) <= len(below):
             if _texts(column).count(first) > 1:
                 return False
             above_levels += 1
-    if above_levels > 1 and not above_values:
+    if above_levels > 1 and not above_values and len(frame) > _FEW_ROWS:
         raise InputError(
             "the first row under the header is unlike all the others; say how many rows the header"
             " has (--bench-header-rows 2, or 1 if that row is data)"
         )
-    return above_values > 0 and above_values + above_levels > 1
+    return above_values > 0 and above_values + above_levels >= min(filled, 2)
 
 
 def _ends_in_totals(frame: pd.DataFrame) -> bool:

@@ -84,7 +84,7 @@ def plain(cells: pa.ChunkedArray, separator: str) -> np.ndarray | None:
         suspect = pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))
     else:
         suspect = pc.match_substring_regex(cells.unique(), _CODE)
-    too_long = not marked and (np.abs(numbers.astype(float)) >= 2**53).any()
+    too_long = not marked and (np.abs(numbers[np.isfinite(numbers)].astype(float)) >= 2**53).any()
     return None if too_long or pc.any(suspect).as_py() else numbers
 
 
@@ -125,7 +125,7 @@ def parse(cells: list[str], marks: Marks) -> list[float]:
     if not found:
         return [np.nan] * len(cells)
     unit = mode([_unit(match) for match in found if match[0] != "0"] or [""])
-    decimal = _decimal_mark([match["digits"] for match in found], marks)
+    decimal = _decimal_mark([match["digits"] for match in found], unit, marks)
     return [_value(match, decimal, unit) if match else np.nan for match in matches]
 
 
@@ -148,7 +148,7 @@ def _value(match: re.Match[str], decimal: str, unit: str) -> float:
     return -value if signs in ("-", "()") else value
 
 
-def _decimal_mark(numbers: list[str], marks: Marks) -> str:
+def _decimal_mark(numbers: list[str], unit: str, marks: Marks) -> str:
     """The column's own mark. Other columns can cast doubt on a reading, but never change it."""
     shown = shown_marks(numbers)
     marked = [cell for cell in numbers if "." in cell or "," in cell]
@@ -165,8 +165,10 @@ def _decimal_mark(numbers: list[str], marks: Marks) -> str:
     if all(usual in cell for cell in marked):
         if marks.separator == "," or not (like_thousands or other in marks.shown()):
             return usual
-    elif marks.shown() == {usual} and (other == "," or like_thousands):
-        return usual
+    elif other not in marks.shown():
+        signs = [usual in marks.shown(), like_thousands]
+        if all(signs) or (other == "," and (any(signs) or unit in ("$", "£"))):
+            return usual
     raise InputError(
         f"does not show whether the {'point' if '.' in marked[0] else 'comma'} in {marked[0]!r}"
         " marks thousands or decimals; give the decimal mark (--bench-decimal point or comma)"

@@ -68,6 +68,7 @@ class Reading:
                     raise InputError(f"{name} cannot be {number!r}")
         if self.encoding is not None:
             try:
+                "a".encode(self.encoding)  # which refuses a codec that is not for text
                 object.__setattr__(self, "encoding", codecs.lookup(self.encoding).name)
             except LookupError:
                 raise InputError(f"unknown encoding {self.encoding!r}") from None

@@ -75,8 +75,9 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
     @property
     def panels(self) -> Mapping[str, tuple[str, ...]]:
         from hugiml.data.panel import PANELS
+        from hugiml.data.suites import suite_panels
 
-        return PANELS
+        return PANELS | suite_panels()
 
     @property
     def catalogue(self) -> Catalogue[Model]:

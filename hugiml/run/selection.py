@@ -9,6 +9,7 @@ from hugiml.data import Dataset, NotSupplied, check_name, load_dataset
 from hugiml.data.manifest import file_sources
 from hugiml.data.panel import PANELS
 from hugiml.data.sources import known_names
+from hugiml.data.suites import SUITE_NAMES
 from hugiml.errors import InputError, unknown_name
 from hugiml.options import Options, as_list
 from hugiml.protocol import Contestant, Protocol, protocol_for
@@ -97,7 +98,12 @@ class Selection:
         """The known datasets and models that the options exclude; "*" stands for all."""
         options, pairs = self._options, []
         if options.panel or options.datasets or options.data:
-            panels = (name for panel in self._protocol.panels.values() for name in panel)
+            panels = (
+                name
+                for panel, names in self._protocol.panels.items()
+                if panel not in SUITE_NAMES or not set(names).isdisjoint(self.dataset_names)
+                for name in names
+            )
             known = dict.fromkeys([*self._files, *self._own_datasets, *panels])
             pairs += [(d, "*") for d in known if d not in self.dataset_names]
         if self._wanted():

@@ -4,8 +4,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.model_selection import RepeatedKFold, ShuffleSplit, StratifiedKFold
 
+from hugiml import Model, System, compare
 from hugiml.data import check_name, load_dataset, suite_panels
 from hugiml.data.openml_folds import folds_of
 from hugiml.data.sources import known_names
@@ -138,6 +141,25 @@ def test_a_suite_takes_its_share_of_a_tasks_splits(site, name, splits, metric):
     pairs = serve(site, number, repeats=10, measure="predictive_accuracy")
     dataset = load_dataset(name)
     assert (pairs_of(dataset), dataset.metric, dataset.task_id) == (pairs[:splits], metric, number)
+
+
+@pytest.mark.parametrize(
+    ("contestant", "options"),
+    [
+        (Model("own", LogisticRegression(), native=True), {}),
+        (System("own", lambda *_: LogisticRegression()), {"budget": 30}),
+    ],
+)
+def test_a_suite_runs_on_its_splits_by_its_metric_under_either_protocol(site, contestant, options):
+    content = arff("{a,b,c}", "abc" * 13 + "a")
+    train, test = serve(site, tables_of("tabarena")["tabarena:anneal"].task_id, content)[0]
+    run = compare([contestant], "tabarena-lite:anneal", **options)
+    X, y = (getattr(load_dataset("tabarena:anneal"), part).to_numpy() for part in "Xy")
+    expected = log_loss(
+        y[test], LogisticRegression().fit(X[train], y[train]).predict_proba(X[test])
+    )
+    assert set(run.results["metric"]) == {"log_loss"}
+    np.testing.assert_allclose(run.folds["score"], expected)
 
 
 DAMAGE = {
