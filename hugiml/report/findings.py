@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from hugiml.results.summary import View
-from hugiml.stats.comparison import Comparison
+from hugiml.stats.comparison import Comparison, Friedman
 from hugiml.stats.pairs import Pair
 from hugiml.stats.significance import ALPHA, datasets_needed
 from hugiml.words import count, interval, listing, metric_name, probability, score
@@ -119,10 +119,16 @@ def friedman(comparison: Comparison, noun: str) -> str:
     test = comparison.friedman
     if test is None:
         return f"No Friedman test: it needs three {noun}s and two datasets."
-    p = f"p = {test.p_value:.3g}" if test.p_value > 1e-300 else "p < 1e-300"
-    outcome = "the mean ranks differ" if test.p_value < ALPHA else "no difference shown"
     freedom = len(comparison.tested) - 1
-    return f"Friedman: chi-squared({freedom}) = {test.statistic:.2f}, {p}: {outcome}."
+    sentence = f"Friedman: chi-squared({freedom}) = {test.statistic:.2f}, {_outcome(test)}."
+    if rest := comparison.friedman_without_failures:
+        sentence += f" Among the {noun}s with no failure, {_outcome(rest)}."
+    return sentence
+
+
+def _outcome(test: Friedman) -> str:
+    p = f"p = {test.p_value:.3g}" if test.p_value > 1e-300 else "p < 1e-300"
+    return f"{p}: {'the mean ranks differ' if test.p_value < ALPHA else 'no difference shown'}"
 
 
 def caveats(comparison: Comparison, noun: str) -> Iterator[str]:

@@ -79,7 +79,7 @@ class _ViewOutline:
             # The pairs' intervals say more, and the names need the room.
             yield NamedTable("leaderboard", table.without("95% interval") if short else table)
         notes = list(findings.caveats(comparison, self.protocol.noun))
-        if view.metric != ALL and any(c.fit_seconds is not None for c in view.costs.values()):
+        if any(c.fit_seconds is not None for c in view.costs.values()):
             notes += [self.protocol.cost_legend] if self.decides or not short else []
         yield from (Paragraph(note, "note") for note in notes)
         if comparison.n_datasets > 1 and comparison.pairs and (self.decides or not short):

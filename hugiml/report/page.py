@@ -24,6 +24,7 @@ _FOLDS_IN_ALL = 30_000
 _TERMS_IN_ALL = 10_000
 _ERROR_CHARACTERS_IN_ALL = 1_000_000
 _PIPELINE_CHARACTERS_IN_ALL = 3_000_000
+_INTERCEPT = "(intercept)"
 _LONG_DECIMAL = re.compile(r"\b\d{1,5}\.\d{9,}(e-\d+)?\b")  # a mean or a scale inside a term
 
 
@@ -114,9 +115,12 @@ def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> di
         error = _shortened(case.error or failure.cause, longest_error)
         entry |= {"failure": failure.status, "error": error}
     if fold := next((fold for fold in case.folds if fold.terms), None):
-        shown = fold.terms[:most_terms]
-        cut = f", of which the first {len(shown)} are shown" if shown != fold.terms else ""
-        caption = f"The model of fold {fold.fold} has {words.count(len(fold.terms), 'term')}{cut}."
+        intercepts = [term for term in fold.terms if term["term"] == _INTERCEPT]
+        terms = [term for term in fold.terms if term["term"] != _INTERCEPT]
+        is_cut = len(terms) > most_terms
+        shown = terms[:most_terms] + intercepts if is_cut else fold.terms
+        cut = f", of which the first {most_terms} are shown" if is_cut else ""
+        caption = f"The model of fold {fold.fold} has {words.count(len(terms), 'term')}{cut}."
         entry["terms"] = {**vars(_terms(shown)), "caption": caption}
     return entry
 

@@ -56,7 +56,8 @@ def _table(placement: "Placement") -> Table:
         "win rate": [words.share(place.win_rate) for place in places],
         "improvability": [words.share(place.improvability) for place in places],
     }
-    return Table.from_columns(columns, names=2)
+    table = Table.from_columns(columns, names=2)
+    return table if any(place.interval for place in places) else table.without("95% interval")
 
 
 def _notes(placement: "Placement") -> Iterator[str]:

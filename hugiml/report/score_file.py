@@ -61,6 +61,7 @@ def _of_metric(rows: pd.DataFrame, metric: str | None, heading: str | None) -> p
     """
     known = sorted(set(rows.metric))
     if known == [""]:
+        metric = None if metric == ALL else metric
         if metric and heading and heading.casefold() != "score" and direction_of(heading):
             raise InputError("--metric needs a column named metric; --score chooses a column")
         return rows.assign(metric=metric or heading or "score")

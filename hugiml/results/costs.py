@@ -1,6 +1,6 @@
 """Each model's mean times and size, over the datasets of one comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from statistics import fmean
@@ -34,24 +34,28 @@ def costs_of(
     whole = [
         s.model for s in comparison.tested if s.failures == comparison.n_datasets - len(scored)
     ]
-    timed = [name for name in scored if _times_compare([cases[name, model] for model in whole])]
+    timed = [name for name in scored if _times_compare(cases[name, model] for model in whole)]
     costs = {}
     for model in comparison.order:
-        tried = [cases[name, model] for name in scored if (name, model) in cases]
+        tried = [case for name in scored if (case := cases.get((name, model)))]
         own = tried if model in whole else []
         candidates = _mean([case for case in tried if case.candidates], "candidates")
         costs[model] = Costs(
             **{field: _mean(own, field) for field in _AVERAGED},
             case_seconds=_mean([cases[name, model] for name in timed if own], "case_seconds"),
             candidates=int(candidates) if candidates and candidates.is_integer() else candidates,
-            tuning_shortened=any(case.tuning_shortened for case in own if case.tune_seconds),
+            tuning_shortened=any(case.tuning_shortened for case in own),
         )
     return costs, len(timed)
 
 
-def _times_compare(cases: Sequence[CaseRecord]) -> bool:
-    all_known = all(case.case_seconds is not None for case in cases)
-    return all_known and len({(case.workers, case.machine) for case in cases}) == 1
+def _times_compare(cases: Iterable[CaseRecord]) -> bool:
+    allocations = set()
+    for case in cases:
+        if case.case_seconds is None:
+            return False
+        allocations.add((case.workers, case.machine))
+    return len(allocations) == 1
 
 
 def _mean(cases: Sequence[CaseRecord], field: str) -> float | None:

@@ -16,7 +16,7 @@ from hugiml.results.scores import scores_by_metric
 from hugiml.stats import elo
 from hugiml.stats.comparison import eligible_models
 from hugiml.stats.intervals import Interval, as_interval
-from hugiml.stats.measures import MEASURES, measures, wins_of
+from hugiml.stats.measures import measures, wins_of
 from hugiml.stats.pairs import as_number
 from hugiml.stats.scores import DatasetScores, Scale, ScoreTable
 
@@ -74,7 +74,14 @@ class Placement:
             "models": [place.model for place in self.own],
             **{
                 name: {place.model: getattr(place, name) for place in self.places}
-                for name in (*MEASURES, "interval", "rank")
+                for name in (
+                    "elo",
+                    "interval",
+                    "rank",
+                    "win_rate",
+                    "improvability",
+                    "normalised_score",
+                )
             },
             "neighbours": {place.model: names(place) for place in self.own},
             "datasets": self.datasets,

@@ -50,8 +50,8 @@ def _tabarena() -> Reference:
         title="TabArena-Lite",
         credit="TabArena-Lite's results of June 2026, by TabArena's authors (autogluon/tabarena at "
         "29bdbf9c, Apache-2.0).",
-        caveat="Its entries are bags of 8 models, made on 8 cores or a GPU, so times do not "
-        "compare.",
+        caveat="The published entries are bags of 8 models, made on 8 cores or a GPU, so times "
+        "do not compare.",
         anchor="RF (default)",
         scores=_tidied(_shipped("tabarena-scores.csv.gz")),
         datasets=_shipped("tabarena-datasets.csv").set_index("dataset"),
@@ -65,7 +65,7 @@ def _hugiml_benchmark() -> Reference:
         title="the HUGIML benchmark",
         credit="The HUGIML benchmark's results, by S. Krishnamoorthy (hugiml-core 1.1.22, "
         "September 2026).",
-        caveat="Its entries were made with other releases of their libraries.",
+        caveat="The published entries were made with other releases of their libraries.",
         anchor="random-forest (published)",
         scores=_tidied(_shipped("hugiml-scores.csv.gz")),
         datasets=_shipped("hugiml-datasets.csv").set_index("dataset").assign(task_id=None),

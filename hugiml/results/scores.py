@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from math import isfinite
+from operator import attrgetter
 
 from hugiml.metrics import known_metric
-from hugiml.results.cases import score_of
 from hugiml.results.records import CaseRecord, MetricRecord, Run
 from hugiml.stats.scores import DatasetScores, Scale
 
@@ -26,10 +27,10 @@ def scores_by_metric(run: Run) -> dict[str, dict[str, DatasetScores]]:
 
 
 def _fold_scores(case: CaseRecord) -> list[float]:
-    if score_of(case) is None:
-        return []
-    by_number = {fold.fold: fold.score for fold in case.folds if fold.score is not None}
-    return [by_number[number] for number in sorted(by_number)]
+    """In the order of the folds. Empty where the case failed in any way."""
+    folds = sorted(case.folds, key=attrgetter("fold"))
+    scores = [fold.score for fold in folds if fold.score is not None and isfinite(fold.score)]
+    return scores if case.status == "ok" and len(scores) == len(folds) else []
 
 
 def _scale(metric: str, record: MetricRecord, scores: Iterable[float]) -> Scale:

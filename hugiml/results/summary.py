@@ -13,7 +13,7 @@ from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.scores import scores_by_metric
-from hugiml.stats.comparison import Comparison, compare_models
+from hugiml.stats.comparison import Comparison, Friedman, compare_models
 from hugiml.stats.measures import MEASURES
 from hugiml.stats.rope import Rope
 from hugiml.stats.scores import DatasetScores
@@ -52,7 +52,8 @@ class View:
             "rope": vars(comparison.rope),
             **{k: {s.model: getattr(s, name) for s in leaderboard} for k, name in by_model.items()},
             "leaderboard": [vars(s) | vars(self.costs[s.model]) for s in leaderboard],
-            "friedman": vars(comparison.friedman) if comparison.friedman else None,
+            "friedman": _fields(comparison.friedman),
+            "friedman_without_failures": _fields(comparison.friedman_without_failures),
             "pairs": [vars(pair) for pair in comparison.pairs],
         }
 
@@ -109,8 +110,8 @@ class Summary:
 
     def as_json(self) -> dict[str, Any]:
         """The content of summary.json."""
-        entries = {**self.metrics, ALL: self.across, "placement": self.placement}
-        return {name: entry.as_json() for name, entry in entries.items() if entry}
+        entries = [*self.metrics.items(), (ALL, self.across), ("placement", self.placement)]
+        return {name: entry.as_json() for name, entry in entries if entry}
 
 
 def summarise(run: Run, rope: Rope | None = None) -> Summary:
@@ -171,6 +172,10 @@ class _Summariser:
         comparison = compare_models(results, control, self.rope)
         steps = budget_steps(self.run, results) if scope == ALL != metric else []
         return View(metric, scope, comparison, *costs_of(self.cases, comparison), steps)
+
+
+def _fields(test: Friedman | None) -> dict[str, float] | None:
+    return vars(test) if test else None
 
 
 def _meanings(run: Run, models: Iterable[str]) -> dict[str, str]:

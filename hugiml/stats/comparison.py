@@ -12,7 +12,7 @@ from hugiml.stats.intervals import Interval, as_interval
 from hugiml.stats.measures import measures
 from hugiml.stats.pairs import Pair, PairTest, as_number, pair_test, score_intervals, tested_pairs
 from hugiml.stats.rope import DEFAULT_ROPE, Rope, rope_for
-from hugiml.stats.scores import DatasetScores, Scale, ScoreTable
+from hugiml.stats.scores import DatasetScores, Scale, ScoreTable, ranks_of
 from hugiml.stats.significance import DECIMALS
 
 
@@ -53,6 +53,7 @@ class Comparison:
     scale: Scale | None = None  # None for several metrics
     leaderboard: list[Standing] = field(default_factory=list)
     friedman: Friedman | None = None
+    friedman_without_failures: Friedman | None = None  # of the models that have none, if any has
     test: PairTest | None = None
     control: str | None = None
     rope: Rope = DEFAULT_ROPE
@@ -108,7 +109,7 @@ def compare_models(
     rope = rope_for(table.scale, rope)
     standings = _standings(table, common)
     pairs = tested_pairs(table, rope, control) if table.scored.any() else []
-    has_friedman = len(models) > 2 and len(names) > 1
+    whole = ~table.failed[:, table.scored].any(axis=1)
     return Comparison(
         left_out=left_out,
         unranked=unranked,
@@ -118,7 +119,8 @@ def compare_models(
         n_common=int(common.sum()),
         scale=table.scale,
         leaderboard=standings + _last_places(results, set_aside, len(models)),
-        friedman=Friedman(*significance.friedman(table.ranks)) if has_friedman else None,
+        friedman=_friedman(table.errors),
+        friedman_without_failures=None if whole.all() else _friedman(table.errors[whole]),
         test=pair_test(table),
         control=control,
         rope=rope,
@@ -141,6 +143,13 @@ def eligible_models(results: Mapping[str, DatasetScores]) -> tuple[list[str], ..
     most_ran = max((n for model, n in ran.items() if model not in failing), default=0)
     sparse = {model for model, n in ran.items() if 2 * n <= most_ran}
     return sorted(sparse), sorted(failing - sparse), sorted(ran.keys() - sparse - failing)
+
+
+def _friedman(errors: np.ndarray) -> Friedman | None:
+    models, datasets = errors.shape
+    if models < 3 or datasets < 2:
+        return None
+    return Friedman(*significance.friedman(ranks_of(errors)))
 
 
 def _order(table: ScoreTable, columns: np.ndarray | slice) -> list[str]:

@@ -9,7 +9,7 @@ from hugiml.stats.significance import ALPHA, DECIMALS
 
 Interval = tuple[float, float]
 
-FEWEST_DATASETS = 10  # with fewer, no method that we tried covers the mean of real differences
+FEWEST_DATASETS = 10  # with fewer, a few values that happen to agree make it too narrow
 RESAMPLES = 1000
 
 _STUDENT_FROM = 200  # with so many datasets, resampling adds time and no coverage

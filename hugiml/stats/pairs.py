@@ -17,7 +17,7 @@ from hugiml.stats.significance import ALPHA, DECIMALS
 
 PairTest = Literal["wilcoxon", "corrected_t"]
 
-_FAILURE_LEAD = 1e200  # more than any score's
+_FAILURE_LEAD = 1e300  # more than any score's
 
 
 @dataclass(frozen=True)

@@ -122,3 +122,12 @@ def test_no_drawn_bar_covers_two_models_that_differ(made_up_run):
     assert differing
     for (start, _), (end, _) in bars:
         assert not any(start <= x[pair.a] and x[pair.b] <= end for pair in differing)
+
+
+@pytest.mark.parametrize(("n", "caption"), [(3, "has 3 terms."), (10_001, "first 10000 are shown")])
+def test_an_intercept_is_no_term_and_is_never_cut(made_up_run, n, caption):
+    run = made_up_run(1, 1)
+    terms = run.cases[0].folds[0].terms
+    terms[:] = [terms[0]] * n + [{"term": "(intercept)", "weight": 0.5, "support": 1.0}]
+    assert caption in (html := page_of(run))
+    assert "(intercept)" in html

@@ -99,6 +99,8 @@ def test_a_few_failures_leave_the_others_means_and_tests_alone(run_of, scores, f
     hardest = np.argsort(scores["d"])[:failed]
     gaps = [None if i in hardest else score for i, score in enumerate(scores["d"])]
     assert facts(run_of(scores | {"d": gaps})) == ((None, None), *facts(run_of(scores))[1:])
+    rest = summarise(run_of(scores | {"d": gaps})).views[0].comparison.friedman_without_failures
+    assert rest.p_value == pytest.approx(stats.friedmanchisquare(*map(scores.get, "abc")).pvalue)
 
 
 def test_a_dataset_on_which_all_failed_costs_nobody_a_mean(run_of):
