@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from hugiml.data import Dataset, NotSupplied, check_name, load_dataset
 from hugiml.data.manifest import file_sources
-from hugiml.data.panel import PANELS
 from hugiml.data.sources import known_names
 from hugiml.data.suites import SUITE_NAMES
 from hugiml.errors import InputError, unknown_name
@@ -35,7 +34,7 @@ class Selection:
         self._protocol = protocol = protocol or protocol_for(options)
         self._catalogue, is_active = protocol.catalogue, protocol is protocol_for(options)
         self._settings = protocol.settings(options)
-        self._own_datasets = _by_name(datasets, Dataset, PANELS["full"])
+        self._own_datasets = _by_name(datasets, Dataset, ())
         own = [*contestants, *(self._foreign() if is_active else ())]
         self._own = _by_name(own, protocol.contestant_type, self._catalogue.ids)
         self._files = file_sources(options.data, options.roles) if options.data else {}

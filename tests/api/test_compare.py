@@ -141,8 +141,9 @@ def test_refit_is_a_search_on_all_rows_that_takes_the_raw_table(frame):
 def test_tables_come_as_frames_files_names_and_datasets(frame):
     frame.iloc[:90].to_csv("file.csv", index=False)
     built = Dataset.from_frame(frame.iloc[60:], "y", "built")
-    run = hugiml.compare(GaussianNB(), [frame, "file.csv", "IrisSetosa", built], target="y")
-    assert list(run.results.dataset) == ["table", "file", "IrisSetosa", "built"]
+    loaded = hugiml.load_dataset("SpectorGrade")
+    run = hugiml.compare(GaussianNB(), [frame, "file.csv", "IrisSetosa", built, loaded], target="y")
+    assert list(run.results.dataset) == ["table", "file", "IrisSetosa", "built", "SpectorGrade"]
 
 
 def test_systems_run_under_a_budget_by_any_metric_and_refit(frame):
