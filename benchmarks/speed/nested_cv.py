@@ -1,13 +1,15 @@
 """Time the suite beside plain nested GridSearchCV, and check that both give the same results.
 
-    python benchmarks/speed/nested_cv.py [--datasets A,B] [--models A,B] [--workers 2]
+    python benchmarks/speed/nested_cv.py [--datasets A,B] [--models A,B] [--workers 2 | --cpu]
 
 The suite runs once for each model and once for all of them, each time with its own start-up.
-The plain search runs in this process, so its imports are free.
+The plain search runs in this process, so its imports are free. With --cpu, both run on one core
+without Dask, and the times are CPU times, which other work on the machine disturbs less.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import warnings
@@ -32,17 +34,23 @@ SEED = 42
 Results = dict[tuple[str, str, int], tuple[float, dict]]  # (dataset, model, fold): score, winner
 
 
+def clock(workers: int) -> float:
+    """Wall seconds, or without workers the CPU seconds of this process and its children."""
+    return perf_counter() if workers else sum(os.times()[:4])
+
+
 def run_suite(datasets: list[str], models: list[str], workers: int) -> tuple[float, Results]:
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "run")
-        command = [sys.executable, "-m", "pytest", "benchmarks/", "-n", "dask"]
-        command += [f"--bench-workers={workers}", f"--bench-dir={folder}"]
+        command = [sys.executable, "-m", "pytest", "benchmarks/", f"--bench-dir={folder}"]
+        if workers:
+            command += ["-n", "dask", f"--bench-workers={workers}"]
         command += [f"--bench-datasets={','.join(datasets)}", f"--bench-models={','.join(models)}"]
-        started = perf_counter()
+        started = clock(workers)
         done = subprocess.run(
             command, cwd=Path(__file__).parents[2], capture_output=True, text=True
         )
-        seconds = perf_counter() - started
+        seconds = clock(workers) - started
         if done.returncode:
             sys.exit(done.stdout + done.stderr)
         folds = pd.read_csv(folder / "folds.csv", converters={"score": float})
@@ -54,14 +62,14 @@ def run_suite(datasets: list[str], models: list[str], workers: int) -> tuple[flo
 
 def run_plain(datasets: list[str], model: str, workers: int) -> tuple[float, Results]:
     recipe = ModelRecipe(catalogue_model(model, "binary"), default_preprocessing(), SEED)
-    started = perf_counter()
+    started = clock(workers)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         results = {
             (dataset, model, fold): result
             for dataset in datasets
             for fold, result in enumerate(nested_grid_search(dataset, recipe, workers))
         }
-    return perf_counter() - started, results
+    return clock(workers) - started, results
 
 
 def nested_grid_search(
@@ -76,7 +84,7 @@ def nested_grid_search(
         parts = (pd.Series(y[train][rows]) for rows, _ in inner.split(train, y[train]))
         if recipe.model.name == "rulefit" and min(p.value_counts().min() for p in parts) < 5:
             pipeline.set_params(model__cv=False)  # the protocol's rule for tiny classes
-        search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=inner, n_jobs=workers)
+        search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=inner, n_jobs=workers or None)
         search.fit(X.iloc[train], y[train])
         winner = {key.removeprefix("model__"): v for key, v in search.best_params_.items()}
         yield search.score(X.iloc[test], y[test]), plain(winner)
@@ -101,6 +109,7 @@ def main() -> int:
     parser.add_argument("--datasets", default=",".join(PANELS["quick"]), help="panel tasks")
     parser.add_argument("--models", default="xgboost,lightgbm,random-forest")
     parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--cpu", dest="workers", action="store_const", const=0)
     options = parser.parse_args()
     datasets, models = options.datasets.split(","), options.models.split(",")
 
