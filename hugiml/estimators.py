@@ -169,6 +169,8 @@ def in_words(value: object) -> str:
             if name not in defaults or repr(setting) != repr(defaults[name])
         )
         return f"{type(value).__name__}({', '.join(changed)})"
+    if isinstance(value, np.number):
+        return repr(value.item())
     if is_a(value, "scipy.rv_frozen"):
         return _distribution_in_words(value)
     if isinstance(value, list | tuple) and type(value) in (list, tuple):

@@ -30,3 +30,4 @@ def _ignore_noise(recipe: ModelRecipe) -> None:
     warnings.filterwarnings("ignore", "For multiclass we cannot currently visualize")  # EBM
     warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")  # EBM
     warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")  # which we pass
+    warnings.filterwarnings("ignore", "X does not have valid feature names, but LGBM")  # in 4.6

@@ -18,6 +18,7 @@ class DirectForest(Shortcut[BaseEnsemble]):
 
     name = "direct-forest"
     needs_seed = True
+    takes_weights = private.forests_draw_by_weight()
     allowed: ClassVar = {
         "n_estimators": whole(1),
         "max_depth": whole(1),
@@ -99,7 +100,7 @@ def tree_draws(
             random.seed(tree_seed)  # far cheaper than a new generator
             if chances is None:
                 drawn = random.randint(0, n_rows, n_rows)
-            else:  # as from scikit-learn 1.8; with earlier ones, the self-check fails
+            else:
                 drawn = random.choice(n_rows, n_rows, p=chances)
             weights = np.bincount(drawn, minlength=n_rows)
         random.seed(tree_seed)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from inspect import signature
 from types import FunctionType
 from typing import TYPE_CHECKING
 
@@ -51,6 +52,14 @@ def tree_grower(
         return tree
 
     return grow
+
+
+def forests_draw_by_weight() -> bool:
+    """Whether a bootstrap takes sample weights for chances. Older releases multiply by them."""
+    from sklearn.ensemble import _forest
+
+    draw = getattr(_forest, "_generate_sample_indices", None)
+    return draw is not None and "sample_weight" in signature(draw).parameters
 
 
 def fit_liblinear(
