@@ -7,21 +7,14 @@ import tempfile
 import numpy as np
 import pandas as pd
 from mindware.components.feature_engineering.transformation_graph import DataNode
-from mindware.components.utils.constants import CATEGORICAL, NUMERICAL
+from mindware.components.meta_learning.algorithm_recomendation import ranknet_advisor_torch
+from mindware.components.utils.constants import CATEGORICAL, CLASSIFICATION, NUMERICAL
 from mindware.estimators import Classifier, Regressor
 from sklearn.metrics import SCORERS
 
 _SEARCH_SHARE = 0.8  # it builds its ensemble after its limit
 _TRIAL_SHARE = 0.1
-# Its meta-learning knows a metric only by its own name.
-_ITS_NAMES = {
-    "accuracy": "acc",
-    "balanced_accuracy": "bal_acc",
-    "f1_macro": "f1",
-    "mean_squared_error": "mse",
-    "root_mean_squared_error": "mse",
-    "r2": "mse",
-}
+_ADVISED_LEARNERS = 5  # as it takes
 
 
 class VolcanoML:
@@ -36,7 +29,7 @@ class VolcanoML:
     ) -> None:
         self._is_regression, self._positive = task == "regression", positive
         name = "roc_auc_ovr" if (metric, task) == ("roc_auc", "multiclass") else metric
-        scorer = _ITS_NAMES.get(name) or SCORERS.get(name) or SCORERS.get(f"neg_{name}")
+        scorer = SCORERS.get(name) or SCORERS.get(f"neg_{name}")
         if scorer is None:
             raise ValueError(f"VolcanoML cannot optimise {metric}")
         self._folder = tempfile.TemporaryDirectory()
@@ -44,6 +37,7 @@ class VolcanoML:
             time_limit=_SEARCH_SHARE * budget_seconds,
             per_run_time_limit=max(int(_TRIAL_SHARE * budget_seconds), 1),
             metric=scorer,
+            enable_meta_algorithm_selection=False,
             random_state=seed,
             n_jobs=cores,
             output_dir=self._folder.name,
@@ -57,7 +51,10 @@ class VolcanoML:
             target = pd.Index(self.classes_).get_indexer(target)
         self._medians = X.select_dtypes(exclude="category").median().fillna(0)
         self._levels = {name: c.cat.categories for name, c in X.select_dtypes("category").items()}
-        self._automl.fit(self._node(X, target))
+        node = self._node(X, target)
+        if not self._is_regression:
+            self._automl.include_algorithms = _advised_learners(node)
+        self._automl.fit(node)
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         predicted = self._automl.predict(self._node(X, None))
@@ -81,3 +78,10 @@ class VolcanoML:
         matrix = np.hstack([numbers, *levels])
         kinds = [NUMERICAL] * numbers.shape[1]
         return DataNode([matrix, y], kinds + [CATEGORICAL] * (matrix.shape[1] - len(kinds)))
+
+
+def _advised_learners(node: DataNode) -> list[str]:
+    """From the one advisor that it ships trained. Any other it would train, for minutes."""
+    advisor = ranknet_advisor_torch.RankNetAdvisor(task_type=CLASSIFICATION, metric="bal_acc")
+    advisor.fit()
+    return advisor.fetch_algorithm_set(None, datanode=node)[:_ADVISED_LEARNERS]

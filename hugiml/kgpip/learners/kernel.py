@@ -46,12 +46,21 @@ class KernelLearner(Learner):
         self._fit_cells(self._placed(matrix), target, weights, size, limits)
         if valid and self.classes:
             raw, truth, counted = self._raw(valid[0]), valid[1], valid[0].weights
-            errors = [self._mean_loss(_sharpen(raw, p), truth, counted) for p in _SHARPNESSES]
+            errors = [
+                self._mean_loss(self._sharpened(raw, p), truth, counted) for p in _SHARPNESSES
+            ]
             self.settings_["sharpness"] = _SHARPNESSES[int(np.argmin(errors))]
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
         raw = self._raw(rows)
-        return _sharpen(raw, self.settings_["sharpness"]) if self.classes else raw
+        return self._sharpened(raw, self.settings_["sharpness"]) if self.classes else raw
+
+    def _sharpened(self, raw: np.ndarray, power: float) -> np.ndarray:
+        """Probabilities from least-squares outputs, which are too timid."""
+        # An output below zero is no proof, and log loss punishes taking it for one.
+        least = min(0.01, 0.1 / self.classes) if self.loss == "log" else 1e-4
+        odds = np.clip(raw, least, 2) ** np.float32(power)
+        return odds / odds.sum(1, keepdims=True)
 
     def _cell_rows(self, rows: int, pair_seconds: float, limits: TimeLimits) -> int:
         """The largest cells that the limits allow, from the measured time of a small one."""
@@ -159,9 +168,3 @@ def _squared_distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     squares += np.square(left).sum(1)[:, None]
     squares += np.square(right).sum(1)
     return np.abs(squares, out=squares)
-
-
-def _sharpen(raw: np.ndarray, power: float) -> np.ndarray:
-    """Probabilities from least-squares outputs, which are too timid."""
-    odds = np.clip(raw, 1e-4, 2) ** np.float32(power)
-    return odds / odds.sum(1, keepdims=True)
