@@ -21,7 +21,7 @@ _LABEL_SHARE = 0.5
 _BOLDNESSES = np.exp(np.linspace(-0.5, 0.5, 11))
 _SLOPES = np.linspace(0.7, 1.3, 13)
 _ERROR_QUANTILES = np.linspace(0.02, 0.98, 25)
-_DOUBTED_ROWS = 100  # a power that was found on this many rows is taken halfway
+_DOUBTED_MISTAKES = 100  # a power that rests on this many is taken halfway
 _STRAY_ROWS = 0.3  # of a class that the model ruled out, expected in as many rows as were held out
 
 
@@ -76,7 +76,9 @@ def _boldness(rows: HeldOutRows, outputs: np.ndarray, limits: TimeLimits) -> Cal
             return -rows.smooth_loss(calibration.probabilities(outputs))
         return metric.sign * rows.score(outputs, calibration)
 
-    power = _best(_BOLDNESSES, 1.0, gain, limits) ** (count / (count + _DOUBTED_ROWS))
+    # Only its mistakes show how bold a model may be: without any, the boldest power wins.
+    mistakes = int((outputs.argmax(1) != rows.y).sum())
+    power = _best(_BOLDNESSES, 1.0, gain, limits) ** (mistakes / (mistakes + _DOUBTED_MISTAKES))
     return replace(smoothed, power=round(power, 4))
 
 

@@ -155,6 +155,9 @@ class KGpip(BaseEstimator):
                 chosen, members = self._search(data, coded, started)
             else:
                 chosen, members = self._refit(data, coded)
+        if self._encoder.most_numbers_:
+            kept = [fit["screen"].kept_ for member in members for _, fit in member.weighted()]
+            self._encoder.read_only(np.unique(kept))
         self.members_ = [member.for_tables(self._encoder, self._coding) for member in members]
         self._remember(chosen)
         return self

@@ -1,7 +1,7 @@
 """Recognise a known table by its content, from any share of its rows and columns.
 
-Names, order and units play no part, and the target is a column like any other. A signature holds shares
-and hashes, from which no row can be rebuilt.
+Names, order and units play no part, and the target is a column like any other. A signature holds
+shares and hashes, from which no row can be rebuilt.
 """
 
 from collections.abc import Sequence

@@ -90,6 +90,7 @@ class TableEncoder(BaseEstimator):
         self.units_ = _typical_sizes(
             self.schema_.numbers(table.iloc[:_SAMPLED_ROWS], self.numeric_)
         )
+        self.needed_: np.ndarray | slice = slice(None)  # of the numbers
         self.categories_ = {
             position: recurring
             for position in self.schema_.positions("category")
@@ -99,6 +100,10 @@ class TableEncoder(BaseEstimator):
         texts = len(self.schema_.positions("text"))
         self.most_numbers_ = affordable + texts if affordable < len(self.numeric_) else None
         return self
+
+    def read_only(self, kept: np.ndarray) -> None:
+        """From now on, give zeros for the other numbers, which no pipeline will look at."""
+        self.needed_ = kept[kept < len(self.numeric_)]
 
     def aligned(self, X: object) -> pd.DataFrame:
         """A later table with the training table's columns, in their order."""
@@ -126,14 +131,15 @@ class TableEncoder(BaseEstimator):
         return table if len(self.read_) == table.shape[1] else table.iloc[:, self.read_]
 
     def _numbers(self, table: pd.DataFrame) -> np.ndarray:
-        numbers = np.empty((len(table), len(self.numeric_)), np.float32)
-        step = max(_CHUNK_CELLS // max(len(self.numeric_), 1), 2000)
+        numbers = np.zeros((len(table), len(self.numeric_)), np.float32)
+        positions = self.numeric_[self.needed_]
+        step = max(_CHUNK_CELLS // max(len(positions), 1), 2000)
         for start in range(0, len(table), step):
-            values = self.schema_.numbers(table.iloc[start : start + step], self.numeric_)
-            values /= self.units_
+            values = self.schema_.numbers(table.iloc[start : start + step], positions)
+            values /= self.units_[self.needed_]
             if (far := np.abs(values) > _FAR).any():
                 values[far] = _drawn_in(values[far])
-            numbers[start : start + step] = values
+            numbers[start : start + step, self.needed_] = values
         return numbers
 
 

@@ -31,7 +31,12 @@ class TrainingData:
         rows = len(table)
         if rows < _FEWEST_ROWS:
             raise InputError(f"X has {rows} samples, and KGpip needs at least {_FEWEST_ROWS}")
-        target = read_target(y, task, rows)
+        target = read_target(y, "classification" if task == "binary" else task, rows)
+        if task == "binary" and len(target.classes) > 2:
+            raise InputError(  # in the words that scikit-learn's checks look for
+                "Only binary classification is supported. The task is binary, but y has"
+                f" {len(target.classes)} classes"
+            )
         if target.doubt:
             warnings.warn(target.doubt, stacklevel=3)
         data = cls(

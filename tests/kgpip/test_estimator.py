@@ -183,7 +183,7 @@ def test_bad_groups_times_and_weights_are_refused_with_their_cause(roles, messag
         KGpip().fit(X, X[:, 0], **roles)
 
 
-@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("task", ["binary", "classification", "regression"])
 def test_it_passes_scikit_learns_checks(task):
     check_estimator(KGpip(task, time_budget=None, max_trials=1), on_skip=None)
 
@@ -217,7 +217,13 @@ def test_on_wide_noise_it_believes_in_no_signal(task):
     model = KGpip(task, 20, max_trials=1).fit(table, y)
     assert len(model.members_[0].refits[0]["screen"].kept_) < 1500
     assert model.trials_[0]["score"] < {"binary": 0.7, "regression": 0.2}[task]
-    assert model.predict(table[:3]).shape == (3,)
+
+
+def test_in_a_wide_table_it_finds_the_column_that_matters():
+    table = np.random.default_rng(0).normal(size=(400, 3000))
+    y = table[:, 2718] > 0
+    model = KGpip.from_json(PIPELINE).fit(table[:300], y[:300])
+    assert model.score(table[300:], y[300:]) > 0.85
 
 
 @pytest.mark.parametrize("task", ["binary", "regression"])

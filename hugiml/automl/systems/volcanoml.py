@@ -7,14 +7,12 @@ import tempfile
 import numpy as np
 import pandas as pd
 from mindware.components.feature_engineering.transformation_graph import DataNode
-from mindware.components.meta_learning.algorithm_recomendation import ranknet_advisor_torch
-from mindware.components.utils.constants import CATEGORICAL, CLASSIFICATION, NUMERICAL
+from mindware.components.utils.constants import CATEGORICAL, NUMERICAL
 from mindware.estimators import Classifier, Regressor
 from sklearn.metrics import SCORERS
 
 _SEARCH_SHARE = 0.8  # it builds its ensemble after its limit
 _TRIAL_SHARE = 0.1
-_ADVISED_LEARNERS = 5  # as it takes
 
 
 class VolcanoML:
@@ -37,6 +35,7 @@ class VolcanoML:
             time_limit=_SEARCH_SHARE * budget_seconds,
             per_run_time_limit=max(int(_TRIAL_SHARE * budget_seconds), 1),
             metric=scorer,
+            # Its shipped advisor does not load, and to train another takes minutes.
             enable_meta_algorithm_selection=False,
             random_state=seed,
             n_jobs=cores,
@@ -51,10 +50,7 @@ class VolcanoML:
             target = pd.Index(self.classes_).get_indexer(target)
         self._medians = X.select_dtypes(exclude="category").median().fillna(0)
         self._levels = {name: c.cat.categories for name, c in X.select_dtypes("category").items()}
-        node = self._node(X, target)
-        if not self._is_regression:
-            self._automl.include_algorithms = _advised_learners(node)
-        self._automl.fit(node)
+        self._automl.fit(self._node(X, target))
 
     def predict(self, X: pd.DataFrame) -> np.ndarray:
         predicted = self._automl.predict(self._node(X, None))
@@ -78,10 +74,3 @@ class VolcanoML:
         matrix = np.hstack([numbers, *levels])
         kinds = [NUMERICAL] * numbers.shape[1]
         return DataNode([matrix, y], kinds + [CATEGORICAL] * (matrix.shape[1] - len(kinds)))
-
-
-def _advised_learners(node: DataNode) -> list[str]:
-    """From the one advisor that it ships trained. Any other it would train, for minutes."""
-    advisor = ranknet_advisor_torch.RankNetAdvisor(task_type=CLASSIFICATION, metric="bal_acc")
-    advisor.fit()
-    return advisor.fetch_algorithm_set(None, datanode=node)[:_ADVISED_LEARNERS]
