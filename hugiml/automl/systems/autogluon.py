@@ -12,6 +12,7 @@ from autogluon.tabular import TabularPredictor
 
 _TARGET, _WEIGHT, _FOLD = "hugiml target", "hugiml weight", "hugiml fold"
 _PRESET = "best_quality"
+_LEAST_STACKING_SECONDS = 600
 _FOLDS = 8  # as the preset has
 _ITS_NAMES = {"matthews_corrcoef": "mcc"}
 
@@ -72,6 +73,10 @@ class AutoGluon:
             positive_class=self._positive,
             learner_kwargs={"random_state": self._seed},
         )
+        # To learn whether stacking helps, it first fits for a quarter of the time on a random part.
+        # That part ignores groups, and the whole fit crashes if no model ends in that time.
+        can_stack = folds is None and self._seconds >= _LEAST_STACKING_SECONDS
+        stacking = {} if can_stack else {"dynamic_stacking": False, "num_stack_levels": 0}
         self._predictor.fit(
             table,
             presets=_PRESET,
@@ -82,6 +87,7 @@ class AutoGluon:
             # These two keep it from starting Ray, whose servers listen on the network.
             ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
             ds_args={"memory_safe_fits": False},
+            **stacking,
         )
         if self._task != "regression":
             self.classes_ = np.array(self._predictor.class_labels)
