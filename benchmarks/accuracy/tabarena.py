@@ -1,6 +1,6 @@
 """Place built-in models on TabArena-Lite, and set our default CatBoost beside the published one.
 
-    python benchmarks/accuracy/tabarena.py TABLES FOLDER [--models hugiml ...] [--trials 3]
+    python benchmarks/accuracy/tabarena.py TABLES FOLDER [--models hugiml ...] [--trials N]
 
 TABLES is `tabarena-lite`, or a folder of its tables with a manifest. Each model's run is kept in
 FOLDER under its name, so `--models` reruns some and keeps the rest. All are then merged into
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="+")
     parser.add_argument("folder", type=Path)
     parser.add_argument("--models", nargs="*", choices=[*PLACED, BAG], default=PLACED)
-    parser.add_argument("--trials", type=int, default=3)
+    parser.add_argument("--trials", type=int, default=25)
     arguments = parser.parse_args()
     folder = arguments.folder
     bagged = hugiml.Model(BAG, BaggedClassifier(), {}, native=True, regressor=BaggedRegressor())

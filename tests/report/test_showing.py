@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from hugiml import Model, compare
+from hugiml.api.finished_run import FinishedRun
 from hugiml.report import curves, tables
 from hugiml.report.blocks import Figures, Strong
 from hugiml.report.charts import ACCENT
@@ -118,3 +119,12 @@ def test_a_shortened_tuning_time_is_marked_and_moves_no_leaderboard_or_figure(ma
     data = data_of(run)
     assert {"tune s", "wall s"} <= set(data["unranked"])
     assert [("†0.010" in case["texts"]) for case in data["cases"][:2]] == [False, True]
+
+
+def test_python_retests_and_places_as_the_command_does(folder):
+    run = FinishedRun(load_run(folder))
+    entry = run.retest(control="svm", rope="5%").summary["roc_auc"]
+    assert (entry["control"], entry["rope"]) == ("svm", {"width": 0.05, "relative": True})
+    assert run.summary["roc_auc"]["control"] is None
+    with pytest.raises(ValueError, match="table: no published dataset has this task id or name"):
+        run.place("tabarena")
