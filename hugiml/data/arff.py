@@ -48,56 +48,56 @@ def read(data: bytes, reading: Reading) -> tuple[pd.DataFrame, np.ndarray | None
     file = io.BytesIO(data)
     attributes, lines_above = _header(file)
     limits.check_shape(0, len(attributes))
-    lines, quote = _lines(file.read())
-    places = np.flatnonzero(_matching(lines, r"^\s*[^\s%]"))
-    if not len(places):
-        raise InputError("the table has no rows")
-    limits.check_shape(len(places), len(attributes))
-    lines = lines.take(places)
+    lines, quote = _lines(data, file.tell())
+    limits.check_shape(len(lines), len(attributes))
 
-    def refusal(row: int, cause: object) -> InputError:
-        shown = lines[row].as_py().decode().strip()[:80]
-        return InputError(f"line {lines_above + places[row] + 1} {cause}: {shown!r}")
+    def refusal(place: int, cause: object) -> InputError:
+        shown = lines[place].as_py().decode().strip()[:80]
+        return InputError(f"line {lines_above + place + 1} {cause}: {shown!r}")
 
     cell = rf"""(?:{quote}[^{quote}\\]*{quote}|[^\s,'"{{}}%\\]+)"""
-    other = ~_matching(lines, rf"^(?:{cell}?,)*{cell}$")
+    other = pc.invert(pc.match_substring_regex(lines, rf"^(?:{cell}?,)*{cell}\n"))
     blank = [_first_value(attribute, quote) for attribute in attributes]
     respelled, weights = [], np.full(len(lines), np.nan)
-    for row, line in zip(np.flatnonzero(other), lines.filter(other).to_pylist(), strict=True):
+    for place, line in zip(
+        np.flatnonzero(other).tolist(), lines.filter(other).to_pylist(), strict=True
+    ):
         try:
-            cells, weights[row] = _row(line.decode(), blank, quote)
+            cells, weights[place] = _row(line.decode(), blank, quote)
         except _LineError as error:
-            raise refusal(row, error) from None
-        respelled.append(",".join(cells).encode())
-    plain = pc.replace_with_mask(lines, pa.array(other), pa.array(respelled, pa.large_binary()))
+            raise refusal(place, error) from None
+        respelled.append(f"{','.join(cells)}\n".encode() if cells else b"")
+    plain = (
+        pc.replace_with_mask(lines, other, pa.array(respelled, lines.type)) if respelled else lines
+    )
+    places = np.flatnonzero(pc.binary_length(plain))  # of the rows among the lines
+    if not len(places):
+        raise InputError("the table has no rows")
     try:
-        table = _parse(plain, attributes, quote)
+        frame = _parse(plain, attributes, quote).to_pandas(use_threads=False)
     except pa.ArrowInvalid as error:
         if not (found := re.search(r"Row #(\d+): (Expected)?", str(error))):
             raise OSError(error) from None
         cause = _UNEVEN if found[2] else "has text in a numeric attribute"
-        raise refusal(int(found[1]) - 1, cause) from None
-    frame = table.to_pandas(use_threads=False)
-    for place, attribute in zip(frame, attributes, strict=True):
-        if attribute.levels is not None and set(frame[place].cat.categories) - {*attribute.levels}:
-            row = (frame[place].notna() & ~frame[place].isin(attribute.levels)).argmax()
-            raise refusal(row, "has a value that its attribute does not declare")
+        raise refusal(places[int(found[1]) - 1], cause) from None
+    for key, attribute in zip(frame, attributes, strict=True):
+        if attribute.levels is not None and set(frame[key].cat.categories) - {*attribute.levels}:
+            row = (frame[key].notna() & ~frame[key].isin(attribute.levels)).argmax()
+            raise refusal(places[row], "has a value that its attribute does not declare")
         if attribute.date_format:
-            frame[place] = _moments(frame[place], attribute.name, attribute.date_format, reading)
+            frame[key] = _moments(frame[key], attribute.name, attribute.date_format, reading)
     frame.columns = [attribute.name for attribute in attributes]
-    return frame, None if np.isnan(weights).all() else np.nan_to_num(weights, nan=1)
+    return frame, None if np.isnan(weights).all() else np.nan_to_num(weights[places], nan=1)
 
 
-def _lines(body: bytes) -> tuple[pa.Array, str]:
-    """The lines under @data, and the kind of quote that they use."""
-    if b" " in body and b"'" not in body and b'"' not in body:
-        body = body.replace(b", ", b",")  # which spares these lines the respelling
-    lines = pc.split_pattern(pa.array([body], pa.large_binary()), "\n").flatten()
-    return lines, "'" if b"'" in body else '"'
-
-
-def _matching(lines: pa.Array, pattern: str) -> np.ndarray:
-    return np.asarray(pc.match_substring_regex(lines, pattern))
+def _lines(data: bytes, start: int) -> tuple[pa.Array, str]:
+    """The lines from `start` on with their line feeds, and the kind of quote that they use."""
+    quotes = [quote for quote in "'\"" if data.find(quote.encode(), start) >= 0]
+    if not quotes and data.find(b" ", start) >= 0:
+        data, start = data[start:].replace(b", ", b","), 0  # which spares them the respelling
+    ends = np.flatnonzero(np.frombuffer(data, np.uint8)[start:] == ord("\n")) + start + 1
+    buffers = [None, pa.py_buffer(np.append(start, ends).astype(np.int64)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.large_binary(), len(ends), buffers), [*quotes, "'"][0]
 
 
 def _without_comment(line: str) -> str:
@@ -171,7 +171,7 @@ def _first_value(attribute: _Attribute, quote: str) -> str:
 
 
 def _row(line: str, blank: list[str], quote: str) -> tuple[list[str], float]:
-    """The cells of a dense or a sparse row as CSV, and its weight or NaN."""
+    """The cells of a dense or a sparse row as CSV, and its weight or NaN. A comment has none."""
     line, weight = _without_comment(line), np.nan
     if line.endswith(("}", "},")) and (given := _WEIGHT.search(line)) and given[1].strip("."):
         line, weight = line[: given.start()].rstrip(", \t"), float(given[1])
@@ -196,10 +196,10 @@ def _row(line: str, blank: list[str], quote: str) -> tuple[list[str], float]:
 def _parse(lines: pa.Array, attributes: list[_Attribute], quote: str) -> pa.Table:
     levels = pa.dictionary(pa.int32(), pa.string())
     kinds = {str(j): pa.float64() if a.is_numeric else levels for j, a in enumerate(attributes)}
-    every = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-    joined = pc.binary_join(every, pa.scalar(b"\n", pa.large_binary()))[0].as_buffer()
+    _, offsets, content = lines.buffers()
+    start, end = np.frombuffer(offsets, np.int64)[[0, len(lines)]]
     return csv.read_csv(
-        pa.BufferReader(joined if len(lines) > 1 else joined.to_pybytes() + b"\n"),
+        pa.BufferReader(content[start:end]),
         csv.ReadOptions(column_names=list(kinds), use_threads=False, block_size=BLOCK_BYTES),
         csv.ParseOptions(quote_char=quote, newlines_in_values=True, ignore_empty_lines=False),
         csv.ConvertOptions(

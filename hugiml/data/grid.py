@@ -7,10 +7,16 @@ from hugiml.data import limits, numerals, text
 from hugiml.data.reading import Reading
 from hugiml.errors import InputError, unknown_name
 
-HEAD = 50  # rows in which the header is looked for
+_HEAD = 50  # rows
+_HEAD_CELLS = 2000
 _MOST_HEADER_ROWS = 4
 _FEW_ROWS = 20  # among which a row can be unlike the others by chance
 _TOTALS = {"total", "totals", "grand total"}
+
+
+def head_rows(width: int) -> int:
+    """In how many rows to look for the header. Wide rows are slow to search, and show more."""
+    return min(_HEAD, max(_HEAD // 3, _HEAD_CELLS // width))
 
 
 def could_head(cells: list[str], target: str | None) -> bool:
@@ -136,7 +142,7 @@ def _named(cells: pd.DataFrame, header: list[str]) -> pd.DataFrame:
     names = {}
     for j in range(cells.shape[1]):
         name = header[j] if header else ""
-        if name or not all(_is_blank(cells.iloc[:rows, j]).all() for rows in (HEAD, None)):
+        if name or not all(_is_blank(cells.iloc[:rows, j]).all() for rows in (_HEAD, None)):
             names[j] = name or (f"Unnamed: {j}" if header else str(j))
     kept = cells if len(names) == cells.shape[1] else cells.iloc[:, list(names)]
     return kept.set_axis(list(names.values()), axis="columns")
@@ -166,7 +172,7 @@ def _is_heading(frame: pd.DataFrame) -> bool:
         return False
     above_values = above_levels = filled = 0
     for _, column in frame.items():
-        first, *below = _texts(column.iloc[:HEAD])
+        first, *below = _texts(column.iloc[:_HEAD])
         if text.is_gap(first):
             continue
         filled += 1

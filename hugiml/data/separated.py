@@ -90,7 +90,7 @@ def _head(data: bytes, separator: str) -> list[_HeadRow]:
         if line_end:
             if any(cells):
                 rows.append(_HeadRow(start, match.end(), cells))
-            if len(rows) == grid.HEAD:
+            if len(rows) >= grid.head_rows(len(cells)):
                 break
             start, cells = match.end(), []
     return rows or ([_HeadRow(start, len(data), cells)] if any(cells) else [])

@@ -96,6 +96,8 @@ class CellTyper:
     def __call__(self, column: pd.Series, lenient: bool) -> pd.Series:
         as_text = find(str(column.name), self._reading.as_text) is not None
         if column.dtype == object:
+            if not as_text and (numbers := self._stored_numbers(column.to_numpy())) is not None:
+                return pd.Series(numbers, column.index, name=column.name, copy=False)
             codes, cells = pd.factorize(column)
             values = pd.Series(cells, dtype=object, name=column.name)
             values = values[~values.map(spelled).isin(self._missing)]
@@ -121,6 +123,12 @@ class CellTyper:
             cells = pc.if_else(pc.is_in(cells, pa.array(sorted(self._missing))), None, cells)
             numbers = numerals.plain(cells, self._marks.separator)
         return numbers
+
+    def _stored_numbers(self, cells: np.ndarray) -> np.ndarray | None:
+        """The quick way for a workbook's usual column."""
+        cells = np.where(cells == "", np.nan, cells)
+        usual = pd.api.types.infer_dtype(cells) == "floating" and not self._reading.missing_marks
+        return cells.astype(float) if usual else None
 
     def _stored(self, values: pd.Series, lenient: bool) -> pd.Series:
         """A workbook's distinct cells. Those with a type keep it, unless they mix with words."""

@@ -74,5 +74,7 @@ def _span_of_clock(cell: object) -> object:
 def _head(cells: np.ndarray) -> tuple[list[int], list[list[str]]]:
     """The positions of the first filled rows, and their cells as text."""
     rows = enumerate([text.spelled(cell) for cell in row] for row in cells)
-    head = dict(islice(((line, row) for line, row in rows if any(row)), grid.HEAD))
+    head = dict(
+        islice(((line, row) for line, row in rows if any(row)), grid.head_rows(cells.shape[1]))
+    )
     return list(head), list(head.values())
