@@ -58,7 +58,7 @@ def write_files(table: pd.DataFrame, folder: Path) -> Iterator[tuple[Path, Calla
     table.to_parquet(path := folder / "table.parquet")
     yield path, partial(pd.read_parquet, path)
     table.head(len(table) // XLSX_SHARE).to_excel(path := folder / "table.xlsx", index=False)
-    yield path, partial(pd.read_excel, path)
+    yield path, partial(pd.read_excel, path, engine="openpyxl")
 
 
 def sparse_row(line: str) -> str:
