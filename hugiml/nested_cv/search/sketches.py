@@ -14,6 +14,7 @@ from hugiml.nested_cv.early_stopping import PATIENCE_NAMES
 from hugiml.nested_cv.rows import PreparedSplit, Rows
 
 _LEAST_PATIENCE = 5
+_BINS = 63
 _FASTEST_RATE = 0.4  # beyond it, boosting's steps are too coarse to stand for smaller ones
 _FEWEST_ROWS = 1000
 _FEWEST_OF_A_CLASS = 20
@@ -44,6 +45,18 @@ _ROUNDS = {
 }
 
 
+# Settings that make a round cheaper, each with the parameters by which a user rules it out.
+_ECONOMIES: dict[str, dict[str, tuple[object, tuple[str, ...]]]] = {
+    "lightgbm.LGBMModel": {
+        "max_bin": (_BINS, ("max_bins", "max_bin_by_feature")),
+        "feature_pre_filter": (False, ()),  # so that all sketches share their bins
+        "force_row_wise": (True, ("force_col_wise",)),  # or each one times both layouts first
+    },
+    "xgboost.XGBModel": {"max_bin": (_BINS, ("booster",))},
+    "catboost.CatBoost": {"border_count": (_BINS, ("max_bin",))},
+}
+
+
 def has_rounds(candidate: Estimator) -> bool:
     return is_a(final_step(candidate), *_ROUNDS)
 
@@ -62,13 +75,17 @@ def with_fewer_rounds(candidate: Estimator, share: float) -> Estimator:
     if not isinstance(full, int | np.integer) or full <= rounds.fewest:
         return sketch
     fewer = max(rounds.fewest, math.ceil(full * share))
-    changes: dict[str, float] = {name: fewer}
+    changes: dict[str, object] = {name: fewer}
     rate_name = "eta" if "eta" in given else "learning_rate"
     if isinstance(rate := given.get(rate_name, rounds.usual_rate), float):
         changes[rate_name] = max(rate, min(rate * int(full) / fewer, _FASTEST_RATE))
     for patience in {name for names in PATIENCE_NAMES.values() for name in names} & given.keys():
         if given[patience] not in ("auto", True, False) and given[patience] > _LEAST_PATIENCE:
             changes[patience] = max(_LEAST_PATIENCE, math.ceil(given[patience] * share))
+    economies = next((found for kind, found in _ECONOMIES.items() if is_a(model, kind)), {})
+    for setting, (value, others) in economies.items():
+        if given.keys().isdisjoint((setting, *others)):
+            changes[setting] = value
     model.set_params(**changes)
     return sketch
 

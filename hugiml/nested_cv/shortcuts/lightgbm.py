@@ -28,8 +28,8 @@ class SharedLightGBM(SharedRounds[LGBMModel]):
         **dict.fromkeys(["n_estimators", *_PATIENCE_NAMES], whole(1)),
         **passed_on(_NOT_IN_BINNING),
         **passed_on(
-            "deterministic force_col_wise force_row_wise importance_type max_bin "
-            "min_child_samples path_smooth random_state verbose verbosity"
+            "deterministic feature_pre_filter force_col_wise force_row_wise importance_type "
+            "max_bin min_child_samples path_smooth random_state verbose verbosity"
         ),
         "num_leaves": whole(2, 2**17),
         "class_weight": one_of("balanced"),
@@ -49,7 +49,10 @@ class SharedLightGBM(SharedRounds[LGBMModel]):
         parameters = self._parameters(given)
         # Where both are given, LightGBM takes the second.
         patience = given.get(_PATIENCE_NAMES[1], given.get(_PATIENCE_NAMES[0]))
-        key = given["class_weight"], key_of(parameters, without=_NOT_IN_BINNING.split())
+        unbinned = _NOT_IN_BINNING.split()
+        if given.get("feature_pre_filter") is False:  # or columns too rare for a leaf are dropped
+            unbinned.append("min_child_samples")
+        key = given["class_weight"], key_of(parameters, without=unbinned)
         rows, stopping = self.binned(key, lambda: self._datasets(parameters, given["class_weight"]))
         booster = lightgbm.Booster(parameters, rows)
         if stopping is not None:

@@ -84,5 +84,6 @@ def test_a_sketch_has_fewer_rounds_longer_steps_and_less_patience():
         0.08,
         10,
     )
-    assert booster.n_estimators == 800
+    assert (booster.n_estimators, booster.max_bin, sketch.max_bin) == (800, None, 63)
+    assert with_fewer_rounds(booster.set_params(max_bin=500), 1 / 8).max_bin == 500
     assert with_fewer_rounds(RandomForestClassifier(400), 1 / 8).n_estimators == 50

@@ -159,6 +159,14 @@ def test_a_limit_that_never_bound_costs_no_second_run(problem, calls, model, gri
     assert 1 < len(runs) < n_candidates
 
 
+@pytest.mark.parametrize("filters", [True, False])
+def test_lightgbm_shares_its_bins_only_where_the_leaf_size_leaves_them_alone(problem, filters):
+    table = problem("binary", rows=120)
+    table.X[:, 1] = np.arange(120) % 8 == table.y  # too rare for a leaf of 20 rows
+    grid = {"min_child_samples": [20, 3], "feature_pre_filter": [filters], "n_estimators": [5]}
+    table.assert_equals_grid_search(lightgbm("binary"), grid, "shared-lightgbm")
+
+
 @pytest.mark.parametrize("name", ["penalty", "l1_ratio"])
 @pytest.mark.parametrize("seed", range(2))
 def test_logistic_regression(problem, seed, name):
