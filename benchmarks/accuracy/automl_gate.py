@@ -15,9 +15,9 @@ from sklearn import datasets, metrics
 from sklearn.model_selection import train_test_split
 
 from hugiml.gate.verdict import Thresholds, compare
-from hugiml.results.records import CaseRecord, FoldRecord, Run, Settings
+from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, Run, Settings
 
-RUNS, REPEATS, BUDGET = 3, 5, 1.0
+RUNS, REPEATS, BUDGET, ROWS = 3, 5, 1.0, 5000
 rng = np.random.default_rng(0)
 
 
@@ -67,6 +67,7 @@ def as_run(scores: np.ndarray, fit_seconds: float) -> Run:
     run = Run("automl", complete=True, settings=Settings(budgets={"1s": BUDGET}))
     for i, row in enumerate(scores.tolist()):
         runs = [FoldRecord(r, score=score, fit_seconds=fit_seconds) for r, score in enumerate(row)]
+        run.datasets[f"d{i}"] = DatasetRecord("binary", ROWS, 10, "", 1, test_rows=ROWS / 4)
         run.cases.append(CaseRecord(f"d{i}", "s", "macro_f1", "ok", runs, budget_seconds=BUDGET))
     return run
 

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Generator, Iterable
-from dataclasses import replace
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn
@@ -199,8 +198,10 @@ class Bench:
         self._unfinished.discard(nodeid)
 
     def _verdict(self) -> "Verdict | None":
-        run = self._session.run if self._session else Run(self.study.protocol.name)
-        return self.study.verdict(replace(run, complete=not self._unfinished))
+        complete = not self._unfinished
+        if self._session is None:
+            return self.study.verdict(Run(self.study.protocol.name, complete=complete))
+        return self.study.verdict(self._session.whole_run(complete)[0])
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._session is None:

@@ -47,7 +47,7 @@ def with_earlier_cases(
         joined.models[model] = earlier.models.get(case.model, {}) | joined.models.get(model, {})
         if case.test_id and (options := earlier.options_of(case)) != joined.options:
             joined.options_by_test[case.test_id] = options
-        kept[dataset, model] = replace(case, dataset=dataset, model=model)
+        kept[dataset, model] = replace(case, dataset=dataset, model=model, reused=True)
     if not kept:
         return joined, []
     joined.cases = [*kept.values(), *run.cases]

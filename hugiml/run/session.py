@@ -148,15 +148,19 @@ class Session:
             if (entrant := selection.entrants.get(label)) and entrant.budget_seconds:
                 self.run.entrants.setdefault(label, entrant)
 
-    def finish(self, complete: bool) -> Ending:
-        """Stop the workers, write the run with what earlier sessions add to it, and gate it."""
-        self._engine_resources.close()
-        self.run.complete, self.run.seconds = complete, monotonic() - self._started
+    def whole_run(self, complete: bool) -> tuple[Run, list[str]]:
+        """The run with the cases that earlier sessions add to it, and notes on those."""
         recorded = self._ledger.cases
         changed = {label for (_, label), case in recorded.items() if case.did_not_repeat}
-        run, notes = with_earlier_cases(self.run, self._earlier, changed)
+        return with_earlier_cases(replace(self.run, complete=complete), self._earlier, changed)
+
+    def finish(self, complete: bool) -> Ending:
+        """Stop the workers, write the whole run, and gate it."""
+        self._engine_resources.close()
+        self.run.seconds = monotonic() - self._started
+        run, notes = self.whole_run(complete)
         save_run(run, self.study.folder)
-        if verdict := self.study.verdict(self.run):
+        if verdict := self.study.verdict(run):
             from hugiml.report.gate import gate_markdown
 
             write_atomically(self.study.folder / "gate.md", gate_markdown(verdict))

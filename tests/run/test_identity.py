@@ -71,10 +71,13 @@ MODEL = make_pipeline(FunctionTransformer(scaler(14)), Mine([*extras, {"a", "b",
     "user_deep.py": "deep = 16",
     "user_named.py": "named = 17",
     "user_package/__init__.py": "top = 18",
-    "user_package/never_imported.py": "plugin = 19",
-    "user_package/data/weights.json": "[20]",
+    "user_package/never_imported.py": "from .user_data import x\nplugin = 19",
+    "user_package/data/folds.csv": "[20]",
+    "user_package/baseline/run.json": "{}",
     "user_package/baseline/folds.csv": "a run's file",
     "user_package/.DS_Store": "a hidden file",
+    "user_package/user_data.py": "x = 0",
+    "user_data/large.csv": "a namesake",
     "user_unrelated.py": "unrelated = 0",
 }
 CELL = """
@@ -163,7 +166,7 @@ def test_code_changes_with_any_file_that_the_model_can_reach(load, number):
     assert changed(identity(load()), identity(load(str(number), "99"))) == {"code"}
 
 
-@pytest.mark.parametrize("old", ["unrelated = 0", "a run's file", "a hidden file"])
+@pytest.mark.parametrize("old", ["unrelated = 0", "a run's file", "a hidden file", "a namesake"])
 def test_other_files_do_not_count(load, old):
     assert identity(load()) == identity(load(old, "other = 1"))
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.preprocessing import StandardScaler
 
@@ -167,7 +168,7 @@ def test_a_passing_failure_takes_away_no_finished_case(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="1 case failed"):
         session(tmp_path)
     kept, failed = load_run(tmp_path / "run").cases
-    assert (kept, failed.status) == (replace(first, model="mine@earlier"), "error")
+    assert (kept, failed.status) == (replace(first, model="mine@earlier", reused=True), "error")
     monkeypatch.delenv("SHIFT")
     session(tmp_path)
     assert load_run(tmp_path / "run").cases == [replace(first, reused=True)]
@@ -239,3 +240,12 @@ def test_a_system_that_spends_its_budget_is_resumed_but_never_borrowed(tmp_path)
     assert resumed.results.reused.item()
     assert any("no fit could be repeated" in note for note in resumed.notes)
     assert not run(dir="next", reuse="run").results.reused.item()
+
+
+@pytest.mark.filterwarnings("ignore:the gate failed")
+def test_a_resume_of_other_models_does_not_clear_a_regression():
+    good, bad = Model("a", GaussianNB()), Model("a", DummyClassifier())
+    other, rows = Model("b", GaussianNB()), table().assign(x0=table().y * 2 + table().x0 / 2)
+    compare([good, other], rows, target="y", outer_folds=2, dir="base")
+    assert not compare([bad, other], rows, target="y", dir="run", baseline="base").gate.passed
+    assert not compare(other, rows, target="y", dir="run", resume=True).gate.passed

@@ -7,8 +7,8 @@ from functools import cache
 from hashlib import file_digest, sha256
 from pathlib import Path
 
-# A folder with one of these holds a run or an environment, which is no part of a package.
-_NOT_PACKAGE_DATA = {"folds.csv", ".lock", "pyvenv.cfg", "conda-meta"}
+# A folder with one of these sets holds a run or an environment, which is no part of a package.
+_NOT_PACKAGE_DATA = ({"run.json", "folds.csv"}, {".lock"}, {"pyvenv.cfg"}, {"conda-meta"})
 _CLOCK_TICK_NS = 2_000_000_000  # the coarsest of any file system
 
 
@@ -52,7 +52,7 @@ def _files_under(root: Path) -> Iterator[Path]:
 
 
 def _holds_other_things(names: set[str]) -> bool:
-    return "__init__.py" not in names and not names.isdisjoint(_NOT_PACKAGE_DATA)
+    return "__init__.py" not in names and any(signs <= names for signs in _NOT_PACKAGE_DATA)
 
 
 def _read(file: Path) -> str:

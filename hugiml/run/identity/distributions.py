@@ -48,11 +48,10 @@ class Installed:
 
     @cached_property
     def requirements(self) -> list[str]:
-        """The names of those that it always needs."""
-        lines = (
-            line for line in self._found.requires or () if "extra" not in line.partition(";")[2]
-        )
-        return [canonicalize_name(Requirement(line).name) for line in lines]
+        """The names of those that it needs here, without any extra."""
+        wanted = map(Requirement, self._found.requires or ())
+        needed = (r for r in wanted if r.marker is None or r.marker.evaluate({"extra": ""}))
+        return [canonicalize_name(requirement.name) for requirement in needed]
 
     @cached_property
     def _recorded_content(self) -> str:

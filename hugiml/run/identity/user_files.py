@@ -1,6 +1,7 @@
 """The user's files behind a model: whole packages, and whatever their import statements name."""
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from importlib.machinery import PathFinder
@@ -68,18 +69,23 @@ class UserFiles:
         self._roots.add(root)
         self.digests.append(package_digest(root))
         for name in {name for file in package_files(root) for name in _imports(file)}:
-            for module in {*find_modules(name), *_beside(root, name)}:
+            # A relative import stays inside its package, which is digested whole.
+            elsewhere = [] if name.startswith(".") else find_modules(name)
+            for module in {*elsewhere, *_beside(root, name)}:
                 self._add_imported(module)
 
 
 def _beside(root: Path, name: str) -> list[Module]:
     """A neighbour can be imported relatively, or after a change to the import path."""
+    if name.startswith(".") and root.is_dir():
+        return []
+    name = name.lstrip(".")
     spec = PathFinder.find_spec(name, [str(root.parent)])
     return [Module(name, spec.origin)] if spec and spec.has_location else []
 
 
 def _imports(file: Path) -> frozenset[str]:
-    """The top-level names that a file imports anywhere, also inside functions."""
+    """The top-level names that a file imports anywhere. A relative one starts with a dot."""
     if file.suffix != ".py" or (content := content_digest(file)) == "unreadable":
         return frozenset()
     return _parsed_imports(file, content)
@@ -91,16 +97,19 @@ def _parsed_imports(file: Path, content: str) -> frozenset[str]:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):  # Python cannot run it, so it imports nothing
         return frozenset()
-    tops = (name.partition(".")[0] for node in ast.walk(tree) for name in _names_imported(node))
-    return frozenset(name for name in tops if name.isidentifier() and name != "__main__")
+    names = (name for node in ast.walk(tree) for name in _names_imported(node))
+    tops = (match[0] for name in names if (match := re.match(r"\.?\w+", name)))
+    return frozenset(tops) - {"__main__"}
 
 
 def _names_imported(node: ast.AST) -> Iterator[str]:
     match node:
-        case ast.Import(names=aliases) | ast.ImportFrom(module=None, names=aliases):
+        case ast.Import(names=aliases):
             yield from (alias.name for alias in aliases)
-        case ast.ImportFrom(module=str(name)):
-            yield name
+        case ast.ImportFrom(module=None, names=aliases):
+            yield from (f".{alias.name}" for alias in aliases)
+        case ast.ImportFrom(module=str(name), level=level):
+            yield f".{name}" if level else name
         case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called), args=[first, *_]):
             if called in _IMPORT_FUNCTIONS and isinstance(first, ast.Constant):
                 yield str(first.value)
