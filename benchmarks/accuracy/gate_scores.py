@@ -2,7 +2,7 @@
 
     python benchmarks/accuracy/gate_scores.py FOLDER
 
-The runs take about three CPU-minutes, and are kept in the folder.
+The runs take about two CPU-minutes, and are kept in the folder.
 """
 
 import sys
@@ -24,7 +24,7 @@ from hugiml.results.records import Run
 from hugiml.results.rescoring import rescored
 from hugiml.results.store import load_run
 
-# Of 21 to 1,797 rows. None of them was in view when the rules were chosen.
+# Of 21 to 1,797 rows. The rules' constants were chosen on other tables.
 TASKS = (
     *("StacklossHigh", "ScotlandHighYesVote", "StateCrimeHighMurder", "StrikesHighDuration"),
     *("CCard_HighAvgExp", "WineClass1", "MacroData_HighInflation", "Star98_HighAboveRate"),

@@ -75,7 +75,7 @@ def main_change(old: CaseRecord, new: CaseRecord, run: Run) -> Change:
 
 
 def secondary_changes(main: Change, same_positive_class: bool) -> Iterator[Change]:
-    """In the other scores that the baseline has. A score that the run lost is NaN."""
+    """In the other scores that the baseline has. One that the run has in no fold is NaN."""
     old, new = main.records
     names = {name for fold in old.folds for name in fold.other_scores}
     # One row can move the log loss without bound, and the Brier score judges the same output.
@@ -86,6 +86,8 @@ def secondary_changes(main: Change, same_positive_class: bool) -> Iterator[Chang
             for record in (old, new)
         )
         defined = ~np.isnan(before)
+        if (in_both := defined & ~np.isnan(after)).any():
+            defined = in_both
         is_loss = name in SECONDARY_LOSSES
         has_units = is_loss and name not in _LOSSES_WITHOUT_UNITS
         yield Change(

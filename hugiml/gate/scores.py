@@ -1,5 +1,6 @@
-"""The three rules on scores: one case fell, a model fell across datasets, or a side collapsed."""
+"""The three rules on scores: for one case, for a model's datasets, and for secondary scores."""
 
+from collections import Counter
 from collections.abc import Iterator
 from math import isnan
 from statistics import fmean, median
@@ -21,31 +22,33 @@ def score_findings(
     changes: list[Change], secondary: list[Change], rule: GateRule, thresholds: Thresholds
 ) -> Iterator[Finding]:
     noise = rule.noise(changes, thresholds)
-    moved = {c for c in changes if abs(c.gain) > max(thresholds.case_drop, noise[c])}
-    yield from (_one_case(change, noise[change]) for change in changes if change in moved)
-    yield from _trends(changes, moved, rule.alpha(thresholds), thresholds.consistent_drop)
-    fallen = {change.case for change in moved if change.gain < 0}
+    clear = {c for c in changes if abs(c.gain) > max(thresholds.case_drop, noise[c])}
+    yield from (_one_case(change, noise[change]) for change in changes if change in clear)
+    yield from _trends(changes, clear, rule.alpha(thresholds), thresholds.consistent_drop)
+    fallen = {change.case for change in clear if change.gain < 0}
     yield from _collapses([c for c in secondary if c.case not in fallen], rule, thresholds)
 
 
 def _trends(
-    changes: list[Change], moved: set[Change], alpha: float, least: float
+    changes: list[Change], clear: set[Change], alpha: float, least: float
 ) -> Iterator[Finding]:
-    groups = grouped(changes, lambda change: (change.case[1], change.metric))
-    groups = [group for group in groups if any(abs(c.gain) >= NEGLIGIBLE for c in group)]
+    """Each model is judged on the datasets where it moved at all, in whatever metric."""
+    n_datasets = Counter(change.case[1] for change in changes)
+    moved = (change for change in changes if abs(change.gain) >= NEGLIGIBLE)
+    groups = [g for g in grouped(moved, lambda c: c.case[1]) if len(g) >= _FEWEST_DATASETS]
     for direction in (-1, 1):
         # A case that clearly went the other way is a finding of its own, and hides nothing.
-        judged = [[c for c in g if c not in moved or c.gain * direction > 0] for g in groups]
+        judged = [[c for c in g if c not in clear or c.gain * direction > 0] for g in groups]
         p_values = holm(np.array([_sign_test(group, direction) for group in judged]))
-        for whole, group, p_value in zip(groups, judged, p_values, strict=True):
-            agreeing = [change for change in group if change.gain * direction >= NEGLIGIBLE]
+        for group, p_value in zip(judged, p_values, strict=True):
+            agreeing = [change for change in group if change.gain * direction > 0]
             if p_value >= alpha or len(agreeing) < _FEWEST_DATASETS:
                 continue
             sizes = [change.gain * direction for change in group]
             for how, size in {"on average": fmean(sizes), "in the median": median(sizes)}.items():
                 if round(size, DECIMALS) > least:
-                    where = f"on {len(agreeing)} of {len(whole)} datasets"
-                    amount = f"by {_amount(group[0], size)} {how} (p = {p_value:.2g})"
+                    where = f"on {len(agreeing)} of {n_datasets[group[0].case[1]]} datasets"
+                    amount = f"by {_amount(group, size)} {how} (p = {p_value:.2g})"
                     yield _movement(agreeing, f"{where}, {amount}")
                     break
 
@@ -74,13 +77,16 @@ def _collapses(changes: list[Change], rule: GateRule, thresholds: Thresholds) ->
 
 
 def _one_case(change: Change, noise: float) -> Finding:
-    values = f"{_values(change)}; noise could explain {_amount(change, noise)}"
-    return _movement([change], f"by {_amount(change, abs(change.gain))} ({values})")
+    values = f"{_values(change)}; noise could explain {_amount([change], noise)}"
+    return _movement([change], f"by {_amount([change], abs(change.gain))} ({values})")
 
 
 def _movement(changes: list[Change], size: str) -> Finding:
     first = changes[0]
-    reason = f"{first.metric} {'fell' if first.after < first.before else 'rose'} {size}"
+    if any(change.metric != first.metric for change in changes):
+        reason = f"scores got {'worse' if first.gain < 0 else 'better'} {size}"
+    else:
+        reason = f"{first.metric} {'fell' if first.after < first.before else 'rose'} {size}"
     cases = tuple(change.case for change in changes)
     return Finding("regression" if first.gain < 0 else "improvement", reason, cases)
 
@@ -90,5 +96,5 @@ def _values(change: Change) -> str:
     return f"{change.before:{form}} -> {change.after:{form}}"
 
 
-def _amount(change: Change, gain: float) -> str:
-    return f"{gain:.1%}" if change.has_units else f"{gain:.4f}"
+def _amount(changes: list[Change], gain: float) -> str:
+    return f"{gain:.1%}" if all(change.has_units for change in changes) else f"{gain:.4f}"

@@ -112,3 +112,11 @@ def test_an_unchanged_model_whose_scores_move_is_named_and_still_gated(gate, dro
     verdict = gate(FOLDS, FOLDS - drop, recipe_hash="same")
     assert (verdict.passed, "without a seed" in told(verdict)["does not repeat"]) == (passed, True)
     assert told(gate(FOLDS, FOLDS, recipe_hash="same")) == {}
+
+
+def test_a_models_datasets_agree_across_metrics(run_of):
+    old, new = (run_of({"m": [folds] * 4}, 500) for folds in (FOLDS, FOLDS - 0.01))
+    for run in old, new:
+        run.cases[2:] = [replace(case, metric="r2") for case in run.cases[2:]]
+    reason = told(compare(old, new, Thresholds()))["regression"]
+    assert reason.startswith("scores got worse on 4 of 4 datasets, by 0.0100")
