@@ -93,7 +93,7 @@ class BaseHUGIML(BaseEstimator):
     def plot_feature(
         self, column: Hashable, label: Hashable = None, ax: "Axes | None" = None
     ) -> "Axes":
-        """What the terms that read only this column add to the score, with a 95% band.
+        """What this column adds to the score, on average over the others, with a 95% band.
 
         With more than two classes, `label` picks one; by default each has a line.
         """

@@ -26,6 +26,7 @@ class Boosted(NamedTuple):
     held_rows: np.ndarray
     held_scores: np.ndarray  # each from the bag that held the row out
     gained: float  # nats by which they beat a constant there, at their best
+    merit: np.ndarray  # the gains of each column's splits
 
 
 class _Bag:
@@ -86,4 +87,5 @@ def boost_trees(problem: Problem, bins: Bins, spread: Spread) -> Boosted:
         elif step - best >= PATIENCE + best // 5:
             break  # a little past the best for one bag, which is about the best for their mean
     scores = np.mean([bag.scores[:, bag.order.argsort()] for bag in bags], axis=0, dtype=float)
-    return Boosted(scores, held_rows, held_scores, history[0] - history[best])
+    merit = np.sum([bag.merit for bag in bags], axis=0)
+    return Boosted(scores, held_rows, held_scores, history[0] - history[best], merit)

@@ -64,6 +64,11 @@ class Switches:
             if 2 <= np.count_nonzero(signs) <= MAX_MEMBERS:
                 counts = np.zeros(len(g), np.int64)
                 worth, form, m = _climb(self.by_row, g, h, toll, signs, counts, sums)
+                if form == AT_LEAST and 1 < m < np.count_nonzero(signs):
+                    # Any sum of small effects resembles such a count, of ever other members.
+                    worth = (
+                        _gain_beyond_sum(counts, m, g, h) - toll[np.count_nonzero(signs) - 1] / 2
+                    )
                 if worth > 0:
                     members = sorted(self.sides[j][int(signs[j] < 0)] for j in signs.nonzero()[0])
                     yield Term(tuple(members), *((PRODUCT, 0) if m == len(members) else (form, m)))
@@ -93,6 +98,13 @@ class Switches:
         vector = np.zeros(len(self.sides), np.int64)
         vector[members] = signs
         return vector
+
+
+def _gain_beyond_sum(counts: np.ndarray, m: int, g: np.ndarray, h: np.ndarray) -> float:
+    """What "at least m" gains in nats, given the plain count."""
+    count, step = (x - h @ x / (h.sum() + 1e-9) for x in (counts, counts >= m))
+    step -= count * (h * count @ step) / (h @ count**2 + 1e-9)
+    return (g @ step) ** 2 / (2 * h @ step**2 + 1)
 
 
 def _balanced(bins: Bins) -> Iterator[tuple[int, int]]:

@@ -47,6 +47,7 @@ def encode(model: TermModel, params: Mapping[str, object]) -> Record:
                 "parts": [_encode_fields(part, model) for part in fitted.parts],
                 "removed": [_encode_fields(removal, model) for removal in fitted.removed],
                 "covariances": {j: matrix.tolist() for j, matrix in fitted.covariances.items()},
+                "information": fitted.information,
             }
             for fitted in model.sums
         ],
@@ -88,7 +89,7 @@ def _upgraded(data: Record) -> Record:
         "has_offset": False,
         "class_shares": [],
         "columns": columns,
-        "sums": [fitted | {"covariances": {}} for fitted in data["sums"]],
+        "sums": [fitted | {"covariances": {}, "information": 0} for fitted in data["sums"]],
         "marginals": {},
     }
 
@@ -103,6 +104,7 @@ def _decode_model(data: Record) -> TermModel:
                 Removed(**_decode_fields(removal, len(columns))) for removal in fitted["removed"]
             ),
             {int(j): np.array(matrix, float) for j, matrix in fitted["covariances"].items()},
+            float(fitted["information"]),
         )
         for fitted in data["sums"]
     ]

@@ -4,8 +4,8 @@ from typing import Any
 
 Grid = tuple[dict[str, Any], dict[str, list[Any]]]
 
-# All four lie on one path. The first wins ties, which are common on small tables.
-_PENALTIES = {"penalty": [0.35, 0.7, 0.18, 0.06]}
+# They share one teacher and one path. The first wins ties, which are common on small tables.
+_PENALTIES = {"penalty": [0.5, 0.25]}
 
 FULL: Grid = ({}, _PENALTIES)
 PATTERNS_ONLY: Grid = ({"patterns_only": True}, _PENALTIES)

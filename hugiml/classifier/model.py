@@ -51,13 +51,15 @@ class Removed(NamedTuple):
 class WeightedSum:
     """The score of one output. The term that moves it most comes first.
 
-    `covariances` has, for a column, those of the weights of its `shape`.
+    `covariances` has, for a column, those of the weights of the parts `reading` it.
+    `information` is the precision that the score would have if it were only an intercept.
     """
 
     intercept: float
     parts: tuple[Weighted, ...]
     removed: tuple[Removed, ...]
     covariances: Mapping[int, np.ndarray] = field(default_factory=dict)
+    information: float = 0.0
 
     @cached_property
     def used_columns(self) -> set[int]:
@@ -68,7 +70,10 @@ class WeightedSum:
         weights = np.array([self.intercept, *(part.weight for part in self.parts)])
         return Packed.of([INTERCEPT, *(part.term for part in self.parts)]), weights[:, None]
 
-    def shape(self, column: int) -> list[Weighted]:
+    def reading(self, column: int) -> list[Weighted]:
+        return [part for part in self.parts if column in part.term.columns]
+
+    def alone_on(self, column: int) -> list[Weighted]:
         """The parts that read this column and no other."""
         return [part for part in self.parts if part.term.columns == {column}]
 
@@ -129,6 +134,15 @@ class TermModel:
                 " distributed; `model.without(X, y)` refits its weights and adds that"
             )
         return self.marginals[column]
+
+    def drawn_rows(self, count: int) -> np.ndarray:
+        """Columns × rows, each column drawn by itself from its training distribution."""
+        rng, values = np.random.default_rng(0), np.empty((len(self.columns), count))
+        for column in sorted(self.used_columns):
+            points, shares = self.marginal(column).with_missing()
+            evenly = shares.cumsum().searchsorted((np.arange(count) + 0.5) / count * shares.sum())
+            values[column] = rng.permutation(points[evenly])
+        return values
 
     def text(self, term: Term) -> str:
         return describe(term, self.columns)

@@ -17,6 +17,7 @@ from hugiml.classifier.softmax import sum_offsets
 from hugiml.classifier.terms import PRODUCT, RANGE, Factor, Term, evaluate
 from hugiml.classifier.vocabulary import Vocabulary
 
+WORTH_REPEATING = 30  # nats that a round must gain, at penalty 1
 SHRINKAGE = 2
 MAX_PULL = 4  # caps ridge × weight², so that a large weight, once proven, is hardly shrunk
 SHARED_COST = 0.3  # of the usual, for a term that another class has already
@@ -29,7 +30,6 @@ class TermPath:
 
     ladder: tuple[float, ...] = (8, 3, 1, 0.7, 0.5, 0.35, 0.25, 0.18, 0.12, 0.06)
     most_rounds = 3  # on a rung
-    worth_repeating = 30  # nats that a round must gain, at penalty 1
 
     def __init__(self, vocabulary: Vocabulary, settings: PathSettings, spread: Spread) -> None:
         self.vocabulary, self.problem = vocabulary, vocabulary.problem
@@ -41,7 +41,8 @@ class TermPath:
     def reach(self, penalty: float) -> list[SumState]:
         """The sums at this penalty, which depend only on the rungs above it."""
         if penalty not in self._reached:
-            highest = max(1, self.vocabulary.total / 100)  # a small table has no stronger term
+            # A small table has no stronger term, and nor has one of very many classes.
+            highest = max(1, self.vocabulary.total / max(100, 10 * len(self.start)))
             above = [rung for rung in self.ladder if penalty < rung <= highest]
             states = self.reach(above[-1]) if above else self.start
             self._reached[penalty] = self._descend(list(states), penalty)
@@ -73,6 +74,9 @@ class TermPath:
 
     def _cost(self, term: Term, penalty: float) -> float:
         return self.vocabulary.cost(term, penalty)
+
+    def _worth_repeating(self, penalty: float) -> float:
+        return WORTH_REPEATING * max(penalty, 0.5)
 
     def _loss(self, k: int, state: SumState, score: np.ndarray, offset: np.ndarray) -> Loss:
         """The loss of sum k, given the others and the noise that it leaves."""
@@ -143,7 +147,7 @@ class TermPath:
                 turn = Turn(state, self._design(state.terms), loss, solution, penalty, shared)
                 states[k], scores[k], gain = self._improve(turn)
                 shared.update(states[k].terms)
-                due[k] = gain >= self.worth_repeating * max(penalty, 0.5)
+                due[k] = gain >= self._worth_repeating(penalty)
             if not any(due):
                 break
         return states

@@ -75,7 +75,9 @@ def plot_feature(model: TermModel, column: int, label: Hashable, ax: "Axes | Non
         _draw_curves(model, sums, column, ax)
     reading = {p.term for fitted in sums.values() for p in fitted.parts if column in p.term.columns}
     if joint := sum(len(term.columns) > 1 for term in reading):
-        notes.append(f"Not shown: {joint} {'terms' if joint > 1 else 'term'} with other columns")
+        notes.append(
+            f"Averaged over the other columns of {joint} {'terms' if joint > 1 else 'term'}"
+        )
     if any(column in fitted.covariances for fitted in sums.values()):
         notes.insert(0, "With 95% intervals")
     scale = _scale(model, next(iter(sums))) if len(sums) == 1 else "score of the class"
@@ -104,7 +106,7 @@ def _draw_curves(
         return x / MICROSECONDS_A_DAY if kind == "duration" else x
 
     for k, fitted in enumerate(sums.values()):
-        breaks = breakpoints(fitted, column)
+        breaks = breakpoints(fitted.reading(column), column)
         points = np.concatenate([marginal.points, breaks])
         even = np.linspace(points.min(), points.max(), 100)
         points = np.unique(np.concatenate([points, even, np.nextafter(breaks, -np.inf)]))

@@ -16,8 +16,8 @@ from hugiml.classifier.vocabulary import Vocabulary
 
 # How much each round tries.
 LINEAR = 12
-SINGLE_COLUMNS = 10
-REFINEMENTS = 16
+SINGLE_COLUMNS = 20
+REFINEMENTS = 24
 PRODUCTS = 6
 PRODUCT_COLUMNS = 256
 PARENTS = 16
@@ -26,7 +26,7 @@ PATTERNS = 32
 LENT = 60  # of the other classes' terms, the most widely used
 BORROWED = 20
 
-MAX_RAMPS = 2  # in one term
+MAX_RAMPS = 3  # in one term
 MIN_COUNTING_ROWS = 100
 
 

@@ -7,13 +7,17 @@ import numpy as np
 from hugiml.classifier.losses import Loss
 from hugiml.classifier.path import TermPath
 from hugiml.classifier.proposals import SumState, Turn
+from hugiml.classifier.teacher import target_share
 from hugiml.classifier.terms import Term
 from hugiml.classifier.vocabulary import Vocabulary
 
-DISCOUNT = 0.02  # on a term's description length
-UNIT_CHARGE = 3e-5  # nats a row, so that models do not grow without end with the table
+DISCOUNT = 0.008  # on a term's description length
+NOISE_CHARGE = 0.6  # what that discount would be on the target itself
+UNIT_CHARGE = 1.5e-5  # nats a row, so that models do not grow without end with the table
+WORTH_REPEATING = 4e-4  # nats a row that a round must gain
 RIDGE = 0.1  # of the usual
-DOUBT = 12  # the surcharge on a second column, where no interaction was significant
+ORIGINAL_HURDLE = 1.0  # nats: a column or level is kept on little evidence
+DOUBT = 30  # the surcharge on each further factor, where no interaction was significant
 
 
 class PupilPath(TermPath):
@@ -23,8 +27,7 @@ class PupilPath(TermPath):
     """
 
     ladder = (0.5, 0.25, 0.12)
-    most_rounds = 4
-    worth_repeating = 4
+    most_rounds = 8
 
     def __init__(
         self, lesson: Vocabulary, direct: TermPath, start: list[SumState], rehearsal: bool
@@ -37,15 +40,19 @@ class PupilPath(TermPath):
         # unless the target itself bears some interactions out.
         proven = {t for state in direct.reach(1) for t in state.terms if len(t.columns) > 1}
         self.surcharge = DOUBT / (1 + len(proven)) ** 2
+        self.noise = NOISE_CHARGE * target_share(len(direct.problem.weight)) ** 2
         self._prices: dict[Term, float] = {}
 
     def _cost(self, term: Term, penalty: float) -> float:
         price = self._prices.get(term)
         if price is None:
-            price = DISCOUNT * self.vocabulary.length(term)
-            price *= 1 + self.surcharge * max(len(term.columns) - 1, 0)
+            share = DISCOUNT * (1 + self.surcharge * (term.units - 1)) + self.noise
+            price = share * self.vocabulary.length(term)
             price = self._prices[term] = price + UNIT_CHARGE * self.vocabulary.total * term.units
         return price * penalty
+
+    def _worth_repeating(self, penalty: float) -> float:
+        return max(0.5, WORTH_REPEATING * self.vocabulary.total)
 
     def _loss(self, k: int, state: SumState, score: np.ndarray, offset: np.ndarray) -> Loss:
         return replace(self.problem.losses[k], offset=offset)  # with the target's level of noise
@@ -55,14 +62,16 @@ class PupilPath(TermPath):
         return np.append(0, np.full(size - 1, usual))
 
     def _unsteadiness(self, turn: Turn, design: np.ndarray) -> np.ndarray:
-        return np.ones(len(design))
+        return super()._unsteadiness(turn, design) if self.noise else np.ones(len(design))
 
     def _luck(self, term: Term) -> float:
         return float(self.rehearsal)
 
     def _hurdle(self, term: Term, penalty: float) -> float:
         """The teacher saw the target, so a term is as much the best of its kind as any other."""
-        return self.vocabulary.length(term)
+        return (
+            ORIGINAL_HURDLE if self.vocabulary.is_original(term) else self.vocabulary.length(term)
+        )
 
 
 def _without_background(state: SumState) -> SumState:

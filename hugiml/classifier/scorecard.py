@@ -73,7 +73,7 @@ class Scorecard:
         finite = all(isinstance(number, Real) and abs(number) < inf for number in scaling)
         if not finite or min(scaling.pdo, scaling.base_odds) <= 0:
             raise InputError("pdo and base_odds must be positive numbers, and base_points a number")
-        drawn, labels = _drawn_rows(model), model.classes.tolist()
+        drawn, labels = model.drawn_rows(DRAWN_ROWS), model.classes.tolist()
         self.good = labels[int(np.argmax(model.class_shares or 0))] if good is None else good
         if self.good not in labels:
             raise InputError(f"good must be one of the classes {labels}, not {good!r}")
@@ -156,15 +156,6 @@ def _log_loss(chance: np.ndarray, log_odds: np.ndarray) -> float:
     return -float(np.mean(chance * log_expit(log_odds) + (1 - chance) * log_expit(-log_odds)))
 
 
-def _drawn_rows(model: TermModel) -> np.ndarray:
-    """Columns × rows, each column drawn by itself from its training distribution."""
-    rng, values = np.random.default_rng(0), np.empty((len(model.columns), DRAWN_ROWS))
-    for column in sorted(model.used_columns):
-        points, shares = model.marginal(column).with_missing()
-        values[column] = rng.choice(points, DRAWN_ROWS, p=shares / shares.sum())
-    return values
-
-
 def _characteristics(model: TermModel, drawn: np.ndarray) -> Iterator[Characteristic]:
     """Each column's shape, then each term that reads several columns."""
     fitted = model.sums[0]
@@ -179,7 +170,7 @@ def _characteristics(model: TermModel, drawn: np.ndarray) -> Iterator[Characteri
 
 
 def _shape(fitted: WeightedSum, column: int, points: np.ndarray) -> np.ndarray:
-    parts = fitted.shape(column)
+    parts = fitted.alone_on(column)
     return [part.weight for part in parts] @ evaluate_on_column(
         [part.term for part in parts], points
     )
@@ -195,7 +186,7 @@ def _of_levels(model: TermModel, fitted: WeightedSum, column: int) -> Characteri
 
 def _of_ranges(model: TermModel, fitted: WeightedSum, column: int) -> Characteristic:
     points, shares = model.marginal(column)
-    jumps = breakpoints(fitted, column, (terms.RANGE,))
+    jumps = breakpoints(fitted.alone_on(column), column, (terms.RANGE,))
     # A range that starts at a jump may hold none of the points that stand for the column.
     extra = np.setdiff1d(np.append(jumps, np.nextafter(jumps, -inf)), points)
     order = np.append(points, extra).argsort()

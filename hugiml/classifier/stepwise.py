@@ -18,7 +18,7 @@ SEARCH_ROWS = 30_000
 SIGNAL = 3  # nats by which a model must beat the empty one, or the target may be pure noise
 FIRST_PENALTY = 0.7  # of the terms that are part of the teacher
 MIN_TAUGHT_ROWS = 100
-MAX_TAUGHT_CLASSES = 50
+MANY_CLASSES = 50  # with more, the teacher and the search for counts take too long
 
 
 class Stepwise:
@@ -55,6 +55,8 @@ class Stepwise:
     def _path(self, penalty: float, settings: PathSettings) -> TermPath:
         if penalty >= 1:  # only terms that are significant by themselves
             settings = settings._replace(background=False)
+        if len(self.turns) > MANY_CLASSES:
+            settings = settings._replace(counting=False)
         if settings not in self._direct:
             self._direct[settings] = TermPath(self.vocabulary, settings, self.spread)
         direct = self._direct[settings]
@@ -66,14 +68,16 @@ class Stepwise:
 
     def _can_teach(self, direct: TermPath) -> bool:
         rows = min(len(self.problem.weight), round(self.vocabulary.total))
-        if rows < MIN_TAUGHT_ROWS or len(self.turns) > MAX_TAUGHT_CLASSES:
+        if rows < MIN_TAUGHT_ROWS or len(self.turns) > MANY_CLASSES:
             return False
         return direct.signal() >= SIGNAL or self._trees.gained >= SIGNAL
 
     def _pupil(self, direct: TermPath) -> PupilPath:
         states, (mixed, bins) = direct.reach(self._guarded(direct, FIRST_PENALTY)), self._mixtures
         scores = np.array([state.score(mixed.values) for state in states])
-        lesson = teach(self.problem, mixed, self._trees, scores, direct.unseen_scores(states))
+        lesson = teach(
+            self.problem, self._mixtures, self._trees, scores, direct.unseen_scores(states)
+        )
         return PupilPath(Vocabulary(lesson, bins), direct, states, self.sampled)
 
     def _guarded(self, direct: TermPath, penalty: float) -> float:

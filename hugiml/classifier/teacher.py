@@ -1,7 +1,7 @@
 """A stronger model, whose predictions replace the noisy target when the final terms are chosen.
 
-It blends boosted trees with the terms that were found on the target itself. It labels the
-training rows and mixtures of them, and is then thrown away.
+It blends the terms that were found on the target itself, boosted trees and a kernel smoother. It
+labels the training rows and mixtures of them, and is then thrown away.
 """
 
 from dataclasses import replace
@@ -12,16 +12,21 @@ from scipy.special import softmax
 
 from hugiml.classifier.bins import Bins
 from hugiml.classifier.boosting import Boosted
+from hugiml.classifier.losses import LogLoss, Loss
 from hugiml.classifier.problem import Problem
+from hugiml.classifier.smoother import smooth
 from hugiml.classifier.softmax import joint_loss
 
 LESSON_ROWS = 3000  # that a smaller table is filled up to
 MIXTURES_OF_A_ROW = 5
 SWAPPED_CELLS = 0.3
-USUAL_SHARE = 0.38  # of the terms in the blend
-# The held rows are few and flatter the terms, so only a large lead moves that share far.
-SHARE_PRIOR = 30
-TRUST = 0.05
+HALF_ROWS = 10_000
+USUAL_SHARES = (0.17, 0.43, 0.4)  # of the terms, the trees and the smoother
+SHARE_PRIOR = 15
+TRUST = 0.2  # in the held rows, which are few, and which flatter the terms
+SHARES = np.array([(a, b, 8 - a - b) for a in range(9) for b in range(9 - a)]) / 8
+SHARPENINGS = np.linspace(0.8, 1.6, 9)
+SHARPENING_PRIOR = 20
 
 
 class Mixtures(NamedTuple):
@@ -46,25 +51,44 @@ def mix_rows(problem: Problem, bins: Bins) -> Mixtures:
     return Mixtures(mixed._replace(losses=losses), bins._replace(codes=codes))
 
 
+def target_share(rows: int) -> float:
+    """The share of the target itself in a lesson. A large table shows detail that trees miss."""
+    return max(rows - LESSON_ROWS, 0) / (rows + HALF_ROWS)
+
+
 def teach(
-    problem: Problem, mixed: Problem, trees: Boosted, scores: np.ndarray, unseen: np.ndarray
+    problem: Problem, mixtures: Mixtures, trees: Boosted, scores: np.ndarray, unseen: np.ndarray
 ) -> Problem:
     """The mixed rows, with the teacher's predictions as their target.
 
     The terms give the mixed rows `scores`, and would give the training rows `unseen` had they
     not learned from them. Both are sums × rows.
     """
-    held = [loss.on_rows(trees.held_rows) for loss in problem.losses]
-    shares, unseen = np.linspace(0, 1, 11), unseen[:, trees.held_rows]
-    blends = [share * unseen + (1 - share) * trees.held_scores for share in shares]
-    losses = np.array([joint_loss(held, blend)[0] for blend in blends])
-    dispersion = held[0].calibrated(blends[losses.argmin()][0], 0).dispersion
-    belief = softmax(-TRUST * losses / dispersion - SHARE_PRIOR * (shares - USUAL_SHARE) ** 2)
-    share = round(belief @ shares, 2)
-    blend = share * scores + (1 - share) * trees.scores
+    guess = unseen.copy()
+    guess[:, trees.held_rows] = 0.4 * unseen[:, trees.held_rows] + 0.6 * trees.held_scores
+    smoothed, left_out = smooth(problem, mixtures.bins, trees.merit, guess)
+    rows = trees.held_rows
+    held = [loss.on_rows(rows) for loss in problem.losses]
+    members = np.array([unseen[:, rows], trees.held_scores, left_out[:, rows]])
+    doubts = SHARE_PRIOR * ((SHARES - USUAL_SHARES) ** 2).sum(axis=1)
+    shares = _beliefs(held, np.tensordot(SHARES, members, 1), TRUST, doubts) @ SHARES
+    held_blend = np.tensordot(shares, members, 1)
+    blend = np.tensordot(shares, [scores, trees.scores, smoothed], 1)
+    if isinstance(held[0], LogLoss):  # an average of models is less sure than it could be
+        doubts = SHARPENING_PRIOR * (SHARPENINGS - 1) ** 2
+        blend *= _beliefs(held, SHARPENINGS[:, None, None] * held_blend, 1, doubts) @ SHARPENINGS
+    mixed, dispersion = mixtures.problem, held[0].calibrated(held_blend[0], 0).dispersion
     means = softmax(blend, axis=0) if len(blend) > 1 else [mixed.losses[0].mean(blend[0])]
+    own_share = target_share(len(problem.weight))
     taught = [
-        replace(loss, y=mean, dispersion=dispersion)
+        replace(loss, y=mean + own_share * (loss.y - mean), dispersion=dispersion)
         for loss, mean in zip(mixed.losses, means, strict=True)
     ]
     return mixed._replace(losses=taught)
+
+
+def _beliefs(held: list[Loss], blends: np.ndarray, trust: float, doubts: np.ndarray) -> np.ndarray:
+    """How likely each blend is to be the best, given its loss and its prior doubt in nats."""
+    losses = np.array([joint_loss(held, blend)[0] for blend in blends])
+    dispersion = held[0].calibrated(blends[losses.argmin()][0], 0).dispersion
+    return softmax(-trust * losses / dispersion - doubts)

@@ -181,20 +181,24 @@ def _summarised(
         j: Weighted(c.term, coef[j], supports.item(j), spreads.item(j), c.l1, c.l2)
         for j, c in enumerate(kept.chosen, 1)
     }
-    covariances = {}
+    covariances, information = {}, 0.0
     if order and all(c.hurdle is not None for c in kept.chosen):
         estimates, errors, covariance = weight_evidence(
             kept.design, loss, solution, kept.penalties.l2
         )
+        variance = loss.residual_variance(solution.residual, solution.curvature).sum()
+        information = float((solution.curvature.sum() / unit) ** 2 / (variance + 1e-300))
         shapes = defaultdict(list)
         for j in order:
             hurdle = kept.chosen[j - 1].hurdle or 0.0
             evidence = Evidence(estimates.item(j) * unit, errors.item(j) * unit, hurdle)
             parts[j] = parts[j]._replace(evidence=evidence)
-            if len(parts[j].term.columns) == 1:
-                shapes[parts[j].term.factors[0].column].append(j)
+            for column in sorted(parts[j].term.columns):
+                shapes[column].append(j)
         covariances = {column: covariance[js][:, js] * unit**2 for column, js in shapes.items()}
-    return WeightedSum(coef[0], tuple(parts[j] for j in order), kept.removed, covariances)
+    return WeightedSum(
+        coef[0], tuple(parts[j] for j in order), kept.removed, covariances, information
+    )
 
 
 @kernel
