@@ -166,4 +166,8 @@ def _converted(option: Field[object], value: object) -> object:
         return ",".join(f"{key}={item}" for key, item in value.items())
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
+    if getattr(value, "ndim", 0):
+        raise InputError(
+            f"{option.name}= takes a name, not an array: make it a column of the table"
+        )
     return os.fspath(value) if isinstance(value, os.PathLike) else str(value)

@@ -5,13 +5,13 @@ import warnings
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from hugiml.api.finished_run import DEFAULT, FinishedRun, Sources
-from hugiml.api.inputs import study_inputs
+from hugiml.api.finished_run import FinishedRun, Sources
+from hugiml.api.inputs import DEFAULT, study_inputs
 from hugiml.errors import InputError
 from hugiml.results.cases import failure_of
 from hugiml.run.engines import Venue
+from hugiml.run.scratch import ScratchFolder
 from hugiml.run.session import Ending, Session
 from hugiml.run.study import Study
 from hugiml.words import count
@@ -52,8 +52,8 @@ def compare(
     >>> run.results[["model", "score"]]
     """
     given, own = study_inputs(models, data, splits, options)
-    scratch = None if given.dir or given.resume else TemporaryDirectory(prefix="hugiml-run-")
-    study = Study.of(replace(given, dir=scratch.name) if scratch else given, own, Path.cwd())
+    scratch = None if given.dir or given.resume else ScratchFolder("run")
+    study = Study.of(replace(given, dir=str(scratch.path)) if scratch else given, own, Path.cwd())
     if preprocessing is DEFAULT:
         preprocessing = study.protocol.default_preprocessing()
     elif study.protocol.default_preprocessing() is None:

@@ -6,23 +6,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
-from hugiml.api.inputs import metric_option
+from hugiml.api.inputs import DEFAULT, metric_option
+from hugiml.api.refitting import DATASET_AGAIN, refit
 from hugiml.data import Dataset
 from hugiml.errors import InputError, unknown_name
 from hugiml.metrics import MetricChoice
 from hugiml.options import Options
-from hugiml.protocol import Contestant, protocol_of
+from hugiml.protocol import Contestant
 from hugiml.results import store
 from hugiml.results.predictions import predictions_table
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.rescoring import rescored
 from hugiml.run.folder import check_folder
-from hugiml.run.selection import Selection
+from hugiml.run.scratch import ScratchFolder
 from hugiml.run.study import Study
 
 if TYPE_CHECKING:
@@ -30,20 +30,12 @@ if TYPE_CHECKING:
     from hugiml.results.summary import Summary
 
 
-class _Default:
-    def __repr__(self) -> str:
-        return "<default>"
-
-
-DEFAULT = _Default()
-
-
 class Sources(NamedTuple):
     """What `compare` had at hand, and a stored run lacks."""
 
     study: Study
     preprocessing: object
-    scratch: TemporaryDirectory[str] | None  # holds the predictions of a run that has no folder
+    scratch: ScratchFolder | None  # holds the predictions of a run that has no folder
 
 
 def load_run(folder: str | os.PathLike[str]) -> "FinishedRun":
@@ -138,45 +130,13 @@ class FinishedRun:
         A run holds no pickles. So after `load_run`, pass again whatever was an object of your own:
         the `Dataset`, the `Model`, the `preprocessing` and the `metric`.
         """
-        record, protocol = self._record, protocol_of(self._record)
-        case = self._case(dataset, model)
-        if self._sources:
-            study = self._sources.study
-            selection, metrics = study.selection, study.metrics
-            default = self._sources.preprocessing
-        else:
-            named = {n: v for n, v in record.options_of(case).items() if n not in _CHOICES}
-            selection, metrics = Selection(Options.of(named)), MetricChoice({})
-            default = protocol.default_preprocessing()
-        if metric is not None:
-            metrics = MetricChoice.parse(*metric_option(metric))
-        try:
-            table = selection.dataset(dataset) if isinstance(dataset, str) else dataset
-            contestant = (
-                selection.contestant(model, table.task) if isinstance(model, str) else model
-            )
-            tuned_by = metrics.for_table(table.name, table.task, case.tuned_by or case.metric)
-        except InputError as error:
-            raise InputError(
-                f"{error} (a stored run has no objects of your own: pass them)"
-            ) from None
-        if table.fingerprint != case.data_hash:
-            raise InputError(f"{table.name} is not the table that this run saw")
-        preprocessing = default if preprocessing is DEFAULT else preprocessing
-        settings = protocol.settings(Options.of(record.options_of(case)))
-        recipe = protocol.recipe(contestant, preprocessing, table, tuned_by, settings)
-        if ran := record.models[case.model].get(table.task):
-            now = recipe.describe()
-            if (now.estimator, now.grid, now.preprocessing) != (
-                ran.estimator,
-                ran.grid,
-                ran.preprocessing,
-            ):
-                raise InputError(
-                    f"{case.model} is not what this run compared, which was {ran.estimator} with "
-                    f"the grid {ran.grid} and the preprocessing {ran.preprocessing or None}"
-                )
-        return protocol.refit(table, recipe, settings)
+        if not isinstance(dataset, str | Dataset):
+            raise InputError(f"refit takes the dataset's name, or a Dataset: {DATASET_AGAIN}")
+        case, sources = self._case(dataset, model), self._sources
+        if sources and preprocessing is DEFAULT:
+            preprocessing = sources.preprocessing
+        study = sources.study if sources else None
+        return refit(self._record, case, study, dataset, model, preprocessing, metric)
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Keep the run, with report.html and the exports for a paper, in a new or empty folder."""
@@ -230,7 +190,3 @@ class FinishedRun:
         if label not in there:
             raise unknown_name(f"model on {name}", str(label or type(model).__name__), there)
         return there[label]
-
-
-# Options that name the user's own objects, which a stored run does not have.
-_CHOICES = ("datasets", "models", "systems", "control", "metric")

@@ -1,7 +1,7 @@
 """From the models and tables that `compare` is given, to options and the user's own parts."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -20,6 +20,16 @@ from hugiml.run.study import OwnParts
 
 if TYPE_CHECKING:
     from hugiml.estimators import Estimator
+
+
+class _Default:
+    """For an argument whose None means something."""
+
+    def __repr__(self) -> str:
+        return "<default>"
+
+
+DEFAULT = _Default()
 
 
 def study_inputs(
@@ -72,7 +82,9 @@ def _contestants(models: object, protocol: Protocol) -> tuple[list[str] | None, 
         if isinstance(item, Model | System):
             contestant = replace(item, name=name) if name else item
         else:  # Model says what is wrong with anything that is no estimator
-            contestant = Model(name or type(item).__name__, cast("Estimator", item))
+            contestant = Model(
+                name or getattr(item, "__name__", type(item).__name__), cast("Estimator", item)
+            )
         if not issubclass(kind := type(contestant), protocol.contestant_type):
             how = "only with budget=" if issubclass(kind, System) else "only without budget="
             raise InputError(f"{contestant.name} is a {kind.__name__}, which runs {how}")
@@ -90,7 +102,13 @@ def _with_tables(
         return replace(options, data=os.fspath(data)), []  # type: ignore[call-overload]
     names: list[str] = []
     own, uses_roles, n_frames = [], False, 0
+    if isinstance(splits, Iterator):
+        splits = list(splits)  # each table reads them
     for name, item in _named(data):
+        is_built = isinstance(item, Dataset) or (isinstance(item, str) and not _is_path(item))
+        if is_built and splits is not None:
+            what = getattr(item, "name", item)
+            raise InputError(f"splits= is for DataFrames and files, and {what} has its own")
         if isinstance(item, str) and not _is_path(item):
             names += protocol.panels.get(item, [item])
             continue
@@ -107,8 +125,8 @@ def _with_tables(
     if any("," in name for name in names):
         raise InputError("a dataset's name must have no comma")
     plain = without_idle_roles(options, Options())
-    if not uses_roles and (plain != options or splits is not None):
-        given = [*options.values().keys() - plain.values().keys()] or ["splits"]
+    if not uses_roles and plain != options:
+        given = sorted(options.values().keys() - plain.values().keys())
         raise InputError(f"{given[0]}= describes a DataFrame or a file, and data holds neither")
     return replace(plain, datasets=",".join(names)), own
 

@@ -9,6 +9,13 @@ from hugiml.data import columns, text
 from hugiml.data.dataset import Dataset
 
 
+def given_labels(dataset: Dataset) -> np.ndarray | None:
+    """For each of `dataset.classes`, the label as it was given. Fractions are held as text."""
+    if dataset.classes is not None and dataset.given_kinds.get(dataset.y.name) == "number":
+        return dataset.classes.astype(float)
+    return dataset.classes
+
+
 class DatasetForm:
     """A dataset's columns and classes, without its rows."""
 
@@ -16,15 +23,14 @@ class DatasetForm:
         self._dtypes, kinds = dataset.X.dtypes, dataset.given_kinds
         self._times = {name for name, kind in kinds.items() if kind in ("date", "duration")}
         self.schema = Schema(tuple(_column(name, dtype) for name, dtype in self._dtypes.items()))
-        # For each of `dataset.classes`, the label as it was given. Fractions are held as text.
-        self.given_labels = dataset.classes
-        if dataset.classes is not None and kinds.get(dataset.y.name) == "number":
-            self.given_labels = dataset.classes.astype(float)
+        self.given_labels = given_labels(dataset)
 
     def features(self, table: object) -> pd.DataFrame:
         """A raw table as `Dataset.X` would hold it. Further columns are left out."""
         if has_names(table):
             table = as_frame(table).rename(columns=str)
+            if table.columns.isin(self.schema.names).any():  # so that only missing ones are blamed
+                table = table.loc[:, table.columns.isin(self.schema.names)]
         frame = self.schema.align(table).reset_index(drop=True)
         cells = (frame.iloc[:, place] for place in range(frame.shape[1]))
         pairs = zip(self.schema.columns, cells, strict=True)

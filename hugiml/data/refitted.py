@@ -4,6 +4,8 @@ from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.metrics import r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 from sklearn.utils.metaestimators import available_if
 
@@ -76,6 +78,12 @@ class RefittedModel:
     def decision_function(self, X: object) -> np.ndarray:
         output = self._output("decision_function", X)
         return output[:, 1] if len(self.classes_) == 2 else output
+
+    def score(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Accuracy, or R² for regression, as in scikit-learn."""
+        if not self.is_classifier:
+            return r2_score(y, self.predict(X), sample_weight=sample_weight)
+        return float(np.average(self.predict(X) == np.asarray(y), weights=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         target = TargetTags(required=True)

@@ -60,9 +60,13 @@ def _check_names(own: list[Metric]) -> None:
 def _suited(metric: Metric, task: str, what: str) -> Metric:
     if task in metric.tasks:
         return metric
+    suited = (
+        "classification" if set(metric.tasks) == set(CLASSIFICATION) else next(iter(metric.tasks))
+    )
+    unsuited = "classification" if suited == "regression" else task
     averaged = known_metric(f"{metric.name}_macro") if task == "multiclass" else None
     example = averaged.name if averaged else "rmse" if task == "regression" else "log_loss"
     raise InputError(
         f"the metric {metric.name} is for {' and '.join(metric.tasks)} tasks, not for {what}. "
-        f"Name one for each task, as in {next(iter(metric.tasks))}={metric.name},{task}={example}"
+        f"Name one for each task, as in {suited}={metric.name},{unsuited}={example}"
     )

@@ -147,6 +147,9 @@ class Metric:
     def _compute(
         self, y: np.ndarray, output: np.ndarray, classes: Classes | None, weights: np.ndarray | None
     ) -> float:
+        if classes is not None and classes.given is not None:
+            output = classes.as_given(output) if self.needs == "labels" else output
+            y, classes = classes.as_given(y), Classes(classes.given, classes.positive)
         offered: dict[str, object] = {}
         if classes is not None and len(classes) == 2:
             offered["pos_label"] = classes.labels.tolist()[classes.positive]

@@ -22,12 +22,17 @@ class Classes:
 
     labels: np.ndarray
     positive: int = 1
+    given: np.ndarray | None = None  # as the user wrote them, if models get them in another form
 
     @classmethod
     def of(cls, labels: ArrayLike, positive_label: object = None) -> Self:
         """From sorted labels. Without `positive_label`, the second one is positive."""
         labels = np.asarray(labels)
         return cls(labels, 1 if positive_label is None else labels.tolist().index(positive_label))
+
+    def as_given(self, values: np.ndarray) -> np.ndarray:
+        """Labels in the user's own form."""
+        return values if self.given is None else self.given[self.codes(values)]
 
     def __len__(self) -> int:
         return len(self.labels)

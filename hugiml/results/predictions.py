@@ -19,6 +19,7 @@ import pandas as pd
 import pyarrow as pa
 
 from hugiml.atomic import private_folder, replacing
+from hugiml.data.form import given_labels
 from hugiml.errors import InputError
 from hugiml.metrics import Classes, Method, Metric, Outputs, secondary_scores
 from hugiml.results.records import CaseRecord, FoldRecord, Run
@@ -45,8 +46,12 @@ class Predictions:
     def of(cls, dataset: "Dataset", test: np.ndarray, outputs: Outputs) -> Self:
         """For the rows of the dataset at the places `test`."""
         weights = None if dataset.weights is None else dataset.weights.to_numpy(float)[test]
-        y = dataset.labels[test]
-        return cls(dataset.positions[test], y, outputs, classes_of(dataset), weights)
+        y, classes = dataset.labels[test], classes_of(dataset)
+        if classes and classes.given is not None:
+            if "predict" in outputs:
+                outputs = {**outputs, "predict": classes.as_given(outputs["predict"])}
+            y, classes = classes.as_given(y), Classes(classes.given, classes.positive)
+        return cls(dataset.positions[test], y, outputs, classes, weights)
 
     def score(self, metric: Metric) -> float | None:
         """None where the model lacks the output that the metric needs."""
@@ -139,7 +144,10 @@ def scored(record: FoldRecord, predictions: Predictions, metric: Metric) -> Fold
 
 def classes_of(dataset: "Dataset") -> Classes | None:
     """The dataset's classes as a metric takes them; None for regression."""
-    return None if dataset.classes is None else Classes.of(dataset.classes, dataset.positive_class)
+    if dataset.classes is None:
+        return None
+    classes, given = Classes.of(dataset.classes, dataset.positive_class), given_labels(dataset)
+    return classes if given is dataset.classes else replace(classes, given=given)
 
 
 def predictions_of(run: Run, case: CaseRecord) -> dict[int, Predictions]:

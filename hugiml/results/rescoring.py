@@ -3,25 +3,30 @@
 from dataclasses import replace
 
 from hugiml.errors import InputError
-from hugiml.metrics import Metric, MetricChoice
+from hugiml.metrics import Metric, MetricChoice, known_metric
 from hugiml.results.predictions import predictions_of, scored
 from hugiml.results.records import CaseRecord, MetricRecord, Run
+from hugiml.words import listing
 
 
 def rescored(run: Run, choice: MetricChoice) -> Run:
     """The run as the chosen metrics judge it. Nothing is fitted, so the tuning is the old one.
 
-    A task that the choice does not mention keeps its metric. A model that lacks the output which
-    a metric needs is skipped.
+    A task that no chosen metric suits keeps its own. A model that lacks the output which a metric
+    needs is skipped.
     """
+    suited = {task: metric for task, metric in choice.by_task.items() if task in metric.tasks}
+    if run.cases and not any(run.datasets[case.dataset].task in suited for case in run.cases):
+        names = listing(dict.fromkeys(metric.name for metric in choice.by_task.values()))
+        tasks = listing(dict.fromkeys(run.datasets[case.dataset].task for case in run.cases))
+        raise InputError(f"{names} scores none of this run's tables, which are {tasks} tasks")
     cases, metrics, skipped = [], {}, list(run.skipped)
     for case in run.cases:
-        dataset = run.datasets[case.dataset]
-        if dataset.task not in choice.by_task or choice.by_task[dataset.task].name == case.metric:
+        metric = suited.get(run.datasets[case.dataset].task)
+        if metric is None or (metric.name == case.metric and known_metric(metric.name)):
             metrics[case.metric] = run.metrics[case.metric]
             cases.append(case)
             continue
-        metric = choice.for_table(case.dataset, dataset.task, case.metric)
         metrics[metric.name] = MetricRecord(metric.better, metric.best)
         if new := _rescored_case(run, case, metric):
             cases.append(new)

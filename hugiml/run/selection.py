@@ -58,6 +58,10 @@ class Selection:
             self._loaded[name] = self.spill.keep(dataset, dataset)
         return self._loaded[name]()
 
+    def knows(self, name: str) -> bool:
+        """Whether the name could be a dataset's. One with a colon names a source."""
+        return ":" in name or name in (*self._files, *self._own_datasets, *known_names())
+
     def available(self, name: str) -> Dataset | None:
         """None for a table that is not supplied, or that a panel cannot download."""
         try:
@@ -126,7 +130,7 @@ class Selection:
             return self._files[name]
         if name in self._own_datasets:
             return partial(self._as_asked, self._own_datasets[name])
-        if ":" not in name and name not in known_names():
+        if not self.knows(name):
             raise unknown_name("dataset", name, [*self._files, *self._own_datasets, *known_names()])
         check_name(name)
         roles = self._options.roles

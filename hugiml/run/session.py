@@ -9,6 +9,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
 from hugiml.data import Dataset
+from hugiml.errors import InputError
 from hugiml.execution import versions
 from hugiml.execution.ambient import Ambient, shared_settings
 from hugiml.execution.jobs import Capacity
@@ -177,6 +178,7 @@ class Session:
     def _load(self, expected: list[Names]) -> list[str]:
         """The names of the datasets that can be had. Also weighs the cases that will run."""
         study, labels, names, progress = self.study, defaultdict(list), [], Progress()
+        tasks = set()
         for name, label in expected:
             labels[name].append(label)
         for done, name in enumerate(labels):
@@ -185,10 +187,13 @@ class Session:
             if (dataset := study.selection.available(name)) is None:
                 continue
             names.append(name)
+            tasks.add(dataset.task)
             for label in labels[name]:
                 if not study.skip_reason(label, dataset):
                     entrant = study.selection.entrants.get(label) or Entrant(label)
                     self._efforts[name, label] = study.protocol.effort(dataset, entrant)
+        if study.options.roles.positive is not None and tasks and "binary" not in tasks:
+            raise InputError("--bench-positive names one of two classes, and no table has just two")
         return names
 
     def _as_before(self, capacity: Capacity) -> Capacity:

@@ -6,10 +6,10 @@ from collections import OrderedDict
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TypeVar, cast
 
 from hugiml.data import Dataset
+from hugiml.run.scratch import ScratchFolder
 
 T = TypeVar("T")
 
@@ -55,9 +55,8 @@ class Spill:
             del held[number]
 
     def _path(self, number: int) -> Path:
-        return Path(self._folder.name, str(number))
+        return self._folder.path / str(number)
 
     @cached_property
-    def _folder(self) -> TemporaryDirectory[str]:
-        """Only its owner can read it, and it goes when this object does."""
-        return TemporaryDirectory(prefix="hugiml-tables-")
+    def _folder(self) -> ScratchFolder:
+        return ScratchFolder("tables")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from hugiml.data import Dataset
 from hugiml.errors import InputError
 from hugiml.gate.thresholds import Thresholds, load_thresholds
-from hugiml.metrics import Metric, MetricChoice
+from hugiml.metrics import Metric, MetricChoice, known_metric
 from hugiml.options import Options
 from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.results.folders import holds_run
@@ -88,9 +88,10 @@ class Study:
         default = dataset.metric or self.protocol.default_metric(dataset.task)
         metric = self.metrics.for_table(dataset.name, dataset.task, default)
         if dataset.weights is not None and not metric.takes_weights:
+            own = "" if known_metric(metric.name) else ", or give its function a sample_weight"
             raise InputError(
                 f"{dataset.name} has sample weights, and the metric {metric.name} cannot take them"
-                ": choose another, or give its function an argument sample_weight"
+                f": choose another{own}"
             )
         metric.check_positive_class(classes_of(dataset))
         return metric

@@ -98,6 +98,27 @@ def test_a_stored_run_is_the_same_run_and_is_rescored_without_a_fit(frame, tmp_p
     assert (tmp_path / "run/results.csv").read_bytes() == before
 
 
+def test_one_name_rescores_the_tasks_that_it_suits(frame):
+    tables = [Dataset.from_frame(frame, target, target) for target in ("y", "a")]
+    run = hugiml.compare(Model("m", GaussianNB(), regressor=Ridge()), tables)
+    assert list(run.rescore("accuracy").results.metric) == ["accuracy", "r2"]
+    with pytest.raises(InputError, match="none of this run's tables"):
+        run.rescore("top_k_accuracy")
+
+
+def test_fractional_labels_reach_a_metric_and_the_predictions_as_numbers(frame):
+    frame = frame.assign(y=frame.y.map({"fraud": 10.5, "legit": 2.5}))
+    found = Metric("found", lambda y, guess: np.mean(guess[y == 10.5] == 10.5), "higher", "labels")
+    ours, builtin = (
+        hugiml.compare(TREE, frame, target="y", metric=metric, positive=10.5)
+        for metric in (found, "recall")
+    )
+    assert list(ours.folds.score) == list(builtin.folds.score)
+    got = ours.predictions("table", "tree").sort_values("row")
+    assert list(got.y) == list(frame.y)
+    assert list(got.prediction) == list(np.where(got["p_10.5"] >= 0.5, 10.5, 2.5))
+
+
 def test_labels_stay_out_of_what_git_would_commit(frame, tmp_path):
     hugiml.compare(GaussianNB(), frame, target="y", dir="run")
     subprocess.run(["git", "init", "-q"], check=True)
@@ -132,7 +153,8 @@ def test_refit_is_a_search_on_all_rows_that_takes_the_raw_table(frame):
     stored = hugiml.load_run("run")
     for fitted in (run.refit("t", "tree"), stored.refit("t", TREE)):
         assert fitted.predict_proba(frame[list("cba")]) == pytest.approx(expected)
-    with pytest.raises(InputError, match="pass them"):
+        assert fitted.score(frame, frame.y) == search.best_estimator_.score(*parts(frame))
+    with pytest.raises(InputError, match="pass the Model itself"):
         stored.refit("t", "tree")
     with pytest.raises(InputError, match="not what this run compared"):
         stored.refit("t", Model("tree", GaussianNB()))
@@ -182,6 +204,10 @@ def test_a_failure_is_never_silent_and_a_name_stays_text(frame):
         ({"budget": "5s"}, "only without budget="),
         ({"models": [TREE, TREE]}, "is taken"),
         ({"models": Ridge()}, "is a regressor"),
+        ({"weight": np.ones(150)}, "not an array"),
+        ({"models": Ridge}, "'Ridge': pass an instance"),
+        ({"data": ["IrisSetosa"], "target": None, "splits": OUTER}, "IrisSetosa has its own"),
+        ({"target": "a", "models": Ridge(), "positive": 1}, "positive"),
         ({"dask": "yes"}, "True or a running"),
     ],
 )
