@@ -6,6 +6,7 @@ import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
+from email.parser import HeaderParser
 from functools import cached_property, lru_cache
 from importlib import metadata
 from pathlib import Path
@@ -75,9 +76,11 @@ class Environment:
     def __init__(self, folders: Iterable[str]) -> None:
         by_name: dict[str, Installed] = {}
         for found in metadata.distributions(path=list(folders)):
-            headers = found.metadata if _has_metadata(found) else None
-            name = canonicalize_name(headers.get("Name", "")) if headers else ""
-            if headers and name not in by_name and name not in ("", "hugiml-bench"):
+            # An interrupted installation can leave a folder without either file.
+            text = found.read_text("METADATA") or found.read_text("PKG-INFO") or found.read_text("")
+            headers = HeaderParser().parsestr((text or "").partition("\n\n")[0])
+            name = canonicalize_name(headers.get("Name", ""))
+            if name not in ("", "hugiml-bench", *by_name):
                 by_name[name] = Installed(found, name, headers.get("Version", ""))
         self.distributions = dict(sorted(by_name.items()))
         self._providers: dict[str, list[Installed]] = defaultdict(list)
@@ -111,8 +114,3 @@ def environment() -> Environment:
 @lru_cache(maxsize=1)
 def _environment(sites: tuple[tuple[str, int], ...]) -> Environment:
     return Environment(folder for folder, _ in sites)
-
-
-def _has_metadata(found: metadata.Distribution) -> bool:
-    """An interrupted installation can leave an empty folder."""
-    return any(found.read_text(name) for name in ("METADATA", "PKG-INFO", ""))

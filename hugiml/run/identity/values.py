@@ -143,7 +143,7 @@ class ValueWalk:
         kind = type(value)
         try:
             reduce = copyreg.dispatch_table.get(kind)
-            parts = reduce(value) if reduce else kind.__reduce_ex__(value, 4)  # type: ignore[call-arg,arg-type]
+            parts = reduce(value) if reduce else kind.__reduce_ex__(value, 4)
         except RecursionError:
             raise
         except Exception:  # noqa: BLE001 (locks, files and users' classes each refuse in their way)
