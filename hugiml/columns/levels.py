@@ -37,6 +37,12 @@ def level_codes(cells: pd.Series, levels: Sequence[Level]) -> np.ndarray:
     codes = [places.get(_level(value), UNSEEN) for value in values]
     if beside_text:  # then a number was not parsed from other digits, and is spelt as written
         codes = [places.get(str(value), code) for value, code in zip(values, codes, strict=True)]
+    if UNSEEN in codes:  # some readers take off the spaces around a cell, and others do not
+        trimmed = {k.strip(): place for k, place in places.items() if isinstance(k, str)} | places
+        codes = [
+            trimmed.get(value.strip(), code) if code == UNSEEN and isinstance(value, str) else code
+            for value, code in zip(values, codes, strict=True)
+        ]
     has_numbers = not all(isinstance(level, str) for level in levels)
     retyped = [
         index

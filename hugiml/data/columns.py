@@ -77,6 +77,6 @@ def _in_range(column: pd.Series) -> pd.Series:
     if beyond.any():
         raise InputError(
             f"column {column.name!r} holds {column[beyond].iloc[0]}, which no model can use;"
-            " make it a missing value, or leave the column out (--bench-drop)"
+            " call it missing (--bench-missing-marks), or leave the column out (--bench-drop)"
         )
     return column

@@ -11,6 +11,12 @@ _LEAST_AGREEMENT = 1 / 3  # of the way from that of any two rows to full agreeme
 _FRESH_ID = 0.99  # the share of distinct values in an id that was added after the copying
 
 
+def without_stamps(X: pd.DataFrame, dates: list[str]) -> pd.DataFrame:
+    """The table without those `dates` that differ in each row, as when an import stamps copies."""
+    stamps = [name for name in dates if name in X and X[name].nunique() >= _FRESH_ID * len(X)]
+    return X.drop(columns=stamps) if stamps else X
+
+
 def copies_of(X: pd.DataFrame) -> np.ndarray | None:
     """For each row, the position of the first row with its features; None if no row repeats.
 

@@ -5,9 +5,8 @@ import json
 import os
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,13 +14,14 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from hugiml.columns import Kind
-from hugiml.data import columns, files
+from hugiml.data import columns, files, stored
 from hugiml.data.alignment import RowMarks
-from hugiml.data.copies import beyond_chance, copies_of
+from hugiml.data.copies import beyond_chance, copies_of, without_stamps
 from hugiml.data.given_splits import GivenSplits
 from hugiml.data.partition import Partition
 from hugiml.data.positive import positive_place
-from hugiml.data.roles import Roles
+from hugiml.data.reading import Reading
+from hugiml.data.roles import Roles, Said
 from hugiml.data.table import RawTable, check_weights, dataset_fields
 from hugiml.errors import InputError
 
@@ -77,6 +77,7 @@ class Dataset:
     # For tables that are computed: the last bits of a sine or a product vary by machine.
     rounded_fingerprint: bool = field(default=False, repr=False)
     row_marks: RowMarks | None = field(default=None, repr=False)
+    reading: Reading = field(default_factory=Reading, repr=False)  # holds for later tables too
 
     def __post_init__(self) -> None:
         """Refuse rows that do not match: they are matched by position, as in scikit-learn."""
@@ -111,7 +112,7 @@ class Dataset:
         name: str = "table",
         *,
         splits: GivenSplits | None = None,
-        **roles: Any,
+        **roles: Said,
     ) -> "Dataset":
         """A dataset from a DataFrame whose column `target` is to be predicted.
 
@@ -121,13 +122,16 @@ class Dataset:
             The outer splits, instead of those that the run would draw.
         **roles
             The fields of `Roles`: `task`, `group`, `time`, `weight`, `split`, `positive`, `drop`,
-            `keep` and `duplicates`.
+            `keep` and `duplicates`; and for cells `missing_marks`, `as_text`, `as_numbers` and
+            `date_format`.
 
         Examples
         --------
         >>> Dataset.from_frame(visits, "relapsed", group="patient", splits=GroupKFold(4))
         """
-        return cls(name, **dataset_fields(RawTable(frame), Roles(str(target), **roles), splits))
+        said = Roles(str(target)).with_keywords(roles)
+        table = RawTable(frame, partial(stored.typed, reading=said))
+        return cls(name, **dataset_fields(table, said, splits))
 
     @classmethod
     def from_file(
@@ -137,14 +141,14 @@ class Dataset:
         *,
         name: str | None = None,
         splits: GivenSplits | None = None,
-        **roles: Any,
+        **roles: Said,
     ) -> "Dataset":
         """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it.
 
         Where a file is ambiguous, the fields of `Reading` settle it: `separator`, `decimal`,
         `date_format`, `encoding`, `header_rows` and others.
         """
-        path, said = Path(path).expanduser(), Roles(str(target), **roles)
+        path, said = Path(path).expanduser(), Roles(str(target)).with_keywords(roles)
         table = files.read(path, said.target, said)
         return from_table(path, table, name or files.split_name(path)[0], said, splits)
 
@@ -194,12 +198,16 @@ class Dataset:
     @cached_property
     def copies(self) -> np.ndarray | None:
         """For each row, the first row of which it is a copy; None unless `duplicates` applies."""
-        originals = None if self.duplicates == "ignore" else copies_of(self.X)
+        if self.duplicates == "ignore":
+            return None
+        dates = [name for name, kind in self.given_kinds.items() if kind == "date"]
+        X = without_stamps(self.X, dates)
+        originals = copies_of(X)
         if originals is None or self.duplicates == "together":
             return originals
         quantity = self.task == "regression"
         classes = np.zeros(len(self.y), np.intp) if quantity else pd.factorize(self.y)[0]
-        return originals if beyond_chance(self.X, classes, originals) else None
+        return originals if beyond_chance(X, classes, originals) else None
 
     @cached_property
     def fingerprint(self) -> str:

@@ -17,8 +17,9 @@ _YEAR = r"(?:\d\d){1,2}"
 _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}|\d{4}-(?:0[1-9]|1[0-2])"
 _YEAR_LAST = rf"\d{{1,2}}[-/]\d{{1,2}}[-/]{_YEAR}|\d{{1,2}}\.\d{{1,2}}\.\d{{4}}|\d\d\.\d\d\.\d\d"
 _NAMED = rf"\d{{1,2}}[ -]?{_MONTH}[ -]?{_YEAR}|{_MONTH}[ -](?:\d{{1,2}},?[ -]{_YEAR}|\d{{4}})"
+_SPAN = rf"(?:-?\d+ days?,? \+?)?{_CLOCK}|{_CLOCK} ?[AaPp][Mm]"  # days as pandas writes them
 PATTERN = re.compile(
-    rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|(?:[a-z]+, )?(?:{_NAMED})){_TIME}|{_CLOCK}", re.IGNORECASE
+    rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|(?:[a-z]+, )?(?:{_NAMED})){_TIME}|{_SPAN}", re.IGNORECASE
 )
 _FULL_YEAR = r"(?<![\d+])(?<!:\d\d[-.])(?<!:\d\d -)\d{4}"  # and not a zone, such as -0500
 _EXCELS_LATEST_YEAR = 2029
@@ -27,10 +28,9 @@ _EXCELS_LATEST_YEAR = 2029
 def parse(values: pd.Series, reading: Reading) -> pd.Series:
     """Moments, or durations for times of day; NaT for a value that is neither."""
     dates = values[values.map(PATTERN.fullmatch).notna()]
-    clock = dates.str.fullmatch(_CLOCK)
+    clock = dates.str.fullmatch(_SPAN)
     if clock.mean() > 0.5:
-        with_seconds = dates[clock].str.replace(r"^(\d+:\d+)$", r"\1:00", regex=True)
-        return pd.to_timedelta(with_seconds, errors="coerce").reindex(values.index)
+        return _spans(dates[clock]).reindex(values.index)
     dates = dates[~clock]
     year_last = dates.str.match(_YEAR_LAST)
     parts = [
@@ -49,6 +49,15 @@ def with_format(values: pd.Series, layout: str, reading: Reading) -> pd.Series:
     except (ValueError, re.error) as error:
         raise InputError(f"cannot be read with the date format {layout!r}: {error}") from None
     return _in_century(moments, reading) if "%y" in layout else moments
+
+
+def _spans(clocks: pd.Series) -> pd.Series:
+    half = clocks.str[-2:].str.upper()
+    on_dial = half.isin(["AM", "PM"])
+    bare = clocks.mask(on_dial, clocks.str[:-2].str.rstrip())
+    with_seconds = bare.str.replace(r"(?<![:\d])(\d+:\d+)$", r"\1:00", regex=True)
+    spans, noon = pd.to_timedelta(with_seconds, errors="coerce"), pd.Timedelta(hours=12)
+    return spans.mask(on_dial, spans % noon + noon * (half == "PM").astype(int))
 
 
 def _in_century(moments: pd.Series, reading: Reading) -> pd.Series:

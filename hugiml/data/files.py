@@ -12,10 +12,10 @@ from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
 
-from hugiml.data import arff, limits, separated, text
+from hugiml.data import arff, limits, separated, stored, text
 from hugiml.data.reading import Reading
 from hugiml.data.table import RawTable
-from hugiml.errors import InputError, unknown_name
+from hugiml.errors import InputError
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ",", ".dat": ","}
 _TEXT = (*_SEPARATORS, ".arff")
@@ -90,11 +90,12 @@ def _read(path: Path, suffix: str, target: str | None, reading: Reading) -> RawT
     if not path.stat().st_size:
         raise InputError("the file is empty")
     limits.check_bytes(_unpacked_size(path))
+    as_stored = partial(stored.typed, reading=reading)
     if suffix in (".parquet", ".pq"):
-        return RawTable(_parquet(path), typed=partial(text.typed_dates, reading=reading))
+        return RawTable(_parquet(path), as_stored)
     if suffix == ".arff":
         frame, weights = arff.read(_utf8(path, reading.encoding), reading)
-        return RawTable(frame, weights=weights)
+        return RawTable(frame, as_stored, weights=weights)
     if suffix == ".xlsx":
         from hugiml.data import workbook
 
@@ -102,10 +103,7 @@ def _read(path: Path, suffix: str, target: str | None, reading: Reading) -> RawT
     else:
         data = _utf8(path, reading.encoding)
         frame, notes, separator = separated.read(data, target, _SEPARATORS[suffix], reading)
-    for name in (*reading.as_text, *reading.as_numbers):
-        if text.find(name, frame.columns) is None:
-            raise unknown_name("column", name, frame.columns)
-    return RawTable(frame, tuple(notes), text.CellTyper(frame, separator, reading))
+    return RawTable(frame, text.CellTyper(frame, separator, reading), tuple(notes))
 
 
 def _unpacked_size(path: Path) -> int:

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from hugiml.columns import UNSEEN, Column, Schema, as_frame
+from hugiml.columns import UNSEEN, Column, Schema, as_frame, stored_kind
 from hugiml.columns.frames import has_names
-from hugiml.data import columns, text
+from hugiml.data import columns, stored, text
 from hugiml.data.dataset import Dataset
+from hugiml.errors import InputError
 
 
 def given_labels(dataset: Dataset) -> np.ndarray | None:
@@ -21,7 +22,12 @@ class DatasetForm:
 
     def __init__(self, dataset: Dataset) -> None:
         self._dtypes, kinds = dataset.X.dtypes, dataset.given_kinds
-        self._times = {name for name, kind in kinds.items() if kind in ("date", "duration")}
+        self._kinds, self._reading = kinds, dataset.reading
+        self._day_ranges = {
+            name: (days.min(), days.max())
+            for name, days in dataset.X.select_dtypes("number").items()
+            if kinds.get(name) in ("date", "duration")
+        }
         self.schema = Schema(tuple(_column(name, dtype) for name, dtype in self._dtypes.items()))
         self.given_labels = given_labels(dataset)
 
@@ -39,19 +45,49 @@ class DatasetForm:
     def _stored(self, column: Column, cells: pd.Series) -> pd.Series:
         dtype = self._dtypes[column.name]
         if column.kind == "number":
-            if column.name in self._times:
-                cells = columns.plain(text.from_frame(cells, False))
-            values = pd.Series(column.numbers(cells))
+            values = pd.Series(self._numbers(column, cells))
             fits = dtype.kind == "f" or np.array_equal(values, values.fillna(0).astype(dtype))
             return values.astype(dtype) if fits else values
+        cells = stored.without_marks(cells, self._marks() - set(column.levels))
         codes = column.codes(cells)
-        stored = pd.Series(pd.Categorical.from_codes(codes.clip(-1), dtype=dtype))
+        levels = pd.Series(pd.Categorical.from_codes(codes.clip(-1), dtype=dtype))
         is_new = codes == UNSEEN
         if is_new.any() and not dtype.ordered:  # a new level has no place in an order
             new = cells[is_new].astype(object).map(str)
-            stored = stored.cat.add_categories(sorted(set(new)))
-            stored[is_new] = new
-        return stored
+            levels = levels.cat.add_categories(sorted(set(new)))
+            levels[is_new] = new
+        return levels
+
+    def _marks(self) -> set[str]:
+        return {"", *(self._reading.missing_marks or text.MISSING)}
+
+    def _numbers(self, column: Column, cells: pd.Series) -> np.ndarray:
+        if stored_kind(cells) == "category":
+            cells = stored.without_marks(cells.astype(object), {*self._marks(), *text.MISSING})
+            if self._kinds.get(str(column.name)) == "boolean":
+                return Column(column.name, "boolean", (False, True)).numbers(cells)
+        if column.name in self._day_ranges:
+            cells = text.typed_dates(cells, False, self._reading)
+            return column.numbers(self._days(cells.rename(column.name)))
+        return stored.without_marks(
+            pd.Series(column.numbers(cells)), self._reading.missing_marks
+        ).to_numpy()
+
+    def _days(self, cells: pd.Series) -> pd.Series:
+        """Numbers pass only if they could be the days of `Dataset.X`, and not seconds or such."""
+        cells = stored.numbers_as_meant(cells, False, self._reading)
+        days = columns.plain(cells)
+        first, last = self._day_ranges[cells.name]
+        span = last - first
+        if (
+            stored_kind(cells) == "number"
+            and not days.dropna().between(first - span, last + span).all()
+        ):
+            raise InputError(
+                f"column {cells.name!r} held {self._kinds[str(cells.name)]}s in training, but not"
+                " now: it holds numbers"
+            )
+        return days
 
 
 def _column(name: str, dtype: np.dtype | pd.CategoricalDtype) -> Column:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from hugiml.data import limits, numerals, text
+from hugiml.data import limits, numerals, summary_rows, text
 from hugiml.data.reading import Reading
 from hugiml.errors import InputError, unknown_name
 
@@ -11,7 +11,6 @@ _HEAD = 50  # rows
 _HEAD_CELLS = 2000
 _MOST_HEADER_ROWS = 4
 _FEW_ROWS = 20  # among which a row can be unlike the others by chance
-_TOTALS = {"total", "totals", "grand total"}
 
 
 def head_rows(width: int) -> int:
@@ -58,9 +57,9 @@ def table(
     if extra:
         frame = frame.iloc[extra:]
         notes.append(f"Rows under the header that describe the columns are left out: {extra}.")
-    if _ends_in_totals(frame):
-        frame = frame.iloc[:-1]
-        notes.append("The last row is headed as a total, and is left out.")
+    if foot := summary_rows.headed_rows(frame):
+        frame = frame.iloc[:-foot]
+        notes.append(f"Rows at the end that are headed as a total or average are left out: {foot}.")
     return frame.reset_index(drop=True), notes
 
 
@@ -193,10 +192,3 @@ def _is_heading(frame: pd.DataFrame) -> bool:
             " has (--bench-header-rows 2, or 1 if that row is data)"
         )
     return above_values > 0 and above_values + above_levels >= min(filled, 2)
-
-
-def _ends_in_totals(frame: pd.DataFrame) -> bool:
-    if frame.empty:
-        return False
-    heading = text.spelled(frame.iloc[-1, 0])
-    return heading.strip(" :").lower() in _TOTALS and _texts(frame.iloc[:, 0]).count(heading) == 1

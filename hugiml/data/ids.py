@@ -7,8 +7,8 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from hugiml.columns import text_columns
-from hugiml.data.columns import is_category
+from hugiml.columns import stored_kind, text_columns
+from hugiml.data.columns import categories, is_category
 
 _DISTINCT = 0.9  # of an id's values; the rest may be slips or repeated rows
 _PRESENT = 0.5
@@ -20,9 +20,12 @@ _ID_NAME = re.compile(
 )
 # What pandas, readr and Arrow call a column without a header, and what R calls its row names.
 _NAMELESS = re.compile(r"|Unnamed: \d+(\.\d+|_level_\d+)*|\.\.\.\d+|__index_level_\d+__")
-_ROW_NAMES = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|row[._ ]?names", re.IGNORECASE)
+_ROW_NAMES = re.compile(
+    r"Unnamed[:._ ]+0([._]\d+)*(_[xy])?|__index_level_\d+__|row[._ ]?names", re.IGNORECASE
+)
 _INDEX_NAME = re.compile(r"index|idx|level_\d+|row[._ ]?(nr|no|num|number|index)", re.IGNORECASE)
-_R_INDEX_NAME = re.compile(r"X(\.\d+)?|V1|_c0|Column1")  # also the names of true features
+# What R, Stata, SAS, Spark and others call a first column. True features have such names too.
+_MADE_UP_NAME = re.compile(r"X(\.\d+)?|[XVvCF]1|Var1|Obs|_n|_c0|Column1|column0+|field_1")
 
 
 def saved_indexes(names: Iterable[str], values_of: Callable[[str], pd.Series]) -> list[str]:
@@ -36,20 +39,29 @@ def saved_indexes(names: Iterable[str], values_of: Callable[[str], pd.Series]) -
     if leading == set(names):
         leading = set()
 
+    indexes: list[str] = []
+
     def is_index(name: str) -> bool:
         if name in leading or _ROW_NAMES.fullmatch(name):
             return True
         surely = bool(_NAMELESS.fullmatch(name) or _INDEX_NAME.fullmatch(name))
-        if not surely and not _R_INDEX_NAME.fullmatch(name):
+        if not surely and not _MADE_UP_NAME.fullmatch(name):
             return False
-        numbers = _whole_numbers(values_of(name))
+        values = values_of(name)
+        if surely and stored_kind(values) == "category":
+            return is_id(categories(values))
+        numbers = _whole_numbers(values)
         if numbers is None:
             return False
         if surely:
             return _seldom_repeat(numbers) or _fill_a_range(numbers)
-        return name == names[0] and _count_rows(numbers)
+        # Each time that R saves a table, it puts another index before the last one.
+        return names.index(name) == len(indexes) and _count_rows(numbers)
 
-    return list(filter(is_index, names))
+    for name in names:
+        if is_index(name):
+            indexes.append(name)
+    return indexes
 
 
 def is_id(column: pd.Series) -> bool:
@@ -65,6 +77,8 @@ def is_id(column: pd.Series) -> bool:
         return _count_rows(numbers)
     if _ID_NAME.search(str(column.name)) or np.median(np.diff(np.sort(numbers))) <= 2:
         return True
+    if len(numbers) < _FEWEST_COUNTED:  # so few years of a growing quantity make a line too
+        return False
     return bool(abs(np.corrcoef(numbers, np.arange(len(numbers)))[0, 1]) > 0.99)
 
 

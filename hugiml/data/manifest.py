@@ -6,17 +6,23 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from hugiml.columns import check_task
 from hugiml.data import files, text
 from hugiml.data.dataset import Dataset, from_table
 from hugiml.data.given_splits import GivenSplits
-from hugiml.data.roles import Roles, takes_several
+from hugiml.data.roles import Roles, Said, takes_several
 from hugiml.data.table import RawTable
 from hugiml.errors import InputError
 
 MANIFEST = "manifest.csv"
+
+_VERBS = {
+    "drop": "drop",
+    "keep": "keep",
+    "as_text": "take as text",
+    "as_numbers": "take as numbers",
+}
 
 
 @dataclass(frozen=True)
@@ -87,12 +93,12 @@ def _listed(manifest: Path, given: Roles) -> dict[str, _ListedFile]:
 
 
 def _roles(cells: dict[str, str]) -> Roles:
-    said: dict[str, Any] = {}
+    said: dict[str, Said] = {}
     for role in fields(Roles):
         if cell := cells.get(role.name):
             names = filter(None, map(text.tidy, re.split("[,;]", cell)))
             said[role.name] = names if takes_several(role) else cell
-    return Roles(**said)
+    return Roles().with_keywords(said)
 
 
 def _task_id(cells: dict[str, str]) -> int | None:
@@ -114,15 +120,16 @@ def where_present(
 
     A wish applies if the table has its column. The target and the task are always the table's own.
     """
-    present: dict[str, Any] = {"target": None, "task": None}
+    present: dict[str, Said] = {"target": None, "task": None}
     notes = []
-    for role in ("drop", "keep"):
+    for role, verb in _VERBS.items():
         found = {wish: text.find(wish, table.frame.columns) for wish in getattr(wishes, role)}
         present[role] = filter(None, found.values())
-        notes += [f"There is no column {wish!r} to {role}." for wish in found if not found[wish]]
+        notes += [f"There is no column {wish!r} to {verb}." for wish in found if not found[wish]]
     for role in ("group", "time", "weight", "split"):
         if (wish := getattr(wishes, role)) and not text.find(wish, table.frame.columns):
             present[role] = None
             notes.append(f"There is no {role} column {wish!r}.")
-    dataset = from_table(path, table, name, roles.overridden_by(replace(wishes, **present)), splits)
+    said = roles.overridden_by(wishes.with_keywords(present))
+    dataset = from_table(path, table, name, said, splits)
     return replace(dataset, notes=(*dataset.notes, *notes))

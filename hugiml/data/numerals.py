@@ -37,6 +37,7 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][+-]?\d+)?)"
     rf" ?(?P<unit>{_WORD}(?:/{_WORD})?\.?)?(?P<end>[-+)]?)"
 )
+_ACCOUNTING_ZERO = re.compile(rf"(?:{_CURRENCY}) *-|- *(?:{_CURRENCY})")
 _LABEL = re.compile(r"\d+(?:[A-Za-z]\d?|st|nd|rd|th)?|\(\d+\)")  # a seat, a rank, a footnote
 # A leading zero, 0x1F, a telephone number, or a well of a plate such as 2E10.
 _CODE = r"^(?:0[\dxX]|\+\d{8,}$|\d+E\d+$)"
@@ -57,7 +58,8 @@ def is_number(cell: str) -> bool:
 
 def amount(cell: str) -> re.Match[str] | None:
     """The parts of a cell that holds a number, perhaps with a sign, a currency or a unit."""
-    match = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell).replace("−", "-"))
+    cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    match = _AMOUNT.fullmatch("0" if _ACCOUNTING_ZERO.fullmatch(cell) else cell)
     return match if match and is_number(match["digits"]) else None
 
 

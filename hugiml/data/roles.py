@@ -1,13 +1,14 @@
 """What a user says about a table. The options, the manifest and the keywords all read this list."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import Field, dataclass, field, fields, replace
-from typing import Any, Self
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Self
 
 from hugiml.data.reading import Reading, about
 from hugiml.errors import unknown_name
 
 DUPLICATES = ("auto", "together", "ignore")
+Said = Hashable | Iterable[Hashable]  # a role's value as a user gives it: one, or several names
 
 
 @dataclass(frozen=True)
@@ -64,16 +65,20 @@ class Roles(Reading):
         if self.duplicates not in (None, *DUPLICATES):
             raise unknown_name("rule for duplicates", str(self.duplicates), DUPLICATES)
 
+    def with_keywords(self, keywords: Mapping[str, Said]) -> Self:
+        """These roles with some replaced. The values become text, whatever their types."""
+        return type(self)(**(vars(self) | dict(keywords)))
+
     def overridden_by(self, other: "Roles") -> Self:
         """These roles with what `other` says in their place. Lists of columns add up."""
-        changes: dict[str, Any] = {}
+        changes: dict[str, Said] = {}
         for role in fields(self):
             ours, theirs = getattr(self, role.name), getattr(other, role.name)
             if takes_several(role):
                 changes[role.name] = (*ours, *theirs)
             elif theirs is not None:
                 changes[role.name] = theirs
-        return replace(self, **changes)
+        return self.with_keywords(changes)
 
 
 def takes_several(role: Field[object]) -> bool:

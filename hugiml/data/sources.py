@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -12,7 +11,7 @@ from hugiml.data.automl.catalogue import ENTRIES, Entry
 from hugiml.data.dataset import Dataset
 from hugiml.data.manifest import where_present
 from hugiml.data.reading import Reading
-from hugiml.data.roles import Roles
+from hugiml.data.roles import Roles, Said
 from hugiml.data.suites import SuiteTable
 from hugiml.data.table import RawTable
 from hugiml.errors import InputError, unknown_name
@@ -43,7 +42,7 @@ def check_name(name: str) -> None:
         raise InputError(f"unknown dataset {name!r}. Write it like {_REMOTE[site][1]}")
 
 
-def load_dataset(name: str, roles: Roles | None = None, **keywords: Any) -> Dataset:
+def load_dataset(name: str, roles: Roles | None = None, **keywords: Said) -> Dataset:
     """A built-in or public dataset, which is downloaded once.
 
     Parameters
@@ -60,7 +59,7 @@ def load_dataset(name: str, roles: Roles | None = None, **keywords: Any) -> Data
     >>> load_dataset("tabarena-lite:credit-g").splits[0].test
     """
     check_name(name)
-    wishes = (roles or Roles()).overridden_by(Roles(**keywords))
+    wishes = (roles or Roles()).overridden_by(Roles().with_keywords(keywords))
     if name in panel.PANELS["full"] or name in automl.PANELS["quick"]:
         built = panel.build(name) if name in panel.PANELS["full"] else automl.quick.build(name)
         duplicates = wishes.duplicates or built.duplicates

@@ -1,10 +1,11 @@
 """A dataset's task, and its labels in a form that scikit-learn accepts."""
 
+import numpy as np
 import pandas as pd
 
 from hugiml.columns import read_target
 from hugiml.columns.target import are_whole
-from hugiml.data import columns
+from hugiml.data import columns, numerals, text
 from hugiml.errors import InputError
 
 
@@ -34,3 +35,24 @@ def labels_and_task(labels: pd.Series, task: str | None) -> tuple[pd.Series, str
     if target.doubt:
         notes.append(f"That is a close call: {target.doubt}.")
     return y, target.task, notes
+
+
+def check_spellings(cells: pd.Series, y: pd.Series, task: str | None) -> None:
+    """Refuse classes whose cells leave in doubt which of them are the same."""
+    classes = list(map(str, y.unique()))
+    if task is None and len(classes) > 2 and len(folded := set(map(str.casefold, classes))) == 2:
+        raise InputError(
+            f"the target {y.name!r} spells {' and '.join(map(repr, sorted(folded)))} in several"
+            " letter cases; spell each in one, or give --bench-task multiclass if all are classes"
+        )
+    if y.dtype != object:
+        return
+    spellings: dict[str, str] = {}
+    for row in np.flatnonzero(~cells.duplicated().to_numpy()):
+        cell, label = text.spelled(cells.iloc[row]), y.iloc[row]
+        other = spellings.setdefault(label, cell)
+        if other != cell and numerals.is_number(cell) and not label.endswith(".0"):
+            raise InputError(
+                f"the target {y.name!r} holds {other!r} and {cell!r}; say whether they are two"
+                " classes (--bench-as-text) or one number (--bench-as-numbers)"
+            )

@@ -19,8 +19,10 @@ MISSING = (
     *("", "?", ".", "NA", "na", "N/A", "n/a", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "\\N"),
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
 )
-# Among numbers or dates these are missing in any case or quotes, and so are Stata's .a to .z.
-_GAP = re.compile("|".join([*map(re.escape, MISSING), r"\.[a-z_]"]), re.IGNORECASE)
+# Among numbers or dates these are missing in any case or quotes, and so are Stata's .a to .z and
+# a spreadsheet's errors in other languages.
+_OTHER_GAPS = (r"\.[a-z_]", r"#[¡¿]?[^\W\d_]+(?:/0)?[!?]", r"#N/?[ABDV]")
+_GAP = re.compile("|".join([*map(re.escape, MISSING), *_OTHER_GAPS]), re.IGNORECASE)
 _MOSTLY = 0.9  # of a column's distinct values
 _SAMPLE = 1000
 _SAMPLED_CELLS = 50_000
@@ -63,11 +65,6 @@ def is_value(cell: str) -> bool:
 
 def looks_numeric(values: Iterable[str]) -> bool:
     return _mostly(values, numerals.amount)
-
-
-def from_frame(column: pd.Series, lenient: bool) -> pd.Series:
-    """In a typed table text is text, but for dates, which `pandas.read_csv` leaves as strings."""
-    return typed_dates(column, lenient, Reading())
 
 
 def typed_dates(column: pd.Series, lenient: bool, reading: Reading) -> pd.Series:

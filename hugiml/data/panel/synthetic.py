@@ -6,7 +6,6 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,7 @@ Task = tuple[pd.DataFrame, np.ndarray]
 SEED = 143
 
 
-def _frame(x: np.ndarray, **more: Any) -> pd.DataFrame:
+def _frame(x: np.ndarray, **more: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(x.T).add_prefix("x").assign(**more)
 
 
@@ -26,12 +25,16 @@ def _normal(rng: Generator, rows: int, width: int) -> np.ndarray:
     return rng.standard_normal((rows, width)).T
 
 
-def _above(rng: Generator, score: Any, noise: float, quantile: float = 0.5) -> np.ndarray:
+def _above(
+    rng: Generator, score: np.ndarray | pd.Series, noise: float, quantile: float = 0.5
+) -> np.ndarray:
     noisy = np.asarray(score) + rng.normal(0, noise, len(score))
     return noisy > np.quantile(noisy, quantile)
 
 
-def _make(kind: str, *arguments: Any, **options: Any) -> tuple[np.ndarray, np.ndarray]:
+def _make(
+    kind: str, *arguments: int, **options: float | list[float] | None
+) -> tuple[np.ndarray, np.ndarray]:
     X, label = getattr(import_module("sklearn.datasets"), f"make_{kind}")(*arguments, **options)
     return X.T, label
 
