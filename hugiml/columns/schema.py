@@ -164,6 +164,9 @@ class Schema:
                 f"X has {len(given)} features, but {owner} is expecting {len(names)} features as"
                 " input"
             )
+        if given != names:  # or aligning it again would take its positions for other names
+            frame = frame.copy(deep=False)
+            frame.columns = pd.Index(names, tupleize_cols=False)
         return frame
 
     def numbers(self, frame: pd.DataFrame, positions: Sequence[int] | np.ndarray) -> np.ndarray:

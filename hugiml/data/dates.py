@@ -44,11 +44,20 @@ def parse(values: pd.Series, reading: Reading) -> pd.Series:
 
 def with_format(values: pd.Series, layout: str, reading: Reading) -> pd.Series:
     """Moments by a format in the codes of `strptime`; NaT for a value that does not fit it."""
+    moments = _by_format(values, layout)
+    return _in_century(moments, reading) if "%y" in layout else moments
+
+
+def share_fitting(values: pd.Series, layout: str) -> float:
+    """The share of the values that fit a format, in whatever century."""
+    return float(_by_format(values, layout).notna().mean())
+
+
+def _by_format(values: pd.Series, layout: str) -> pd.Series:
     try:
-        moments = pd.to_datetime(values, format=layout, utc=True, errors="coerce")
+        return pd.to_datetime(values, format=layout, utc=True, errors="coerce")
     except (ValueError, re.error) as error:
         raise InputError(f"cannot be read with the date format {layout!r}: {error}") from None
-    return _in_century(moments, reading) if "%y" in layout else moments
 
 
 def _spans(clocks: pd.Series) -> pd.Series:

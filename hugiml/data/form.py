@@ -48,7 +48,7 @@ class DatasetForm:
             values = pd.Series(self._numbers(column, cells))
             fits = dtype.kind == "f" or np.array_equal(values, values.fillna(0).astype(dtype))
             return values.astype(dtype) if fits else values
-        cells = stored.without_marks(cells, self._marks() - set(column.levels))
+        cells = stored.without_marks(cells, self._marks() - set(map(text.spelled, column.levels)))
         codes = column.codes(cells)
         levels = pd.Series(pd.Categorical.from_codes(codes.clip(-1), dtype=dtype))
         is_new = codes == UNSEEN

@@ -17,6 +17,7 @@ from hugiml.errors import InputError
 
 MANIFEST = "manifest.csv"
 
+# The roles that list columns. Given for a folder, they apply to the tables that have the column.
 _VERBS = {
     "drop": "drop",
     "keep": "keep",
@@ -36,7 +37,7 @@ class _ListedFile:
     task_id: int | None
 
     def load(self, wishes: Roles) -> Dataset:
-        table = files.read(self.path, self.roles.target, self.roles)
+        table = files.read(self.path, self.roles.target, self.roles.overridden_by(wishes))
         dataset = where_present(self.path, table, self.name, self.roles, wishes)
         return replace(dataset, metric=self.metric, task_id=self.task_id)
 
@@ -51,8 +52,8 @@ def file_sources(
         manifest = manifest_at(path)
         files.split_name(manifest)  # its errors name the file already
         with files.explained(manifest):
-            listed = _listed(manifest, replace(roles, drop=(), keep=()))
-        wishes = Roles(drop=roles.drop, keep=roles.keep)
+            listed = _listed(manifest, roles.with_keywords(dict.fromkeys(_VERBS)))
+        wishes = Roles().with_keywords({role: getattr(roles, role) for role in _VERBS})
         return {name: partial(file.load, wishes) for name, file in listed.items()}
     name, _ = files.split_name(path)
     if roles.target is None:

@@ -42,12 +42,10 @@ def numbers_as_meant(column: pd.Series, lenient: bool, reading: Reading) -> pd.S
     if not _DIGITS_ONLY.fullmatch(layout) or _is_among(column, reading.as_numbers):
         return column
     width = len(datetime(2000, 1, 1).strftime(layout))
-    # As a number, the first of a month has lost its zero.
-    digits = _as_objects(column).map(
-        lambda cell: text.spelled(cell).zfill(width), na_action="ignore"
-    )
     if width < _SHORTEST_DATE or not column.astype(float).median() >= 10 ** (width - 2):
         return column
+    # As a number, the first of a month has lost its zero.
+    digits = _as_objects(column).map(lambda n: text.spelled(n).zfill(width), na_action="ignore")
     moments = text.typed_dates(digits, lenient, reading)
     return moments if stored_kind(moments) == "date" else column
 

@@ -196,7 +196,7 @@ def _spread(typed: pd.Series, codes: np.ndarray, column: pd.Series) -> pd.Series
 def _dates(values: pd.Series, reading: Reading) -> pd.Series | None:
     layout = reading.date_format
     # One format is given for a whole table, whose other dates may be written in another.
-    if layout and dates.with_format(values[:_SAMPLE], layout, reading).notna().mean() >= _MOSTLY:
+    if layout and dates.share_fitting(values[:_SAMPLE], layout) >= _MOSTLY:
         return _whole(dates.with_format(values, layout, reading), values, "dates", layout)
     if not _mostly(values, dates.PATTERN.fullmatch):
         return None

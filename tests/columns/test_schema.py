@@ -199,3 +199,9 @@ def test_numbers_that_float32_holds_well_stay_as_they_are():
 def test_what_is_no_table_is_refused(table, cause):
     with pytest.raises(InputError, match=cause):
         Schema.learn(table)
+
+
+def test_an_aligned_array_can_be_aligned_again():
+    schema = Schema.learn(pd.DataFrame({"a": [1, 2], "b": [3, 4]}))
+    again = schema.align(schema.align(np.array([[5, 6]])))
+    assert again.to_dict("list") == {"a": [5], "b": [6]}

@@ -149,7 +149,7 @@ def test_a_table_past_the_limits_is_refused(people, refused, monkeypatch):
 
 def test_numbers_held_as_text_are_pointed_out(people):
     dataset = Dataset.from_frame(people.astype({"age": str}), "label")
-    assert "Text columns that look like numbers but count as categories: 'age'." in dataset.notes
+    assert "count as categories (see --bench-as-numbers): 'age'." in " ".join(dataset.notes)
 
 
 def test_the_fingerprint_follows_the_content_alone(people):

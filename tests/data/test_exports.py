@@ -3,11 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 
+from hugiml import compare
 from hugiml.columns import UNSEEN, Column
 from hugiml.data import Dataset
 from hugiml.data.audit import audit
 from hugiml.data.form import DatasetForm
+from hugiml.data.manifest import file_sources
+from hugiml.data.roles import Roles
 
 NAN = np.nan
 FORMATS = ["csv", "xlsx", "parquet", "arff", "frame"]
@@ -162,3 +166,25 @@ def test_a_later_table_is_read_with_the_datasets_options(load):
 def test_dates_that_arrive_as_other_numbers_are_refused(load, refused, number):
     frame = table(day=["2024-01-31", "2024-06-30"])
     refused("'day' held dates", DatasetForm(load(frame)).features, frame.assign(day=number))
+
+
+def test_numbers_that_fit_a_date_format_by_chance_stay_numbers(load):
+    prices = [101025, 101035, *range(450000, 450018)]
+    assert_starts(load(table(price=prices), date_format="%d%m%y").X["price"], prices)
+
+
+def test_a_level_that_looks_like_a_gap_stays_a_level_later(load):
+    frame = table(job=[" ?", "NA", "u"])
+    dataset = load(frame, "frame")
+    pd.testing.assert_frame_equal(DatasetForm(dataset).features(frame), dataset.X)
+
+
+def test_a_folders_option_for_cells_applies_where_the_column_is(tmp_path):
+    table(zip=[10115, 80331]).to_csv(tmp_path / "with.csv", index=False)
+    table().to_csv(tmp_path / "without.csv", index=False)
+    (tmp_path / "manifest.csv").write_text("file,target\nwith.csv,y\nwithout.csv,y\n")
+    run = compare(DummyClassifier(), tmp_path, as_text="zip", outer_folds=2, inner_folds=2)
+    assert len(run.results) == 2
+    loaded = file_sources(tmp_path, Roles(as_text="zip"))["with"]()
+    assert loaded.X["zip"].tolist()[:2] == ["10115", "80331"]
+    assert "There is no column 'zip' to take as text." in " ".join(run.notes)
