@@ -67,7 +67,7 @@ class Roles(Reading):
 
     def with_keywords(self, keywords: Mapping[str, Said]) -> Self:
         """These roles with some replaced. The values become text, whatever their types."""
-        return type(self)(**(vars(self) | dict(keywords)))
+        return type(self)(**(vars(self) | dict(keywords)))  # type: ignore[arg-type]
 
     def overridden_by(self, other: "Roles") -> Self:
         """These roles with what `other` says in their place. Lists of columns add up."""

@@ -180,7 +180,7 @@ def test_a_level_that_looks_like_a_gap_stays_a_level_later(load):
 
 
 def test_a_folders_option_for_cells_applies_where_the_column_is(tmp_path):
-    table(zip=[10115, 80331]).to_csv(tmp_path / "with.csv", index=False)
+    table(zip=[10115, 80331, 20095]).to_csv(tmp_path / "with.csv", index=False)
     table().to_csv(tmp_path / "without.csv", index=False)
     (tmp_path / "manifest.csv").write_text("file,target\nwith.csv,y\nwithout.csv,y\n")
     run = compare(DummyClassifier(), tmp_path, as_text="zip", outer_folds=2, inner_folds=2)
