@@ -34,9 +34,9 @@ class DatasetForm:
     def features(self, table: object) -> pd.DataFrame:
         """A raw table as `Dataset.X` would hold it. Further columns are left out."""
         if has_names(table):
-            table = as_frame(table).rename(columns=str)
-            if table.columns.isin(self.schema.names).any():  # so that only missing ones are blamed
-                table = table.loc[:, table.columns.isin(self.schema.names)]
+            named = as_frame(table).rename(columns=str)
+            known = named.columns.isin(self.schema.names)
+            table = named.loc[:, known] if known.any() else named  # only missing ones are blamed
         frame = self.schema.align(table).reset_index(drop=True)
         cells = (frame.iloc[:, place] for place in range(frame.shape[1]))
         pairs = zip(self.schema.columns, cells, strict=True)

@@ -83,7 +83,8 @@ class RefittedModel:
         """Accuracy, or R² for regression, as in scikit-learn."""
         if not self.is_classifier:
             return r2_score(y, self.predict(X), sample_weight=sample_weight)
-        return float(np.average(self.predict(X) == np.asarray(y), weights=sample_weight))
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        return float(np.average(self.predict(X) == np.asarray(y), weights=weights))
 
     def __sklearn_tags__(self) -> Tags:
         target = TargetTags(required=True)

@@ -18,12 +18,17 @@ _FEWEST_TERMS = 10
 
 def headed_rows(frame: pd.DataFrame) -> int:
     """How many last rows are headed as totals, or are footnotes under such a row."""
+    if frame.empty:
+        return 0
+    first_column = frame.iloc[:, 0]
+    headings = list(map(text.spelled, first_column.iloc[1:].tail(_FOOT).tolist()))
+    if not any(map(_HEADING.fullmatch, headings)):  # whole rows of a wide table are slow to take
+        return 0
     found = 0
-    for count in range(1, min(_FOOT, len(frame) - 1) + 1):
-        heading, *others = map(text.spelled, frame.iloc[-count].tolist())
-        if _HEADING.fullmatch(heading) and _occurs_once(heading, frame.iloc[:, 0]):
+    for count, heading in enumerate(reversed(headings), 1):
+        if _HEADING.fullmatch(heading) and _occurs_once(heading, first_column):
             found = count
-        elif any(others):
+        elif any(map(text.spelled, frame.iloc[-count, 1:].tolist())):
             break
     return found
 
