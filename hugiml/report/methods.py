@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator
 
 from hugiml import words
 from hugiml.protocol import protocol_of
-from hugiml.report import findings
+from hugiml.report import findings, wording
 from hugiml.results.records import Run
 from hugiml.results.summary import Summary
 from hugiml.stats.intervals import FEWEST_DATASETS
 from hugiml.stats.significance import ALPHA, DECIMALS
+
+_CORE = {"python", "hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy"}
 
 
 def methods(run: Run, summary: Summary) -> dict[str, list[str]]:
@@ -17,7 +19,7 @@ def methods(run: Run, summary: Summary) -> dict[str, list[str]]:
     protocol = protocol_of(run)
     sections = {
         "Data": _data(run),
-        "Protocol": _protocol(run),
+        "Protocol": _protocol(run, summary),
         f"{protocol.noun.capitalize()}s": protocol.contestant_paragraphs(run),
         "Statistics": _statistics(run, summary),
         "Software": _software(run),
@@ -43,13 +45,19 @@ def _data(run: Run) -> Iterator[str]:
     )
 
 
-def _protocol(run: Run) -> Iterator[str]:
+def _protocol(run: Run, summary: Summary) -> Iterator[str]:
     if not run.cases:
         return
     yield from protocol_of(run).method_paragraphs(run)
     metrics = sorted({case.metric for case in run.cases})
     apart = " They are never averaged together." if len(metrics) > 1 else ""
     yield f"Scores are {words.listing(map(words.metric_name, metrics))}.{apart}"
+    if len(metrics) > 1:
+        yield from words.by_text(
+            (f"scored by {words.metric_name(case.metric)}", case.dataset) for case in run.cases
+        )
+    if summary.deciding:
+        yield from wording.how_scored(summary.deciding)
     splits = [(record.splits, name) for name, record in run.datasets.items() if record.splits]
     if len({text for text, _ in splits}) == 1:
         yield f"Splits: {splits[0][0]}."
@@ -112,11 +120,19 @@ def _software(run: Run) -> Iterator[str]:
     }
     if text := " ".join(f"{name}: {fact}." for name, fact in facts.items() if fact):
         yield text
-    client = run.versions.get("client", {})
-    workers = {k: v for k, v in run.versions.get("workers", {}).items() if client.get(k) != v}
+    client = _used(run, run.versions.get("client", {}))
+    workers = _used(run, run.versions.get("workers", {}))
+    workers = {name: version for name, version in workers.items() if client.get(name) != version}
     for lead, versions in [("Versions", client), ("On the workers", workers)]:
         if versions:
             yield f"{lead}: {words.versions(versions)}."
+
+
+def _used(run: Run, versions: dict[str, str]) -> dict[str, str]:
+    """The core and what the models used. Format 1 did not record that, so it keeps them all."""
+    records = (record for by_task in run.models.values() for record in by_task.values())
+    used = {name.lower() for record in records for name in record.libraries}
+    return {n: v for n, v in versions.items() if not used or n.lower() in used | _CORE}
 
 
 def _span(numbers: Iterable[int]) -> str:

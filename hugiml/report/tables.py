@@ -16,6 +16,8 @@ from hugiml.stats.comparison import Comparison
 from hugiml.stats.pairs import Pair
 from hugiml.stats.significance import DECIMALS
 
+_LONGEST_HEADING = 10  # a longer name of a metric is left to the title
+
 OUTCOMES_CAPTION = "Failed cases, with failed runs in brackets"
 BUDGET_CAPTION = "What a longer budget changes"
 BUDGET_LEGEND = (
@@ -34,7 +36,9 @@ def leaderboard(view: View, protocol: Protocol) -> Table:
     name, is_one = words.metric_name(view.metric), comparison.n_datasets == 1
     columns = {
         protocol.noun: comparison.order,
-        f"mean {name}": [words.score(s.mean_score) for s in standings],
+        f"mean {name}" if len(name) <= _LONGEST_HEADING else "mean": [
+            words.score(s.mean_score) for s in standings
+        ],
         "95% interval": [words.interval(s.interval) for s in standings],
         f"sd over {protocol.part}s": [words.score(s.spread) for s in standings],
         "range": [words.interval(s.fold_range) for s in standings],

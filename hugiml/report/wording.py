@@ -37,7 +37,8 @@ def overview(run: Run, summary: Summary) -> str:
 
 def how_scored(entry: MetricSummary) -> list[str]:
     """What the scores mean, beyond the name of their metric."""
-    sentences = [positive_classes(entry.positive_classes)] if entry.positive_classes else []
+    classes = entry.positive_classes
+    sentences = [positive_classes(classes, entry.overall.n_datasets)] if classes else []
     if entry.weighted:
         sentences.append(f"Fits and scores are weighted on {listing(entry.weighted)}.")
     if entry.tuned_by:
@@ -46,17 +47,17 @@ def how_scored(entry: MetricSummary) -> list[str]:
     return sentences
 
 
-def positive_classes(by_dataset: Mapping[str, str]) -> str:
+def positive_classes(by_dataset: Mapping[str, str], n_datasets: int = 0) -> str:
     datasets = defaultdict(list)
     for dataset, label in by_dataset.items():
         datasets[label].append(dataset)
-    if len(datasets) == 1:
+    if len(datasets) == 1 and sum(map(len, datasets.values())) >= n_datasets:
         return f"Positive class: {next(iter(datasets))}."
     named = (
         f"{label} ({listing(names) if len(names) < 3 else count(len(names), 'dataset')})"
         for label, names in datasets.items()
     )
-    return f"Positive classes: {listing(named, 12)}."
+    return f"Positive {'classes' if len(datasets) > 1 else 'class'}: {listing(named, 12)}."
 
 
 def failures(failed: list[Failure], most: int) -> list[str]:

@@ -53,6 +53,7 @@ def test_every_output_names_the_class_the_weights_and_the_tuned_metric(hugiml, f
     for text in [terminal, *(Path("out", name).read_text("utf-8") for name in files)]:
         for fact in ["Positive class: fraud.", "weighted on", "tuned by AUC.", "candidates"]:
             assert fact in " ".join(text.split())
+    assert "tuned by AUC." in Path("out/report.html").read_text("utf-8").partition(">Methods<")[2]
     entry = json.loads(Path("out/summary.json").read_text())["f1"]
     assert (status, [*entry["positive_classes"].values()]) == (0, ["fraud"])
     assert (entry["tuned_by"], entry["test"]) == (["roc_auc"], "corrected_t")
