@@ -75,3 +75,24 @@ def test_a_folder_of_the_other_protocol_is_left_alone(project):
     done = project.pytest(f"benchmarks {chosen} --bench-resume --bench-budget 5s")
     assert (done.returncode, "other protocol" in done.text) == (4, True)
     assert project.results("a").equals(before)
+
+
+def test_a_system_varied_under_two_budgets_keeps_budget_and_variant_as_fields(project):
+    project.write(
+        "benchmarks/test_own.py",
+        """
+        from dataclasses import replace
+        from sklearn.dummy import DummyClassifier
+
+        def test_guessing(dataset, system, automl):
+            factory = lambda *_: DummyClassifier(strategy="uniform", random_state=0)
+            automl(dataset, replace(system, factory=factory))
+        """,
+    )
+    chosen = "--bench-systems constant --bench-datasets affairs --bench-runs 1"
+    done = project.pytest(f"benchmarks {chosen} --bench-budget 9m,1h --bench-dir a")
+    assert done.returncode == 0, done.text
+    case = project.results("a").loc["affairs", "constant@1h@test_guessing"]
+    assert (case.budget_seconds, case.variant) == (3600, "test_guessing")
+    steps = json.loads((project.folder / "a/summary.json").read_text())["macro_f1"]["budget_steps"]
+    assert [step["system"] for step in steps] == ["constant", "constant@test_guessing"]
