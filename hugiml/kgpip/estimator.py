@@ -20,7 +20,6 @@ from hugiml.columns import as_series, check_task
 from hugiml.errors import InputError, unknown_name
 from hugiml.kgpip import description
 from hugiml.kgpip.advice import STRATEGIES, advise
-from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.description import EnsembleDescription
 from hugiml.kgpip.folds import SearchFolds
 from hugiml.kgpip.limits import TimeLimits, now
@@ -301,9 +300,7 @@ class KGpip(BaseEstimator):
 
         self._budget(now(), math.inf).workers.each(fit, members)
         factors = {str(label): chosen.factors.get(str(label), 1.0) for label in self._coding.labels}
-        self._calibration: Calibration = replace(
-            chosen.calibration, factors=np.array(list(factors.values()))
-        )
+        self._calibration = replace(chosen.calibration, factors=np.array(list(factors.values())))
         specs = [(member.spec, member.weight) for member in members]
         return replace(chosen, task=self._coding.task, members=specs, factors=factors), members
 

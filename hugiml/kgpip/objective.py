@@ -148,6 +148,12 @@ class HeldOutRows:
         losses = row_losses(self.objective.loss, outputs, self.y, self.classes)
         return losses if self.weights is None else losses * self.weights
 
+    def racing_losses(self, outputs: np.ndarray) -> np.ndarray:
+        """By row. A few rows decide a log loss, so it would seldom show a trial to be hopeless."""
+        if self.objective.loss == "absolute":
+            return self.row_losses(outputs)
+        return np.square(self.errors(outputs)).sum(1)
+
     def smooth_loss(self, outputs: np.ndarray) -> float:
         return float(self.row_losses(outputs).mean())
 

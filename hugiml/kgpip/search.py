@@ -76,7 +76,8 @@ class PipelineSearch:
         self._keep(safety)
 
     def explore(self, suggestions: "list[Suggestion]") -> None:
-        tuners, busy = self._tuners(suggestions), set()
+        tuners = self._tuners(suggestions)
+        busy: set[Tuner] = set()
 
         def take() -> _Race | None:
             is_counted_out = len(self.history) + len(busy) == self.budget.trials
@@ -203,7 +204,7 @@ class PipelineSearch:
         """Whether it is worse than the leader by a margin, and by more than chance explains."""
         done = len(trial.fits)
         rows = self.folds.held_out(done)
-        own, best = (rows.row_losses(t.predictions(done)) for t in (trial, leader))
+        own, best = (rows.racing_losses(t.predictions(done)) for t in (trial, leader))
         excess = own - _RACE_MARGIN * best
         return bool(excess.mean() > excess.std() / math.sqrt(len(excess)))
 

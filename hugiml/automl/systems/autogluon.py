@@ -13,6 +13,7 @@ from autogluon.tabular import TabularPredictor
 _TARGET, _WEIGHT, _FOLD = "hugiml target", "hugiml weight", "hugiml fold"
 _PRESET = "best_quality"
 _LEAST_STACKING_SECONDS = 600
+_SEARCH_SHARE = 0.9  # it ends somewhat after its limit
 _FOLDS = 8  # as the preset has
 _ITS_NAMES = {"matthews_corrcoef": "mcc"}
 
@@ -80,7 +81,7 @@ class AutoGluon:
         self._predictor.fit(
             table,
             presets=_PRESET,
-            time_limit=self._seconds,
+            time_limit=_SEARCH_SHARE * self._seconds,
             num_cpus=self._cores,
             num_gpus=0,
             memory_limit=self._gigabytes,

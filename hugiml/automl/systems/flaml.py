@@ -63,7 +63,7 @@ class Flaml:
     ) -> Self:
         deadline = perf_counter() + self._seconds
         table, target = _numbered(X), self._coded(y)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        weights: dict = {} if sample_weight is None else {"sample_weight": sample_weight}
         method = _validation_method(X, self._seconds)
         given = {"X_train": table, "y_train": target, **weights}
         if sample_weight is not None or groups is not None or time is not None:
