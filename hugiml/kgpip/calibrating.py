@@ -77,9 +77,9 @@ def _boldness(rows: HeldOutRows, outputs: np.ndarray, limits: TimeLimits) -> Cal
         return metric.sign * rows.score(outputs, calibration)
 
     # Only its mistakes show how bold a model may be: without any, the boldest power wins.
-    mistakes = int((outputs.argmax(1) != rows.y).sum())
+    mistakes = (outputs.argmax(1) != rows.y).mean() * rows.independent
     power = _best(_BOLDNESSES, 1.0, gain, limits) ** (mistakes / (mistakes + _DOUBTED_MISTAKES))
-    return replace(smoothed, power=round(power, 4))
+    return replace(smoothed, power=round(float(power), 4))
 
 
 def _line(rows: HeldOutRows, outputs: np.ndarray, limits: TimeLimits) -> Calibration:

@@ -37,10 +37,19 @@ def select(
     learners = np.array([trial.spec.learner for trial in trials])
     least = next_losses(np.zeros((bags, len(trials))), 0).mean(0).min()
     flattery = (learners[:, None] == learners) * least * _FLATTERED_ROWS / len(rows.y)
+    # Few groups flatter it far more: by about a parameter for each fold's stopping, and one for
+    # the tuning. A linear model, which cannot learn each group by heart, is spared.
+    optimism = 2 * (depth + 1) * (1 / rows.independent - 1 / len(rows.y))
+    handicaps = least * optimism * (learners != "linear")
+
+    def penalised(counts: np.ndarray, picked: int) -> np.ndarray:
+        penalty = _quadratic(flattery[None], counts, picked) + handicaps / (picked + 1)
+        return next_losses(counts, picked) + penalty
+
     costs = np.array([trial.row_seconds for trial in trials])
     allowed = np.ones(len(trials), bool)
     while True:
-        weights = _greedy(next_losses, flattery, bags, allowed)
+        weights = _greedy(penalised, bags, allowed)
         heaviest = _heaviest(weights)
         if costs[heaviest].sum() <= row_seconds or allowed.sum() == 1:
             return _members(trials, weights)
@@ -70,7 +79,7 @@ def refined(
             if not limits.left or is_too_slow or np.allclose(moved, weights):
                 continue
             loss = rows.judged(np.tensordot(moved, outputs, 1))[0]
-            if loss < least * (1 - _FLATTERED_ROWS / len(rows.y)):
+            if loss < least * (1 - _FLATTERED_ROWS / rows.independent):
                 least, weights = loss, moved
         if least == before:
             break
@@ -87,13 +96,11 @@ def _members(trials: list[Trial], weights: np.ndarray) -> dict[Trial, float]:
     return {trials[index]: float(weights[index] / weights[heaviest].sum()) for index in heaviest}
 
 
-def _greedy(
-    next_losses: NextLosses, flattery: np.ndarray, bags: int, allowed: np.ndarray
-) -> np.ndarray:
+def _greedy(next_losses: NextLosses, bags: int, allowed: np.ndarray) -> np.ndarray:
     """The bags' mean weights, each found by adding the best trial again and again."""
     counts = np.zeros((bags, len(allowed)))
     for picked in range(_PICKS):
-        losses = next_losses(counts, picked) + _quadratic(flattery[None], counts, picked)
+        losses = next_losses(counts, picked)
         counts[np.arange(bags), np.where(allowed, losses, np.inf).argmin(1)] += 1
     return counts.mean(0) / _PICKS
 
@@ -109,7 +116,8 @@ def _squared_bags(
 ) -> tuple[int, NextLosses]:
     """The squared loss of any average follows from the products of the trials' errors."""
     errors = np.stack([rows.errors(output) for output in outputs])
-    blocks = (errors[:, block::_BLOCKS].reshape(len(errors), -1) for block in range(_BLOCKS))
+    block_of = rows.units % _BLOCKS
+    blocks = (errors[:, block_of == block].reshape(len(errors), -1) for block in range(_BLOCKS))
     products = np.stack([block @ block.T for block in blocks]).astype(float)
     grams = np.tensordot(random.exponential(size=(_BAGS, _BLOCKS)), products, 1) / len(rows.y)
     return _BAGS, lambda counts, picked: _quadratic(grams, counts, picked)
@@ -121,7 +129,8 @@ def _row_bags(
     loss, count = rows.objective.loss, len(rows.y)
     parts = np.stack([essentials(loss, output, rows.y) for output in outputs])  # (trials, rows)
     bags = int(np.clip(_BAGGED_ROWS // count, 1, _BAGS))
-    shares = random.exponential(size=(bags, count)) if bags > 1 else np.ones((1, count))
+    shares = random.exponential(size=(bags, count))[:, rows.units]
+    shares = shares if bags > 1 else np.ones((1, count))
     shares = (shares * (1 if rows.weights is None else rows.weights) / count).astype(np.float32)
 
     def next_losses(counts: np.ndarray, picked: int) -> np.ndarray:

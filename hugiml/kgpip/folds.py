@@ -117,8 +117,11 @@ class SearchFolds:
         """The rows that the first so many folds hold out."""
         if folds not in self._held_out:
             held = np.concatenate(self.held[:folds])
-            weights = None if self.rows.weights is None else self.rows.weights[held]
-            self._held_out[folds] = HeldOutRows(self.objective, self.y[held], weights)
+            weights, groups = (
+                None if part is None else part[held]
+                for part in (self.rows.weights, self.rows.groups)
+            )
+            self._held_out[folds] = HeldOutRows(self.objective, self.y[held], weights, groups)
         return self._held_out[folds]
 
     def verdict(self, trial: Trial, folds: int) -> tuple[float, float]:

@@ -112,9 +112,20 @@ class Objective:
 class HeldOutRows:
     """Judges outputs for some rows. An output has the shape (rows, classes), or (rows, 1)."""
 
-    def __init__(self, objective: Objective, y: np.ndarray, weights: np.ndarray | None) -> None:
+    def __init__(
+        self,
+        objective: Objective,
+        y: np.ndarray,
+        weights: np.ndarray | None,
+        groups: np.ndarray | None = None,
+    ) -> None:
         self.objective, self.y, self.weights = objective, y, weights
         self.classes = objective.coding.classes
+        # A group's rows err together, so as evidence they count once.
+        self.units = (
+            np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        )
+        self.independent = int(self.units.max()) + 1
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -187,7 +198,7 @@ class HeldOutRows:
     def _metric_share(self) -> float:
         is_noisy = self.objective.built_in and self.objective.metric.needs == "labels"
         half = _HALF_SHARE_ROWS_OF_LABELS if is_noisy else _HALF_SHARE_ROWS
-        return len(self.y) / (len(self.y) + half)
+        return self.independent / (self.independent + half)
 
     @cached_property
     def _best(self) -> float:

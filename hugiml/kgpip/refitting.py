@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
+from hugiml.kgpip.learners.base import FEWEST_ROWS
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits, now
 from hugiml.kgpip.members import Member
 from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, PipelineSpec, Problem
@@ -65,7 +66,8 @@ class Refitting:
     def _refit_in_turn(self, trials: list[Trial]) -> None:
         for index, trial in enumerate(trials):
             seconds = self._share(trial, trials[index:])
-            if seconds > 1.3 * trial.seconds:
+            is_instant = trial.spec.learner == "linear" and len(self.y) <= FEWEST_ROWS
+            if seconds > 1.3 * trial.seconds or is_instant:
                 with suppress(*FIT_ERRORS):  # its fits on the folds remain
                     self._refit(trial, seconds)
 
@@ -99,7 +101,8 @@ class Refitting:
         """Time beyond a fold's goes to more rows and, if that helps, to a longer fit."""
         member, growth, started = self.members[trial], seconds / trial.seconds, now()
         spec, learner = member.spec, MODELS[member.spec.learner]
-        larger = min(self.search.unseen, max(1.25, growth ** (0.5 if trial.hungry else 0.7)))
+        least = SAMPLED if self.search.unseen <= SAMPLED else 1.25  # all rows, if they are near
+        larger = min(self.search.unseen, max(least, growth ** (0.5 if trial.hungry else 0.7)))
         longer = min(growth / larger, _MOST_LENGTHENING if trial.hungry else larger**0.5)
         settings = learner.lengthened(spec.settings, max(longer, 1), trial.hungry)
         spec = replace(spec, settings=spaces.completed(spec.learner, settings))

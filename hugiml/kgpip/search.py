@@ -206,7 +206,7 @@ class PipelineSearch:
         rows = self.folds.held_out(done)
         own, best = (rows.racing_losses(t.predictions(done)) for t in (trial, leader))
         excess = own - _RACE_MARGIN * best
-        return bool(excess.mean() > excess.std() / math.sqrt(len(excess)))
+        return bool(excess.mean() > excess.std() / math.sqrt(rows.independent))
 
     def _extend_if_in_time(self, trial: Trial) -> None:
         if self.limits.left >= 1.5 * trial.seconds:

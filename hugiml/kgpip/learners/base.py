@@ -11,7 +11,7 @@ from hugiml.kgpip.table import EncodedRows
 
 Settings = dict[str, Any]
 Validation = tuple[EncodedRows, np.ndarray] | None
-_FEWEST_ROWS = 200
+FEWEST_ROWS = 200  # that a fit uses, however little time it has
 
 
 class Learner(BaseEstimator):
@@ -38,7 +38,7 @@ class Learner(BaseEstimator):
         valid: Validation = None,
         limits: TimeLimits = UNLIMITED,
     ) -> Self:
-        affordable = max(limits.left / self.row_cost(rows.width), _FEWEST_ROWS)
+        affordable = max(limits.left / self.row_cost(rows.width), FEWEST_ROWS)
         self.settings_ = dict(self.settings)
         self.cut_short_ = affordable < len(rows)
         if self.cut_short_:
