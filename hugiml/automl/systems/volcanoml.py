@@ -7,6 +7,7 @@ import tempfile
 import numpy as np
 import pandas as pd
 from mindware.components.feature_engineering.transformation_graph import DataNode
+from mindware.components.models.base_model import BaseClassificationModel
 from mindware.components.utils.constants import CATEGORICAL, NUMERICAL
 from mindware.estimators import Classifier, Regressor
 from sklearn.metrics import SCORERS
@@ -48,6 +49,8 @@ class VolcanoML:
             # Its metrics take the second class for the positive one.
             self.classes_ = np.array(sorted(np.unique(target), key=lambda c: c == self._positive))
             target = pd.Index(self.classes_).get_indexer(target)
+            # Its learners lack this, and scikit-learn's scorers of probabilities ask for it.
+            BaseClassificationModel.classes_ = np.arange(len(self.classes_))
         self._medians = X.select_dtypes(exclude="category").median().fillna(0)
         self._levels = {name: c.cat.categories for name, c in X.select_dtypes("category").items()}
         self._automl.fit(self._node(X, target))
