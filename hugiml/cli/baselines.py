@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from hugiml.cli.parser import Commands, add_command
+from hugiml.errors import InputError
 
 
 def add_commands(commands: Commands) -> None:
@@ -30,9 +31,15 @@ def accept(run: Path, baseline: Path, drop_missing: bool) -> int:
 def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
     """Gate a run against a baseline. Exits with 1 unless it passes."""
     from hugiml.gate import verdict as gate
-    from hugiml.report.gate import gate_lines, gate_markdown
+    from hugiml.report.gate import gate_lines, gate_markdown, is_gate_markdown
     from hugiml.results.store import load_run
 
+    if markdown and markdown.is_file():
+        text = markdown.read_text(encoding="utf-8", errors="replace")
+        if text.strip() and not is_gate_markdown(text):
+            raise InputError(
+                f"{markdown} holds something other than a gate's summary: name a new file"
+            )
     verdict = gate.compare(load_run(baseline), load_run(run), gate.load_thresholds(Path.cwd()))
     print(*gate_lines(verdict), sep="\n")
     if markdown:

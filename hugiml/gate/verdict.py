@@ -17,8 +17,8 @@ from hugiml.results.cases import (
     failure_of,
     is_superseded,
     mismatch,
-    other_positive_class,
     score_of,
+    scoring_mismatch,
 )
 from hugiml.results.labels import relabelled
 from hugiml.results.records import CaseRecord, Run
@@ -128,9 +128,7 @@ def _not_comparable(
         return Finding("not compared", "not in the baseline", cases)
     if score_of(old) is None:
         return Finding("not compared", "failed in the baseline, and has a score now", cases)
-    what = mismatch(old, new)
-    if not what and other_positive_class(baseline, run, new.dataset):
-        what = "positive class"
+    what = mismatch(old, new) or scoring_mismatch(baseline, run, new.dataset)
     if not what and run.lower_is_better(new.metric) != baseline.lower_is_better(new.metric):
         what = "metric's direction"
     return Finding("broken", f"the {what} changed since the baseline", cases) if what else None

@@ -41,6 +41,10 @@ def gate_markdown(verdict: Verdict) -> str:
     return "\n\n".join([*blocks, f"<sub>{markdown(_small_print(verdict))}</sub>"]) + "\n"
 
 
+def is_gate_markdown(text: str) -> bool:
+    return text.startswith("### Gate ")
+
+
 def _headline(verdict: Verdict) -> str:
     kinds = {finding.kind for finding in verdict.findings}
     names = {"broken": "broken comparison", "regression": "regression"}

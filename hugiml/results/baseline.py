@@ -28,8 +28,10 @@ def accept_run(source: Path, folder: Path, drop_missing: bool = False) -> Run:
         require_empty(folder)
     else:
         _require_idle(folder)
-        if not drop_missing:
-            _require_every_case(run, source, folder)
+        if old := _readable_run(folder):
+            _require_no_later_work(old, run, source, folder)
+            if not drop_missing:
+                _require_every_case(old, run, source)
         _remove_outdated(folder)
     folder.mkdir(parents=True, exist_ok=True)
     save_run(run, folder)
@@ -58,11 +60,23 @@ def _require_idle(folder: Path) -> None:
         raise InputError(f"a run is using {folder}") from None
 
 
-def _require_every_case(run: Run, source: Path, folder: Path) -> None:
+def _readable_run(folder: Path) -> Run | None:
     try:
-        old = load_run(folder)
+        return load_run(folder)
     except DamagedRun:  # as after a merge conflict, which a fresh baseline is to settle
-        return
+        return None
+
+
+def _require_no_later_work(old: Run, run: Run, source: Path, folder: Path) -> None:
+    """With the two folders swapped, the baseline would take the place of the new run."""
+    if old.started > run.started and (folder / checkpoints.FOLDER / "options.json").exists():
+        raise InputError(
+            f"{folder} holds a whole run that is newer than {source}, and it would be lost. Name "
+            "the run first and the baseline second, or give the baseline a new folder"
+        )
+
+
+def _require_every_case(old: Run, run: Run, source: Path) -> None:
     if list(old.settings.budgets.values()) == list(run.settings.budgets.values()):
         old = relabelled(old, run.settings.budgets)
     gated = {key for key, case in by_key(old).items() if not is_superseded(old, case)}

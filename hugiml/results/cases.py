@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import isfinite
 
+from hugiml.metrics.probe import probes_differ
 from hugiml.results.records import CaseRecord, Run
 
 Key = tuple[str, str]  # dataset, model
@@ -39,10 +40,15 @@ def is_superseded(run: Run, case: CaseRecord) -> bool:
     return bool(run.entrant(case.model).superseded or (dataset and dataset.earlier_name))
 
 
-def other_positive_class(a: Run, b: Run, dataset: str) -> bool:
-    """Whether two runs are known to differ in it. Format 1 did not record it."""
-    labels = {run.datasets[dataset].positive_class for run in (a, b) if dataset in run.datasets}
-    return len(labels - {None}) > 1
+def scoring_mismatch(a: Run, b: Run, dataset: str) -> str:
+    """What two runs are known to differ in as they score a dataset. Format 1 does not say."""
+    if dataset not in a.datasets or dataset not in b.datasets:
+        return ""
+    first, second = a.datasets[dataset], b.datasets[dataset]
+    if len({first.positive_class, second.positive_class} - {None}) > 1:
+        return "positive class"
+    is_redefined = probes_differ(first.metric_probe, second.metric_probe)
+    return "definition of the metric" if is_redefined else ""
 
 
 def mismatch(a: CaseRecord, b: CaseRecord) -> str:

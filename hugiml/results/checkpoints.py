@@ -84,7 +84,8 @@ class Checkpoints:
         case = CaseIdentity(**entry["case"])
         if "fold" in entry:
             self._folds[case.key][entry["fold"]["fold"]] = FoldRecord(**entry["fold"])
-            self._seen[case.dataset, case.model].append(case.parts)
+            if entry["format_version"] == FORMAT_VERSION:  # older digests all differ from ours
+                self._seen[case.dataset, case.model].append(case.parts)
         else:
             self._timings[case.key] = entry["timing"]
 

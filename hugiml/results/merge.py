@@ -8,8 +8,8 @@ from hugiml.errors import InputError
 from hugiml.results.cases import (
     Key,
     by_key,
-    other_positive_class,
     score_of,
+    scoring_mismatch,
     task_mismatch,
     values_of,
 )
@@ -142,8 +142,7 @@ def _check_tables(
             continue
         first = firsts.setdefault(case.dataset, key)
         what = task_mismatch(cases[first], case)
-        if not what and other_positive_class(runs[sources[first]], runs[sources[key]], key[0]):
-            what = "positive class"
+        what = what or scoring_mismatch(runs[sources[first]], runs[sources[key]], case.dataset)
         if what and sources[first] != sources[key]:
             raise InputError(
                 f"cannot merge: {case.dataset} does not have the same {what} in {sources[first]} "

@@ -118,6 +118,7 @@ class DatasetRecord:
     test_rows: float | None = None
     one_split: bool = False  # all its folds, if it has several, are the same split
     given_kinds: dict[str, str] = field(default_factory=dict)  # which the fingerprint leaves out
+    metric_probe: list[float | None] = field(default_factory=list)  # see `probe_scores`
     earlier_name: str = ""  # where a resumed run keeps cases of a table that has since changed
 
 

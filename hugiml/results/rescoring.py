@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from hugiml.errors import InputError
 from hugiml.metrics import Metric, MetricChoice, known_metric
-from hugiml.results.predictions import predictions_of, scored
+from hugiml.metrics.probe import probe_scores
+from hugiml.results.predictions import Predictions, predictions_of, scored
 from hugiml.results.records import CaseRecord, MetricRecord, Run
 from hugiml.words import listing
 
@@ -21,6 +22,7 @@ def rescored(run: Run, choice: MetricChoice) -> Run:
         tasks = listing(dict.fromkeys(run.datasets[case.dataset].task for case in run.cases))
         raise InputError(f"{names} scores none of this run's tables, which are {tasks} tasks")
     cases, metrics, skipped = [], {}, list(run.skipped)
+    datasets = dict(run.datasets)
     for case in run.cases:
         metric = suited.get(run.datasets[case.dataset].task)
         if metric is None or (metric.name == case.metric and known_metric(metric.name)):
@@ -28,18 +30,24 @@ def rescored(run: Run, choice: MetricChoice) -> Run:
             cases.append(case)
             continue
         metrics[metric.name] = MetricRecord(metric.better, metric.best)
-        if new := _rescored_case(run, case, metric):
+        stored = predictions_of(run, case)
+        if stored and datasets[case.dataset] is run.datasets[case.dataset]:
+            probe = probe_scores(metric, next(iter(stored.values())).classes)
+            datasets[case.dataset] = replace(datasets[case.dataset], metric_probe=probe)
+        if new := _rescored_case(case, stored, metric):
             cases.append(new)
         else:
             reason = f"it stored no {metric.methods(None)[-1]}, which {metric.name} needs"
             skipped.append({"dataset": case.dataset, "model": case.model, "reason": reason})
-    return replace(run, cases=cases, metrics=metrics, skipped=skipped)
+    return replace(run, cases=cases, datasets=datasets, metrics=metrics, skipped=skipped)
 
 
-def _rescored_case(run: Run, case: CaseRecord, metric: Metric) -> CaseRecord | None:
+def _rescored_case(
+    case: CaseRecord, stored: dict[int, Predictions], metric: Metric
+) -> CaseRecord | None:
     tuned_by = case.tuned_by or case.metric
     new = replace(case, metric=metric.name, tuned_by="" if tuned_by == metric.name else tuned_by)
-    stored, folds = predictions_of(run, case), []
+    folds = []
     for fold in case.folds:
         if (predictions := stored.get(fold.fold)) is None:
             folds.append(fold)

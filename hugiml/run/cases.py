@@ -33,6 +33,7 @@ class Case:
             "column types": digest(table.record.given_kinds),
             "positive class": table.record.positive_class or "",
             "folds": table.folds_hash,
+            "definition of the metric": digest(table.record.metric_probe),
         }
         label = recipe.entrant.label(settings.budgets)
         self.identity = CaseIdentity(table.name, label, parts)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import replace
 
-from hugiml.results.cases import Key, other_positive_class, task_mismatch
+from hugiml.results.cases import Key, scoring_mismatch, task_mismatch
 from hugiml.results.checkpoints import digest
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.selections import joint_selection
@@ -38,7 +38,9 @@ def with_earlier_cases(
         dataset, model = case.dataset, case.model
         if _is_of_another_table(case, earlier, run, by_dataset.get(dataset)):
             dataset = _set_table_aside(joined, earlier, case)
-            notes[f"{case.dataset} has changed, so its earlier cases are now {dataset}."] = None
+            what = scoring_mismatch(earlier, run, case.dataset)
+            subject = f"The {what} of {case.dataset}" if what else case.dataset
+            notes[f"{subject} has changed, so its earlier cases are now {dataset}."] = None
         elif (dataset, model) in current or model in changed:
             model = _set_model_aside(joined, earlier, model)
             why = "failed" if redone else "has changed"
@@ -105,12 +107,13 @@ def _is_of_another_table(case: CaseRecord, earlier: Run, run: Run, now: CaseReco
     if run.datasets[case.dataset].fingerprint != case.data_hash:
         return True
     other_task = now is not None and case.folds_hash != "" and task_mismatch(case, now) != ""
-    return other_task or other_positive_class(earlier, run, case.dataset)
+    return other_task or scoring_mismatch(earlier, run, case.dataset) != ""
 
 
 def _set_table_aside(joined: Run, earlier: Run, case: CaseRecord) -> str:
     record = earlier.datasets[case.dataset]
-    table = digest([case.data_hash, case.folds_hash, case.metric, record.positive_class])
+    scoring = [case.metric, record.metric_probe, record.positive_class]
+    table = digest([case.data_hash, case.folds_hash, *scoring])
     name = f"{case.dataset}@{table[:6]}"
     joined.datasets[name] = replace(record, earlier_name=case.dataset)
     return name

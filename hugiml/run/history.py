@@ -31,19 +31,23 @@ def earlier_run(folder: Path) -> Run | None:
         raise
 
 
-def remember(folder: Path, run: Run) -> None:
+def remember(folder: Path, run: Run, reuse: str | None) -> None:
     """Keep a copy of its options with absolute paths, which a committed run.json must not have."""
     values = _options_and_gate(run)
     paths = {n: str(Path(str(values[n])).expanduser().absolute()) for n in _PATHS if n in values}
+    if reuse:
+        paths["reuse"] = str(Path(reuse).expanduser().absolute())
     checkpoints.remember(folder, "options", values | paths)
 
 
 def remembered(folder: Path, run: Run | None) -> dict[str, OptionValue]:
     """The stored run's selection and gate. The copy helps where it is resumed from elsewhere."""
     copy = checkpoints.recall(folder, "options")
+    if "reuse" in copy and not Path(copy["reuse"], "run.json").exists():
+        del copy["reuse"]  # which only saved time
     if run is None:
         return copy
-    values = _options_and_gate(run)
+    values = _options_and_gate(run) | ({"reuse": copy["reuse"]} if "reuse" in copy else {})
     for name in _PATHS:
         if name in values and name in copy and not Path(str(values[name])).expanduser().exists():
             values[name] = copy[name]
@@ -59,6 +63,11 @@ def check_settings(
     if protocol is not old_protocol:
         raise InputError(
             f"{folder} holds a run of {old_protocol.title}: start this one in another --bench-dir"
+        )
+    if earlier and any(case.tuned_by for case in earlier.cases):
+        raise InputError(
+            f"{folder} holds a rescored run, whose scores a resume would replace: resume the run "
+            "that it was made from, and rescore that again"
         )
     old_settings = earlier.settings if earlier else protocol.settings(before)
     conflicts = _other_settings(old_settings, protocol.settings(options))

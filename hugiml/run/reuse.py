@@ -19,11 +19,14 @@ class Content(NamedTuple):
     positive_class: str | None
     folds_hash: str
     recipe_hash: str
+    probe_hash: str
 
     @classmethod
     def of(cls, table: DatasetRecord, case: CaseRecord) -> "Content":
-        kinds = digest(table.given_kinds)
-        return cls(case.data_hash, kinds, table.positive_class, case.folds_hash, case.recipe_hash)
+        kinds, probe = digest(table.given_kinds), digest(table.metric_probe)
+        return cls(
+            case.data_hash, kinds, table.positive_class, case.folds_hash, case.recipe_hash, probe
+        )
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
     from hugiml.run.cases import Case
 
+_SHARE_FOR_SAVING = 0.02  # of a run's time, since each save writes all its cases
+
 Names = tuple[str, str]  # a dataset and a model's label
 
 
@@ -49,6 +51,7 @@ class Session:
         self.study, self._show = study, show
         self.notes: list[str] = []  # on the tables
         self._started = monotonic()
+        self._n_saved, self._saving_seconds = 0, 0.0
         self._resources, self._engine_resources = ExitStack(), ExitStack()
         self._cases: dict[str, Case] = {}
         self._efforts: dict[Names, float] = {}  # of the cases that are expected
@@ -78,7 +81,7 @@ class Session:
         self.run = self._new_run(libraries)
         if earlier is None and (folder / "results.csv").exists():
             self.notes.append(f"The damaged files are kept in {set_damaged_files_aside(folder)}.")
-        history.remember(folder, with_earlier_cases(self.run, earlier)[0])
+        history.remember(folder, with_earlier_cases(self.run, earlier)[0], study.options.reuse)
         self._archive = Archive(folder, earlier, study.reused, study.protocol.folds_fail_alone)
         self._ledger = Ledger(self.run, earlier, f"test_{study.protocol.name}")
         self._tables = PreparedTables(
@@ -122,10 +125,12 @@ class Session:
         """Also shows the warnings that the model raised on a worker."""
 
         def tick() -> None:
+            self._save_progress()
             if self._progress.is_due():
                 self._show(self._progress_line())
 
         if case.job and not case.job.finished.is_set():
+            self._save_progress()
             self.engine.wait(case.job, tick)
         while case.warnings:
             warning = next(iter(case.warnings))
@@ -169,6 +174,15 @@ class Session:
 
     def close(self) -> None:
         self._resources.close()
+
+    def _save_progress(self) -> None:
+        """So that a run that is killed can report and gate the cases that it had finished."""
+        now, n_cases = monotonic(), len(self.run.cases)
+        has_time = self._saving_seconds <= _SHARE_FOR_SAVING * (now - self._started)
+        if n_cases > self._n_saved and has_time:
+            save_run(self.whole_run(complete=False)[0], self.study.folder)
+            self._n_saved = n_cases
+            self._saving_seconds += monotonic() - now
 
     def _libraries(self) -> dict[str, str]:
         """The versions of ours, and of those behind the user's own models."""
@@ -223,7 +237,9 @@ class Session:
         if not (options.resume or options.reuse):
             return []
         n_reused = sum(case.n_reused for case in recorded.values())
-        lead = "Resumed with" if options.resume else "Reused"
+        lead = (
+            "Resumed with" if options.resume and (self._earlier or not options.reuse) else "Reused"
+        )
         lines = [f"{lead} {n_reused} stored {self.study.protocol.part}s."]
         if unproven := sorted({label for (_, label), case in recorded.items() if case.is_unproven}):
             lines.append(

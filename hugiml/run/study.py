@@ -9,7 +9,7 @@ from hugiml.data import Dataset
 from hugiml.errors import InputError
 from hugiml.gate.thresholds import Thresholds, load_thresholds
 from hugiml.metrics import Metric, MetricChoice, known_metric
-from hugiml.options import Options
+from hugiml.options import Options, flag
 from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.results.folders import holds_run
 from hugiml.results.predictions import classes_of
@@ -18,6 +18,7 @@ from hugiml.results.store import load_run
 from hugiml.run import configuration, history
 from hugiml.run.folder import choose_folder
 from hugiml.run.selection import Selection
+from hugiml.words import listing
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -55,7 +56,7 @@ class Study:
         if resumed:
             options = configuration.filled_in(options, history.remembered(folder, earlier))
         options = configuration.filled_in(options, defaults)
-        baseline = _stored(options.baseline)
+        baseline, asked = _stored(options.baseline), options
         if baseline and not resumed:
             options = configuration.filled_in(options, baseline.options)
         options = configuration.without_idle_roles(options, given)
@@ -67,7 +68,10 @@ class Study:
         )
         if resumed:
             history.check_settings(folder, earlier, options, metrics)
-        selection = Selection(options, own.datasets, own.contestants(protocol))
+        try:
+            selection = Selection(options, own.datasets, own.contestants(protocol))
+        except InputError as error:
+            raise InputError(f"{error}{_from_baseline(options, asked, protocol)}") from error
         thresholds = load_thresholds(root) if baseline else Thresholds()
         reused = _stored(options.reuse)
         return cls(
@@ -111,6 +115,18 @@ class Study:
         from hugiml.gate.verdict import compare  # with scipy, which collecting tests can do without
 
         return compare(self.baseline, run, self.thresholds)
+
+
+def _from_baseline(options: Options, asked: Options, protocol: Protocol) -> str:
+    """Where names come from that the user never typed, as after a model was renamed."""
+    inherited = options.values().keys() - asked.values().keys()
+    flags = [flag(name) for name in ("data", "datasets", f"{protocol.noun}s") if name in inherited]
+    if not flags:
+        return ""
+    return (
+        f"\nThe baseline chose {listing(flags)}. To rename or retire one of its cases, make a run "
+        "with your own choice, and accept that as the baseline."
+    )
 
 
 def _stored(folder: str | None) -> Run | None:

@@ -9,8 +9,10 @@ from hugiml.data.audit import audit
 from hugiml.errors import InputError
 from hugiml.execution.jobs import Capacity
 from hugiml.metrics import Metric
+from hugiml.metrics.probe import probe_scores
 from hugiml.protocol import Plan, Protocol
 from hugiml.results import checkpoints
+from hugiml.results.predictions import classes_of
 from hugiml.results.records import DatasetRecord, Settings
 from hugiml.run.spill import Spill
 
@@ -60,14 +62,16 @@ class PreparedTables:
             audit(dataset)
             plan = self._protocol.plan(dataset, self._settings)
         except InputError as error:
-            return PreparedTable(dataset.name, _record(dataset, None, 1), metric, str(error))
+            return PreparedTable(
+                dataset.name, _record(dataset, metric, None, 1), metric, str(error)
+            )
         if dataset.fingerprint not in self._allocations:
             workers = self._protocol.allocation(plan, self._settings, self._capacity)
             self._allocations[dataset.fingerprint] = workers
             checkpoints.remember(self._folder, "allocations", self._allocations)
         return PreparedTable(
             dataset.name,
-            _record(dataset, plan, self._allocations[dataset.fingerprint]),
+            _record(dataset, metric, plan, self._allocations[dataset.fingerprint]),
             metric,
             plan=self._spill.keep(plan, dataset),
             n_folds=plan.n_folds,
@@ -76,7 +80,7 @@ class PreparedTables:
         )
 
 
-def _record(dataset: Dataset, plan: Plan | None, workers: int) -> DatasetRecord:
+def _record(dataset: Dataset, metric: Metric, plan: Plan | None, workers: int) -> DatasetRecord:
     return DatasetRecord(
         dataset.task,
         rows=len(dataset.X),
@@ -88,6 +92,7 @@ def _record(dataset: Dataset, plan: Plan | None, workers: int) -> DatasetRecord:
         notes=[*dataset.notes, *(plan.notes if plan else ())],
         positive_class=None if dataset.positive_class is None else str(dataset.positive_class),
         given_kinds=dict(dataset.given_kinds),
+        metric_probe=probe_scores(metric, classes_of(dataset)) if plan else [],
         weighted=dataset.weights is not None,
         task_id=dataset.task_id,
         split_kind=plan.kind if plan else "",

@@ -128,3 +128,28 @@ def test_a_report_goes_into_no_folder_of_someone_elses(runs):
     before = contents("theirs")
     assert main(["report", *runs, "--output", "theirs"]) == 4
     assert contents("theirs") == before
+
+
+def test_accept_with_its_folders_swapped_keeps_the_run(capsys):
+    Path("base").mkdir()
+    save_run(replace(run("run"), started="2020-01-01T00:00:00+00:00"), Path("base"))
+    before = contents("run")
+    assert main(["accept", "base", "run"]) == 4
+    assert "Name the run first" in capsys.readouterr().err
+    assert contents("run") == before
+
+
+def test_a_summary_replaces_only_a_summary():
+    run("run")
+    before = contents("run")
+    assert main(["compare", "run", "run", "--markdown", "run/results.csv"]) == 4
+    assert contents("run") == before
+    Path("step.md").touch()
+    assert [main(["compare", "run", "run", "--markdown", "step.md"]) for _ in range(2)] == [0, 0]
+
+
+def test_a_name_that_only_the_baseline_chose_is_traced_to_it():
+    run("base")
+    Path("t.csv").unlink()
+    with pytest.raises(InputError, match="The baseline chose --bench-data"):
+        compare(Model("a", GaussianNB()), baseline="base")

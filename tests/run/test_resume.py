@@ -249,3 +249,30 @@ def test_a_resume_of_other_models_does_not_clear_a_regression():
     compare([good, other], rows, target="y", outer_folds=2, dir="base")
     assert not compare([bad, other], rows, target="y", dir="run", baseline="base").gate.passed
     assert not compare(other, rows, target="y", dir="run", resume=True).gate.passed
+
+
+class Onlooker(GaussianNB):
+    """Keeps what a kill during its fit would leave."""
+
+    def fit(self, X, y):
+        shutil.copytree("run", "killed", dirs_exist_ok=True)
+        return super().fit(X, y)
+
+
+def test_a_killed_run_lists_its_finished_cases(tmp_path):
+    models = [Model("first", GaussianNB()), Model("second", Onlooker())]
+    compare(models, table(), target="y", dir="run", outer_folds=2)
+    killed = load_run(tmp_path / "killed")
+    assert ([case.model for case in killed.cases], killed.complete) == (["first"], False)
+
+
+def test_a_resume_goes_on_reusing_while_that_run_exists(tmp_path):
+    def run(names, **options):
+        models = [Model(name, GaussianNB(var_smoothing=ord(name))) for name in names]
+        return compare(models, table(), target="y", outer_folds=2, **options).results
+
+    run("ab", dir="base")
+    run("a", dir="run", reuse="base")
+    assert run("ab", dir="run", resume=True).reused.all()
+    shutil.rmtree("base")
+    assert len(run("abc", dir="run", resume=True)) == 3
