@@ -185,6 +185,9 @@ def in_words(value: object) -> str:
 
 def _distribution_in_words(distribution: object) -> str:
     name, values, named = attrgetter("dist.name", "args", "kwds")(distribution)
+    if name in ("uniform", "loguniform", "reciprocal", "randint"):  # whose arguments mislead
+        low, high = attrgetter("support")(distribution)()
+        return f"{name}({low:.10g} to {high:.10g})"
     arguments = [*map(str, values), *(f"{key}={value}" for key, value in named.items())]
     return f"{name}({', '.join(arguments)})"
 

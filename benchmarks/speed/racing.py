@@ -26,6 +26,7 @@ from hugiml import Dataset, Model
 from hugiml.data.splits import FoldSettings
 from hugiml.metrics import metric_named
 from hugiml.nested_cv import steps
+from hugiml.nested_cv.catalogue import catalogue_model
 from hugiml.nested_cv.preprocessing import default_preprocessing
 
 SEED = 42
@@ -36,6 +37,9 @@ Scores = tuple[float, float]  # the winner's AUC on the outer test part, and on 
 
 def space_of(name: str) -> tuple[BaseEstimator, Space]:
     """Without early stopping, which RandomizedSearchCV cannot do on rows of each training part."""
+    if name.endswith("-wide"):  # these do stop early, so they can only meet the exact search
+        model = catalogue_model(name, "binary")
+        return model.estimator, model.grid
     boosting = {"n_estimators": randint(100, 500), "learning_rate": loguniform(0.01, 0.3)}
     sampling = {"subsample": uniform(0.5, 0.5), "colsample_bytree": uniform(0.4, 0.6)}
     penalty = {"reg_lambda": loguniform(0.01, 30)}
@@ -155,7 +159,7 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=5, help="how many of the 5 outer folds")
     parser.add_argument("--trials", type=int, default=40)
     parser.add_argument("--drop", action="append", default=[], help="a column to leave out")
-    parser.add_argument("--cache", type=Path, help="keeps the peers' results, a line each")
+    parser.add_argument("--cache", type=Path, help="keeps the other searches' results, a line each")
     options = parser.parse_args()
     lines = (
         options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
@@ -173,7 +177,7 @@ def main() -> None:
                 for search in options.searches.split(","):
                     key = dataset.name, plan.folds_hash, options.trials, model, fold, search
                     outcome = cached.get(key) or outer.measure(search)
-                    if options.cache and key not in cached and search in ("random", "optuna"):
+                    if options.cache and key not in cached and search != "race":
                         with options.cache.open("a") as file:
                             print(json.dumps([key, outcome]), file=file)
                     rows.append((dataset.name, model, fold, search, *outcome))

@@ -11,6 +11,7 @@ from sklearn.utils import get_tags
 from hugiml.estimators import Estimator, estimators_in, final_step, is_a
 from hugiml.metrics import Classes, Metric
 from hugiml.nested_cv import weights
+from hugiml.nested_cv.early_stopping import stops_early
 from hugiml.nested_cv.grids import Grids, check_grids, variants
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def check_model(model: Model, grids: Grids, regressor_grids: Grids) -> None:
     fit_params = {} if model.fit_params is None else model.fit_params
     if not isinstance(fit_params, Mapping) or not all(isinstance(key, str) for key in fit_params):
         raise TypeError("fit_params is a dictionary from the names of fit's arguments to values")
+    for estimator in (model.estimator, model.regressor):
+        _check_stopping(final_step(estimator), fit_params)
     if model.regressor is None:
         if model.regressor_grid is not None:
             raise TypeError("regressor_grid needs a regressor")
@@ -63,6 +66,18 @@ def _check_estimator(estimator: object) -> None:
         clone(estimator)
     except AttributeError as error:
         raise TypeError(f"__init__ must store each argument under its name: {error}") from error
+
+
+def _check_stopping(final: object, fit_params: Mapping[str, object]) -> None:
+    """scikit-learn's meta-estimators cannot give their members validation rows."""
+    if fit_params or not type(final).__module__.startswith("sklearn."):
+        return
+    for member in estimators_in(final):
+        if stops_early(member, {}):
+            raise ValueError(
+                f"{type(member).__name__} cannot stop early inside {type(final).__name__}, which "
+                "gives it no validation rows. Use it alone or as a pipeline's last step"
+            )
 
 
 def _kind(estimator: Estimator) -> str | None:

@@ -87,7 +87,7 @@ def _catboost(name: str, task: str, *, tuned: bool) -> Model:
         "depth": randint(4, 9),
         "l2_leaf_reg": loguniform(0.5, 10),
         "random_strength": loguniform(0.1, 5),
-        "one_hot_max_size": [2, 10, 30],
+        "one_hot_max_size": [10, 30],
         "max_ctr_complexity": [1, 2],
     }
     return Model(name, kind(**_STOPPING), space, native=True)

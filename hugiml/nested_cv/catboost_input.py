@@ -33,6 +33,8 @@ def catboost_part(model: Estimator, part: TrainingPart) -> TrainingPart:
 
 def filled(X: Features) -> Features:
     """CatBoost refuses a missing cell in a category, so it gets a level of its own."""
+    if not isinstance(X, pd.DataFrame):
+        return X
     gapped = [X.iloc[:, place] for place in _categories(X) if X.iloc[:, place].hasnans]
     return with_columns(X, {c.name: c.astype(object).fillna(_MISSING_LEVEL) for c in gapped})
 

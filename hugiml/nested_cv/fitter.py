@@ -13,6 +13,7 @@ from hugiml.metrics import Classes, Method, Metric, output_of
 from hugiml.nested_cv import pipelines
 from hugiml.nested_cv.catboost_input import ThreadBoundCatBoost, catboost_part, filled, is_catboost
 from hugiml.nested_cv.early_stopping import validation_arguments
+from hugiml.nested_cv.label_codes import check_named_labels, coded, meanings_for
 from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart
 from hugiml.nested_cv.weights import fit_weighted
 
@@ -33,18 +34,24 @@ class Scoring:
         return self.metric.score(rows.y, output, self.classes, rows.weights)
 
 
-def fit_model(estimator: Estimator, part: TrainingPart) -> None:
-    """A plain fit, in place, with the part's weights, validation rows and fit parameters."""
-    if part.stopping is not None or is_catboost(final_step(estimator)):
-        # These arguments depend on the columns that the last step gets.
+def fit_model(estimator: Estimator, part: TrainingPart) -> np.ndarray | None:
+    """A plain fit, in place. If the model got codes for labels, gives the label of each code."""
+    check_named_labels(estimator, part)
+    final = final_step(estimator)
+    if part.stopping is not None or is_catboost(final) or meanings_for(final, part) is not None:
+        # What the last step gets then depends on the rows and columns that reach it.
         while isinstance(estimator, Pipeline):
             part = pipelines.fit_steps(estimator.steps[:-1], part)
             name, estimator = estimator.steps[-1]
             part = replace(part, fit_params=pipelines.parameters_of(name, part.fit_params))
+    meanings = meanings_for(estimator, part)
+    if meanings is not None:
+        part = coded(estimator, part, meanings)
     if is_catboost(estimator):
         part = catboost_part(estimator, part)
     ours = {} if part.stopping is None else validation_arguments(estimator, part.stopping)
     fit_weighted(estimator, part.rows, ours | dict(part.fit_params))
+    return meanings
 
 
 def model_output(
@@ -80,10 +87,10 @@ class Fitter(Generic[E]):
         for candidate in family:
             # Copies, because an estimator may write to its input.
             fitted, part = deepcopy((candidate, self.training))
-            fit_model(fitted, part)  # type: ignore[arg-type]
-            outputs.append(self.output(fitted, deepcopy(self.test.X)))
+            meanings = fit_model(fitted, part)  # type: ignore[arg-type]
+            outputs.append(self.output(fitted, deepcopy(self.test.X), meanings))
         return outputs
 
-    def output(self, fitted: object, X: Features) -> np.ndarray:
+    def output(self, fitted: object, X: Features, meanings: np.ndarray | None = None) -> np.ndarray:
         method = self.scoring.method(fitted)
-        return model_output(fitted, method, X, self.classes, self.training.meanings)
+        return model_output(fitted, method, X, self.classes, meanings)

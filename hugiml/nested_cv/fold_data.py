@@ -8,13 +8,13 @@ from sklearn.utils import _safe_indexing
 
 from hugiml.data import Dataset
 from hugiml.data.partition import Partition
-from hugiml.estimators import is_a
 from hugiml.nested_cv import dtypes, pipelines
 from hugiml.nested_cv.early_stopping import VALIDATION_SHARE
 from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
 from hugiml.nested_cv.recipe import ModelRecipe
 from hugiml.nested_cv.rows import Features, PreparedSplit, Rows, TrainingPart, with_columns
+from hugiml.results.predictions import classes_of
 
 
 class Preparation:
@@ -64,21 +64,13 @@ def training_part(
     plan: FoldPlan, recipe: ModelRecipe, rows: np.ndarray, stops_early: bool
 ) -> TrainingPart:
     """These rows of the dataset, before any preprocessing."""
-    dataset, held_out, meanings = plan.dataset, None, None
-    labels = dataset.labels
-    if dataset.classes is not None and any(is_a(p, "xgboost.XGBClassifier") for p in recipe.parts):
-        # It takes only 0, 1, ... without a gap, so only this part's classes are numbered.
-        meanings = np.sort(pd.unique(labels[rows]))
-        labels = pd.Index(meanings).get_indexer(labels)
+    dataset, held_out = plan.dataset, None
     if stops_early:
         # Where too few rows can be spared, it stops by the loss on its training rows.
         rows, held_out = plan.splitter.holdout(rows, VALIDATION_SHARE, recipe.seed) or (rows, rows)
-    fit_params = {
-        name: _safe_indexing(value, rows) if _is_by_row(value, len(labels)) else value
-        for name, value in recipe.fit_params.items()
-    }
-    stopping = None if held_out is None else _rows(dataset, labels, held_out)
-    return TrainingPart(_rows(dataset, labels, rows), stopping, fit_params, meanings)
+    fit_params = {name: _share(value, dataset, rows) for name, value in recipe.fit_params.items()}
+    stopping = None if held_out is None else _rows(dataset, held_out)
+    return TrainingPart(_rows(dataset, rows), stopping, fit_params, classes_of(dataset))
 
 
 def prepared_split(
@@ -86,16 +78,22 @@ def prepared_split(
 ) -> PreparedSplit:
     preparation = Preparation(plan.dataset, recipe)
     training = preparation.fit(training_part(plan, recipe, partition.train, stops_early))
-    test = _rows(plan.dataset, plan.dataset.labels, partition.test)
+    test = _rows(plan.dataset, partition.test)
     return PreparedSplit(training, test._replace(X=preparation.transform(test.X)))
 
 
-def _rows(dataset: Dataset, labels: np.ndarray, rows: np.ndarray) -> Rows:
+def _rows(dataset: Dataset, rows: np.ndarray) -> Rows:
     weights = None if dataset.weights is None else dataset.weights.to_numpy(np.float64)[rows]
-    return Rows(dataset.X.take(rows), labels[rows], weights)
+    return Rows(dataset.X.take(rows), dataset.labels[rows], weights)
 
 
-def _is_by_row(value: object, n_rows: int) -> bool:
-    """`GridSearchCV`'s rule for the fit parameters that it splits."""
+def _share(value: object, dataset: Dataset, rows: np.ndarray) -> object:
+    """A fit parameter for these rows. As in `GridSearchCV`, its length tells if it is by row."""
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
-    return shape[:1] == (n_rows,)
+    if shape[:1] == (len(dataset.y),):
+        return _safe_indexing(value, rows)
+    # The table as it was given also had the rows without a target.
+    has_gaps = dataset.positions.max() >= len(dataset.y)
+    if has_gaps and shape and shape[0] > dataset.positions.max():
+        return _safe_indexing(value, dataset.positions[rows])
+    return value

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from itertools import islice
 from numbers import Real
 
+from scipy.stats import rv_continuous
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from hugiml.errors import unknown_name
@@ -64,9 +65,18 @@ def check_grids(estimator: Estimator, grids: Grids) -> None:
 def _listed(grids: Grids) -> list[dict[str, Sequence[object]]]:
     """With one draw in the place of each distribution."""
     return [
-        {k: [v.rvs(random_state=0)] if hasattr(v, "rvs") else v for k, v in grid.items()}  # type: ignore[misc]
+        {k: [_one_draw(k, v)] if hasattr(v, "rvs") else v for k, v in grid.items()}  # type: ignore[misc]
         for grid in grids
     ]
+
+
+def _one_draw(key: str, distribution: rv_continuous) -> object:
+    try:
+        return distribution.rvs(random_state=0)
+    except TypeError as error:
+        raise TypeError(
+            f"the distribution of {key!r} needs its arguments, as in loguniform(0.01, 100)"
+        ) from error
 
 
 def _is_number(value: object) -> bool:

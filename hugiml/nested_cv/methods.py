@@ -6,6 +6,11 @@ from collections.abc import Iterator
 from hugiml import words
 from hugiml.results.records import CaseRecord, ModelRecord, Run
 
+_DEFAULT_PREPROCESSING = (
+    "the default, which fills in missing cells by the median or the most frequent level, one-hot "
+    "encodes categories, and turns any free text into numbers"
+)
+
 
 def protocol_paragraphs(run: Run) -> Iterator[str]:
     yield (
@@ -17,6 +22,8 @@ def protocol_paragraphs(run: Run) -> Iterator[str]:
     settings = {
         name: value for name, value in vars(run.settings).items() if value not in (None, {})
     }
+    if run.datasets and all(d.split_kind == "given" for d in run.datasets.values()):
+        settings = {k: v for k, v in settings.items() if k not in ("outer_folds", "repeats")}
     if settings:
         yield f"Settings: {words.assignments(settings)}."
 
@@ -51,9 +58,15 @@ def _form(record: ModelRecord, cases: list[CaseRecord]) -> str:
         parts.append(f"{lead} {grids}.")
     if record.fitting:
         parts.append(record.fitting)
-    if searches := {fold.search for case in cases for fold in case.folds} - {"", "none"}:
-        parts.append(f"Search: {words.listing(sorted(searches))}.")
+    searches = {name for case in cases for fold in case.folds for name in fold.search.split(", ")}
+    if shortcuts := sorted(searches - {"", "none", "general", "race"}):
+        parts.append(
+            "Its candidates shared work, which changes no score but shortens the tuning "
+            f"({words.listing(shortcuts)})."
+        )
     preprocessing = words.clipped(record.preprocessing).rstrip(".")
+    if preprocessing == "ImputeAndEncode()":
+        preprocessing = _DEFAULT_PREPROCESSING
     parts.append(f"Preprocessing: {preprocessing}." if preprocessing else "It gets the raw table.")
     if record.libraries:
         parts.append(f"Libraries: {words.versions(record.libraries)}.")

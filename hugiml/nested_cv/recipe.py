@@ -33,7 +33,15 @@ class ModelRecipe(Recipe):
     Of a model with a classifier and a regressor, it keeps the one that the metric is for.
     """
 
-    own_parts = ("classifier", "columns", "estimators.py", "foreign", "metrics", "nested_cv")
+    own_parts = (
+        "classifier",
+        "columns",
+        "data",
+        "estimators.py",
+        "foreign",
+        "metrics",
+        "nested_cv",
+    )
 
     model: Model
     preprocessing: object

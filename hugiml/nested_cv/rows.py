@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import sparray, spmatrix
 
+from hugiml.metrics import Classes
+
 Features: TypeAlias = pd.DataFrame | np.ndarray | sparray | spmatrix
 
 
@@ -19,16 +21,16 @@ class Rows(NamedTuple):
 
 @dataclass(frozen=True)
 class TrainingPart:
-    """All that one fit gets. Its labels are codes where there are `meanings`."""
+    """All that one fit gets."""
 
     rows: Rows
     stopping: Rows | None = None  # held out of `rows`, for a model that stops early
     fit_params: Mapping[str, object] = field(default_factory=dict)
-    meanings: np.ndarray | None = None  # the user's label for each code
+    classes: Classes | None = None  # of the whole table
 
 
 class PreparedSplit(NamedTuple):
-    """One inner fold, already preprocessed. The test rows have the user's own labels."""
+    """One inner fold, already preprocessed."""
 
     training: TrainingPart
     test: Rows

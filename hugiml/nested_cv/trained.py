@@ -15,7 +15,6 @@ from hugiml.nested_cv.fitter import fit_model, model_output
 from hugiml.nested_cv.fold_data import Preparation, training_part
 from hugiml.nested_cv.planning import FoldPlan
 from hugiml.nested_cv.recipe import ModelRecipe
-from hugiml.results.predictions import classes_of
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +37,8 @@ class Trained:
         stops = stops_early(estimator, recipe.fit_params)
         part = preparation.fit(training_part(plan, recipe, rows, stops))
         seed_globals(recipe.seed)
-        fit_model(estimator, part)
-        return cls(preparation, estimator, classes_of(plan.dataset), part.meanings)
+        meanings = fit_model(estimator, part)
+        return cls(preparation, estimator, part.classes, meanings)
 
     def output(self, method: Method, X: pd.DataFrame) -> np.ndarray:
         features = self.preparation.transform(X)

@@ -56,7 +56,7 @@ def test_plain_lists_stay_a_whole_grid(table, recipe):
 
 def test_a_space_is_described_and_identified_by_what_is_drawn(table, recipe):
     first, same, longer = (recipe(table(), Model("m", SVC(), SPACE), trials=n) for n in (3, 3, 4))
-    assert first.describe().grid[0]["C"] == "loguniform(0.01, 100)"
+    assert first.describe().grid[0]["C"] == "loguniform(0.01 to 100)"
     assert first.describe().fitting == "The candidates were drawn at random with seed 42."
     SPACE[0]["C"].rvs()
     assert first.ingredients()["grid"] == same.ingredients()["grid"] != longer.ingredients()["grid"]

@@ -53,8 +53,8 @@ class SharedCatBoost(Shortcut[CatBoost]):
 
     def outputs(self, family: Sequence[CatBoost]) -> list[np.ndarray]:
         fitted = deepcopy(max(family, key=_size))
-        fit_model(fitted, self.training)
-        method, meanings = self.scoring.method(fitted), self.training.meanings
+        meanings = fit_model(fitted, self.training)
+        method = self.scoring.method(fitted)
         shortened = (ThreadBoundCatBoost(fitted, ntree_end=self._trees(fitted, m)) for m in family)
         return [
             output_of(model, method, filled(self.test.X), self.classes, meanings)

@@ -7,6 +7,7 @@ import numpy as np
 import xgboost
 from xgboost import QuantileDMatrix, XGBModel
 
+from hugiml.nested_cv.label_codes import turns_classes_round
 from hugiml.nested_cv.shortcuts import private
 from hugiml.nested_cv.shortcuts.base import is_number, one_of, passed_on, whole
 from hugiml.nested_cv.shortcuts.boosters import Leeway, SharedRounds, endings, size_leeway
@@ -41,8 +42,7 @@ class SharedXGBoost(SharedRounds[XGBModel]):
     check_stopping: ClassVar = {"early_stopping_rounds": 2, "learning_rate": 0.8}
 
     def suits(self, candidate: XGBModel) -> bool:
-        # XGBClassifier refuses any other labels.
-        return super().suits(candidate) and np.array_equal(self.target, self.train.y)
+        return super().suits(candidate) and not turns_classes_round(candidate, self.training)
 
     def boost(self, candidate: XGBModel, sizes: list[int]) -> tuple[dict[int, np.ndarray], Leeway]:
         parameters = candidate.get_xgb_params()
@@ -75,7 +75,9 @@ class SharedXGBoost(SharedRounds[XGBModel]):
         for X, y, weights in filter(None, (self.train, self.training.stopping)):
             bins = matrices[0] if matrices else None
             matrices.append(
-                QuantileDMatrix(X, y, weight=weights, max_bin=max_bin, nthread=threads, ref=bins)
+                QuantileDMatrix(
+                    X, self.numbered(y), weight=weights, max_bin=max_bin, nthread=threads, ref=bins
+                )
             )
         return matrices
 
