@@ -33,6 +33,7 @@ PENALTIES = grids.FULL[1]
 VARIANTS: dict[str, tuple[dict[str, Any], dict[str, list], dict[str, Any]]] = {
     "untuned": ({}, {}, {}),
     "published": (*grids.PUBLISHED, {}),
+    "no-teacher": ({}, PENALTIES, {"stepwise.MIN_TAUGHT_ROWS": np.inf}),
     "no-counts": ({"counting": False}, PENALTIES, {}),
     "no-interactions": ({"max_length": 1}, PENALTIES, {}),
     "no-ramps": ({}, PENALTIES, {"scan._best_ramp": lambda *_: (0, 0, 0, 0)}),

@@ -163,14 +163,16 @@ def unseen_tables(folders: list[Path]) -> Iterator[SplitTable]:
         )
 
 
-def unseen(folders: list[Path], cache: Path, models: list[str], ebm_seconds: float) -> None:
-    """The peers' figures are kept in `cache`. The EBM takes the smallest tables first."""
-    tables = sorted(unseen_tables(folders), key=lambda table: len(table.train) * table.X.shape[1])
+def unseen(folders: list[Path], cache: Path, models: list[str], most_seconds: float) -> None:
+    """The peers' figures are kept in `cache`. Each starts with the tables that cost it least."""
+    tables = sorted(
+        unseen_tables(folders), key=lambda t: (t.task != "binary", len(t.train) * t.X.shape[1])
+    )
     peers = pd.read_csv(cache).to_dict("records") if cache.exists() else []
     for model in [model for model in models if model != "hugiml"]:
         for table in tables:
             done = {row["dataset"]: row["seconds"] for row in peers if row["method"] == model}
-            if table.name not in done and (model != "ebm" or sum(done.values()) < ebm_seconds):
+            if table.name not in done and sum(done.values()) < most_seconds:
                 peers.append(measure(model, table))
                 pd.DataFrame(peers).to_csv(cache, index=False)
     if "hugiml" not in models:
@@ -181,11 +183,11 @@ def unseen(folders: list[Path], cache: Path, models: list[str], ebm_seconds: flo
     )
     ours = rows[rows.method == "hugiml"].set_index("dataset")
     print(ours[["task", "units"]].join(errors.T).round(4).to_string())
-    without_ebm = errors.drop(index="ebm", errors="ignore")
-    for task, named in ours.groupby("task"):
-        print(f"\n{task}:\n{elo_table(without_ebm[named.index], 'lightgbm')}")
-    print(f"\nAll tables:\n{elo_table(without_ebm, 'lightgbm')}")
-    print(f"\nThose that every model has:\n{elo_table(errors, 'lightgbm')}")
+    for peer in errors.index.drop("hugiml"):
+        pair = errors.loc[["hugiml", peer]].dropna(axis=1)
+        wins = (pair.loc["hugiml"] < pair.loc[peer]).groupby(ours.task).agg(["sum", "size"])
+        print(f"\nBeside {peer}:\n{elo_table(pair, peer)}\n{wins.set_axis(['wins', 'of'], axis=1)}")
+    print(f"\nOn the tables that every model has:\n{elo_table(errors, 'lightgbm')}")
     ratios = (seconds / seconds.loc["hugiml"]).T.agg(["min", "median"]).round(1)
     print(f"\nCPU time of a fit, in HUGIML's (median {ours.seconds.median():.2f} s):\n{ratios}")
 
@@ -197,7 +199,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=Path("peers.csv"))
     parser.add_argument("--models", nargs="+", default=["hugiml", "lightgbm", "catboost", "ebm"])
     parser.add_argument(
-        "--ebm-seconds", type=float, default=np.inf, help="start no EBM after these"
+        "--seconds", type=float, default=np.inf, help="after these, a peer starts no more fits"
     )
     arguments = parser.parse_args()
     warm_up()
@@ -205,7 +207,7 @@ def main() -> None:
         if arguments.tables == "published":
             published(*arguments.paths)
         else:
-            unseen(arguments.paths, arguments.cache, arguments.models, arguments.ebm_seconds)
+            unseen(arguments.paths, arguments.cache, arguments.models, arguments.seconds)
 
 
 if __name__ == "__main__":

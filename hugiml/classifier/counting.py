@@ -52,7 +52,9 @@ class Switches:
         np.fill_diagonal(products, 0)
         return products
 
-    def counts(self, fit: Solution, present: Sequence[Term], decode: bool) -> Iterator[Term]:
+    def counts(
+        self, fit: Solution, present: Sequence[Term], decode: bool, background: bool
+    ) -> Iterator[Term]:
         """Counting terms, each the end of a local search from a promising set of switches."""
         if len(self.sides) < 2:
             return
@@ -66,9 +68,9 @@ class Switches:
                 worth, form, m = _climb(self.by_row, g, h, toll, signs, counts, sums)
                 if form == AT_LEAST and 1 < m < np.count_nonzero(signs):
                     # Any sum of small effects resembles such a count, of ever other members.
-                    worth = (
-                        _gain_beyond_sum(counts, m, g, h) - toll[np.count_nonzero(signs) - 1] / 2
-                    )
+                    # A background would explain those effects, so without one more is asked.
+                    asked = toll[np.count_nonzero(signs) - 1] * (0.5 if background else 1)
+                    worth = _gain_beyond_sum(counts, m, g, h) - asked
                 if worth > 0:
                     members = sorted(self.sides[j][int(signs[j] < 0)] for j in signs.nonzero()[0])
                     yield Term(tuple(members), *((PRODUCT, 0) if m == len(members) else (form, m)))

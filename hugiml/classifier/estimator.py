@@ -11,7 +11,7 @@ from hugiml.classifier.monotone import Constraints
 from hugiml.classifier.published import MiningSettings
 from hugiml.classifier.scorecard import Scaling, Scorecard
 from hugiml.classifier.training import FitSettings
-from hugiml.classifier.weights import ClassWeight, read_row_numbers
+from hugiml.classifier.weights import ClassWeight, read_row_numbers, read_weights
 from hugiml.columns import as_series
 from hugiml.errors import InputError
 
@@ -26,7 +26,8 @@ class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
     method : "stepwise" or "published"
         Choose terms by what the model still gets wrong, or all at once by their utility.
     penalty : float
-        Stepwise: the evidence that a term needs. Lower values give larger models.
+        Stepwise: the evidence that a term needs. Lower values give larger models; from 1 up,
+        only terms that are significant by themselves are kept.
     ridge : float
         Stepwise: the strength of the L2 penalty on the weights.
     max_length : int or None
@@ -125,7 +126,8 @@ class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
         predicted, labels = self.predict(X), as_series(np.ravel(y)).to_numpy()
         if len(labels) != len(predicted):
             raise InputError(f"X has {len(predicted)} rows, but y has {len(labels)}")
-        return float(np.average(predicted == labels, weights=sample_weight))
+        weight = read_weights(sample_weight, len(labels), counted=True)
+        return float(np.average(predicted == labels, weights=weight))
 
     def scorecard(
         self,

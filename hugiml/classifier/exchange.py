@@ -8,6 +8,7 @@ from hugiml.classifier.jit import kernel
 from hugiml.classifier.redundancy import MAX_R2
 
 FREE, BARRED = -1, -2
+OVERFILL = 1.25
 
 
 class Pool(NamedTuple):
@@ -37,24 +38,40 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
     active, rival = np.arange(size) < n_active, np.full(size, FREE)
     for j in range(n_active):
         _sweep(table, j, 1.0)
-    for _ in range(4 * size):
-        wrong_way = np.where(active, table[size, :size] * signs, 0)
-        if wrong_way.min() < 0:
-            leaving, joining = int(wrong_way.argmin()), -1
-            rival[leaving] = BARRED
-        else:
-            leaving, joining = _best_move(table, active, rival, cost, units, signs, max_units)
-        if leaving == joining:
-            break
-        if joining >= 0:
-            clash = _clash(design, share, active, original, joining, leaving)
+
+    def move(term: int, direction: float) -> None:
+        if term >= 0:
+            _sweep(table, term, direction)
+            active[term] = direction > 0
+
+    def settle(room: int) -> None:
+        for _ in range(4 * size):
+            wrong_way = np.where(active, table[size, :size] * signs, 0)
+            if wrong_way.min() < 0:
+                leaving, joining = int(wrong_way.argmin()), -1
+                rival[leaving] = BARRED
+            else:
+                leaving, joining = _best_move(table, active, rival, cost, units, signs, room)
+            if leaving == joining:
+                return
+            clash = (
+                _clash(design, share, active, original, joining, leaving) if joining >= 0 else -1
+            )
             if clash >= 0:
                 rival[joining] = clash if rival[joining] == FREE else BARRED
-                continue
-        for j, direction in (leaving, -1.0), (joining, 1.0):
-            if j >= 0:
-                _sweep(table, j, direction)
-                active[j] = direction > 0
+            else:
+                move(leaving, -1.0)
+                move(joining, 1.0)
+
+    # No single swap trades a long term for several short ones. Overfilling the model and then
+    # dropping the terms that do least for their size does.
+    settle(int(OVERFILL * max_units))
+    if units[active].sum() > max_units:
+        while units[active].sum() > max_units:
+            members = np.flatnonzero(active)[1:]
+            worth = table[size, members] ** 2 / (-2 * table[members, members]) - cost[members]
+            move(int(members[(worth / units[members]).argmin()]), -1.0)
+        settle(max_units)
     return np.flatnonzero(active), table[size, :size][active]
 
 

@@ -22,7 +22,7 @@ PRODUCTS = 6
 PRODUCT_COLUMNS = 256
 PARENTS = 16
 BEAM = 4
-PATTERNS = 32
+PATTERNS = 48
 LENT = 60  # of the other classes' terms, the most widely used
 BORROWED = 20
 
@@ -150,7 +150,11 @@ class Round:
         # Decoding finds only a parity that explains most of the label.
         decode = state.rounds == 1 and np.abs(self.solution.residual).sum() > total / 4
         present = [term for term in self.chosen if term.form != PRODUCT]
-        return list(self.vocabulary.switches.counts(self.solution, present, decode))
+        return list(
+            self.vocabulary.switches.counts(
+                self.solution, present, decode, self.settings.background
+            )
+        )
 
     def _patterns(self) -> list[Term]:
         """Two steps of a beam search, which the next round continues."""

@@ -27,7 +27,7 @@ class PupilPath(TermPath):
     """
 
     ladder = (0.5, 0.25, 0.12)
-    most_rounds = 8
+    most_rounds = 16
 
     def __init__(
         self, lesson: Vocabulary, direct: TermPath, start: list[SumState], rehearsal: bool

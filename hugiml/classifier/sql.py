@@ -94,7 +94,9 @@ def _input(column: InputColumn, dialect: str | None) -> str:
         return _microseconds(cell, column, dialect)
     if source.kind == "number":
         value, largest = f"CAST({cell} AS DOUBLE)", _number(sys.float_info.max)
-        return f"CASE WHEN {value} BETWEEN -{largest} AND {largest} THEN {value} END"
+        # SQLite imports a CSV file's empty cell as '', which it would cast to 0.
+        filled = f"CAST({cell} AS TEXT) <> ''"
+        return f"CASE WHEN {filled} AND {value} BETWEEN -{largest} AND {largest} THEN {value} END"
     cases = [
         f"WHEN {_is_level(cell, level)} THEN {code}" for code, level in enumerate(source.levels)
     ]

@@ -19,7 +19,7 @@ from hugiml.classifier.softmax import joint_loss
 
 LESSON_ROWS = 3000  # that a smaller table is filled up to
 MIXTURES_OF_A_ROW = 5
-SWAPPED_CELLS = 0.3
+SWAPPED_CELLS = 0.25
 HALF_ROWS = 10_000
 USUAL_SHARES = (0.17, 0.43, 0.4)  # of the terms, the trees and the smoother
 SHARE_PRIOR = 15

@@ -87,7 +87,7 @@ def _best_split(
     for _ in range(TRIES):
         column = draws[_below(len(draws), state)]
         x = codes[column]
-        low = high = np.int64(x[judges[_below(size, state)]])
+        low = high = int(np.int64(x[judges[_below(size, state)]]))
         if low > 0 and not categorical[column]:
             # A missing cell has code 0, so it goes with the low values or the high ones.
             if low > 1 and _below(size * 2, state) < size:
@@ -109,7 +109,7 @@ def _best_split(
         gain = in_g * in_g / (in_h + ridge) - all_g * all_g / (all_h + ridge)
         gain += (all_g - in_g) * (all_g - in_g) / (all_h - in_h + ridge)
         if gain > best[0] * 1.001 + 1e-4:  # rounding errors must not decide ties
-            best = gain, column, low, high
+            best = float(gain), column, low, high
     return best
 
 
@@ -132,7 +132,7 @@ def _partition(
         learned += inside & (i < n_learned)
     for moved in range(right):
         rows[left + moved] = spare[moved]
-    return learned, np.int64(left)
+    return learned, int(np.int64(left))
 
 
 @kernel
@@ -163,4 +163,4 @@ def _add_leaf(
 def _below(bound: int, state: np.ndarray) -> int:
     """A random whole number from Knuth's linear congruential generator, whose state is (1,)."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-    return np.int64((state[0] >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))
+    return int(np.int64((state[0] >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32)))

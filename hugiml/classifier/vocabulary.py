@@ -12,6 +12,7 @@ from hugiml.classifier.counting import Switches
 from hugiml.classifier.problem import Problem, Spread
 from hugiml.classifier.terms import INTERCEPT, Factor, Term, evaluate
 
+BINS_A_ROOT = 0.9  # of the number of rows
 MAX_BINS = 64
 USUAL_WIDTH = 30
 DISTINCT_CUTS = 8  # neighbouring thresholds are so alike that more hardly add to the choice
@@ -37,7 +38,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, problem: Problem, spread: Spread) -> "Vocabulary":
-        n_bins = int(np.clip(0.9 * round(problem.weight.sum()) ** 0.5, 4, MAX_BINS))
+        n_bins = int(np.clip(BINS_A_ROOT * round(problem.weight.sum()) ** 0.5, 4, MAX_BINS))
         return cls(problem, cut(problem.values, problem.columns, problem.weight, n_bins, spread))
 
     @cached_property

@@ -18,7 +18,9 @@ def test_bars_show_the_model_and_say_what_they_omit(fitted, mixed_table):
     assert "class 1" in left.get_xlabel()
     total = sum(bar.get_width() for bar in right.patches)
     assert total == pytest.approx(fitted.decision_function(X)[5])
-    assert "over the other columns" in fitted.plot_feature("dose", ax=Figure().subplots()).get_title()
+    assert (
+        "over the other columns" in fitted.plot_feature("dose", ax=Figure().subplots()).get_title()
+    )
 
 
 def test_a_shape_is_the_additive_models_prediction_and_its_band_holds_the_truth():

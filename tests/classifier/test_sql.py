@@ -105,6 +105,23 @@ def test_dates_are_read_to_the_microsecond(database, zone):
         model.to_sql(TABLE)
 
 
+def test_an_empty_cell_imported_into_sqlite_is_missing(fitted, mixed_table):
+    X = mixed_table(1, 50)[0]
+    with closing(sqlite3.connect(":memory:")) as connection:
+        X.assign(gappy=X.gappy.astype(object).fillna("")).to_sql("t", connection)
+        found = pd.read_sql(fitted.to_sql("t"), connection)
+    assert found.p_1.to_numpy() == pytest.approx(fitted.predict_proba(X)[:, 1])
+
+
+def test_a_model_without_terms_can_be_read_in_every_way(database):
+    X = pd.DataFrame({"constant": np.ones(40)})
+    model = HUGIMLClassifier().fit(X, np.arange(40) < 10)
+    assert database(model.to_sql(TABLE), X).p_True.to_numpy() == pytest.approx(0.25)
+    assert model.reasons(X).empty
+    assert model.weight_intervals().empty
+    assert model.scorecard().predict_proba(X)[:, 1] == pytest.approx(0.25, abs=0.01)
+
+
 def test_an_absent_column_is_an_error_and_not_a_string(database, fitted, mixed_table):
     with pytest.raises(Exception, match="dose"):
         database(fitted.to_sql(TABLE), mixed_table()[0].drop(columns="dose"))

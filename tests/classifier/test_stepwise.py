@@ -3,8 +3,8 @@ from math import inf
 import numpy as np
 import pytest
 from scipy.stats import multivariate_normal
-from sklearn.datasets import load_digits
-from sklearn.metrics import roc_auc_score
+from sklearn.datasets import load_digits, make_moons
+from sklearn.metrics import log_loss, roc_auc_score
 
 from hugiml.classifier import HUGIMLClassifier, fit_together, stepwise
 from hugiml.classifier.background import background_ridge
@@ -49,6 +49,23 @@ def test_many_small_effects_are_kept_together():
     model = HUGIMLClassifier().fit(X[:300], y[:300])
     best = roc_auc_score(y[300:], X[300:].sum(axis=1))
     assert roc_auc_score(y[300:], model.decision_function(X[300:])) > best - 0.06
+
+
+def test_small_additive_effects_give_an_additive_model_and_penalty_1_keeps_little():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (1000, 20))
+    y = X[:, 0] * 1.5 + X.sum(axis=1) * 0.3 + rng.logistic(size=1000) > 3.7
+    default, strict = fit_together([HUGIMLClassifier(), HUGIMLClassifier(penalty=1)], X, y)
+    assert default.inspection_units_ == len(default.term_table()) - 1 > 12
+    assert 1 <= strict.inspection_units_ <= 6
+
+
+def test_the_teacher_helps_on_a_smooth_boundary(monkeypatch):
+    X, y = make_moons(3200, noise=0.3, random_state=0)
+    taught = HUGIMLClassifier().fit(X[:200], y[:200]).predict_proba(X[200:])
+    monkeypatch.setattr(stepwise, "MIN_TAUGHT_ROWS", 1000)
+    alone = HUGIMLClassifier().fit(X[:200], y[:200]).predict_proba(X[200:])
+    assert log_loss(y[200:], taught) < log_loss(y[200:], alone)
 
 
 @pytest.mark.parametrize("digit", range(4))
