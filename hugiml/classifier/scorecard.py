@@ -195,7 +195,7 @@ def _of_ranges(model: TermModel, fitted: WeightedSum, column: int) -> Characteri
         np.append(shares, np.full(len(extra), 1e-9))[order],
     )
     shape = _shape(fitted, column, points)
-    edges = _edges(points, shape, jumps)
+    edges = _edges(points, shares, shape, jumps)
     log_odds = _means(points, shares, shape, edges)
     described = model.columns[column]
     bounds = pairwise([-inf, *edges.tolist(), inf])
@@ -212,7 +212,7 @@ def _of_term(model: TermModel, part: Weighted, drawn: np.ndarray) -> Characteris
         )
     scale = printed_scale(part.term, model.columns)
     points, counts = np.unique(evaluate([part.term], drawn, float), return_counts=True)
-    edges = _edges(points, part.weight * points, np.empty(0))
+    edges = _edges(points, counts, part.weight * points, np.empty(0))
     # Just below a round number, so that a value which is on it, but for rounding, reaches it.
     printed = np.unique([float(f"{edge * scale:.3g}") for edge in edges])
     edges = (printed - 1e-9 * np.abs(printed)) / scale
@@ -229,13 +229,17 @@ def _of_term(model: TermModel, part: Weighted, drawn: np.ndarray) -> Characteris
     return Characteristic(name, part.term, edges, texts, log_odds)
 
 
-def _edges(points: np.ndarray, log_odds: np.ndarray, jumps: np.ndarray) -> np.ndarray:
-    """The jumps, and points between which the log-odds travel about equally far."""
+def _edges(
+    points: np.ndarray, shares: np.ndarray, log_odds: np.ndarray, jumps: np.ndarray
+) -> np.ndarray:
+    """The jumps, and further points, which lie closer where the rows are and the log-odds move."""
     moves = np.where(np.isin(points[1:], jumps), 0, np.abs(np.diff(log_odds)))
-    travelled = moves.cumsum()
-    count = int(min(np.ceil(moves.sum() / STEP), MAX_RANGES))
-    marks = (np.arange(1, max(count, 2)) / max(count, 2)) * moves.sum()
-    return np.union1d(jumps, points[1:][travelled.searchsorted(marks)] if moves.any() else [])
+    if not moves.any():
+        return jumps
+    count = int(np.clip(np.ceil(moves.sum() / STEP), 2, MAX_RANGES))
+    # This spacing gives the least squared error (Panter and Dite's rule for quantisers).
+    need = np.cbrt(moves**2 * (shares[1:] + shares[:-1])).cumsum()
+    return np.union1d(jumps, points[1:][need.searchsorted(np.arange(1, count) / count * need[-1])])
 
 
 def _means(
