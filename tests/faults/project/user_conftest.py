@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import time
+from pathlib import Path
 
 import joblib
 import pandas as pd
@@ -70,8 +71,13 @@ def pytest_hugiml_datasets():
 
 
 def pytest_runtest_setup():
+    def stored_folds():
+        return set(Path("run/checkpoints").glob("*-[0-9].json"))
+
+    before = stored_folds()
+
     def full_disk(descriptor):
-        if count("writes") > 2:  # a fold is its predictions and its record
+        if stored_folds() > before:  # there was room for one more
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     if signal_file("full-disk").exists():
