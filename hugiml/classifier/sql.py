@@ -1,8 +1,10 @@
 """A fitted model as one SELECT statement, in the SQL that SQLite and DuckDB share."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from math import inf
+
+import numpy as np
 
 from hugiml.classifier import terms
 from hugiml.classifier.model import TermModel, WeightedSum
@@ -34,6 +36,9 @@ def select(
     if offset is not None and len(model.classes):
         raise InputError("only HUGIMLRegressor takes an offset")
     names = [keep] if isinstance(keep, str) else list(keep)
+    outputs = {"prediction", *(f"p_{label}".lower() for label in model.classes.tolist())}
+    if taken := [name for name in names if name.lower() in outputs]:
+        raise InputError(f"keep would give the result two columns named {taken[0]!r}")
     kept = [f"k{position}" for position in range(len(names))]
     inputs = [f"{_cell(name)} AS {alias}" for name, alias in zip(names, kept, strict=True)]
     inputs += [f"{_input(model.columns[j], dialect)} AS x{j}" for j in sorted(model.used_columns)]
@@ -94,21 +99,31 @@ def _input(column: InputColumn, dialect: str | None) -> str:
         return _microseconds(cell, column, dialect)
     if source.kind == "number":
         value, largest = f"CAST({cell} AS DOUBLE)", _number(sys.float_info.max)
-        # SQLite imports a CSV file's empty cell as '', which it would cast to 0.
-        filled = f"CAST({cell} AS TEXT) <> ''"
+        # SQLite imports a CSV file's empty cell or NA as text, which it would cast to 0.
+        filled = f"({value} <> 0 OR {cell} = {value})"
         return f"CASE WHEN {filled} AND {value} BETWEEN -{largest} AND {largest} THEN {value} END"
-    cases = [
-        f"WHEN {_is_level(cell, level)} THEN {code}" for code, level in enumerate(source.levels)
-    ]
+    cases = [f"WHEN {test} THEN {code}" for test, code in _level_tests(cell, source.levels)]
     unseen = "NULL" if source.kind == "ordered" else int(OTHER_LEVEL)
     return f"CASE WHEN {cell} IS NULL THEN NULL {' '.join(cases)} ELSE {unseen} END"
 
 
-def _is_level(cell: str, level: object) -> str:
-    if isinstance(level, str):
-        # As in `predict`, the number 1 finds the level "1".
-        return f"CAST({cell} AS TEXT) = {_literal(level)}"
-    return f"{cell} = {_literal(level)}"
+def _level_tests(cell: str, levels: Sequence[object]) -> Iterator[tuple[str, int]]:
+    """Conditions and codes. The first that holds gives the level that `predict` would find."""
+    text = f"CAST({cell} AS TEXT)"  # so that the number 1 finds the level "1"
+    words = {level: code for code, level in enumerate(levels) if isinstance(level, str)}
+    for word, code in words.items():
+        if word != word.strip():
+            yield f"{text} = {_literal(word)}", code
+    for bare, code in {word.strip(): code for word, code in words.items()}.items():
+        yield f"trim({text}) = {_literal(bare)}", words.get(bare, code)
+    for code, level in enumerate(levels):
+        if not isinstance(level, str):
+            yield f"{cell} = {_literal(level)}", code
+    for code, level in enumerate(levels):
+        if isinstance(level, float) and abs(level) <= float(np.finfo(np.float32).max):
+            single = np.float32(level)  # a column of singles holds 0.1 as 0.10000000149
+            if float(str(single)) == level != float(single):
+                yield f"{cell} = {_number(float(single))}", code
 
 
 def _microseconds(cell: str, column: InputColumn, dialect: str | None) -> str:

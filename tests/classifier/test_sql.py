@@ -60,6 +60,21 @@ def awkward(mixed_table):
     return make
 
 
+@pytest.mark.parametrize(
+    ("levels", "later"),
+    [
+        (["a", " a", "b ", "c"], ["a", " a", "a ", "b", "  b", " c ", "d"]),
+        (np.float32([0.1, 0.2, 0.3, 0.5]), np.float32([0.1, 0.2, 0.3, 0.5, 0.7])),
+    ],
+)
+def test_levels_are_found_as_predict_finds_them(database, levels, later):
+    X, new = pd.DataFrame({"x": pd.Categorical(np.tile(levels, 30))}), pd.DataFrame({"x": later})
+    model = HUGIMLRegressor().fit(X, np.tile([1.0, 5, 2, 9], 30))
+    assert database(model.to_sql(TABLE), new).prediction.to_numpy() == pytest.approx(
+        model.predict(new)
+    )
+
+
 @pytest.mark.parametrize("classes", [2, 3])
 def test_probabilities_and_classes_equal_predict(database, awkward, method, classes):
     (X, y), (new, _) = awkward(0, classes), awkward(1, classes)
@@ -105,10 +120,14 @@ def test_dates_are_read_to_the_microsecond(database, zone):
         model.to_sql(TABLE)
 
 
-def test_an_empty_cell_imported_into_sqlite_is_missing(fitted, mixed_table):
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_an_empty_cell_imported_into_sqlite_is_missing(fitted, mixed_table, blank):
     X = mixed_table(1, 50)[0]
+    X.loc[:4, "age"] = 0
     with closing(sqlite3.connect(":memory:")) as connection:
-        X.assign(gappy=X.gappy.astype(object).fillna("")).to_sql("t", connection)
+        X.astype({"age": str}).assign(gappy=X.gappy.astype(object).fillna(blank)).to_sql(
+            "t", connection
+        )
         found = pd.read_sql(fitted.to_sql("t"), connection)
     assert found.p_1.to_numpy() == pytest.approx(fitted.predict_proba(X)[:, 1])
 
