@@ -214,7 +214,7 @@ def _of_term(model: TermModel, part: Weighted, drawn: np.ndarray) -> Characteris
     points, counts = np.unique(evaluate([part.term], drawn, float), return_counts=True)
     edges = _edges(points, counts, part.weight * points, np.empty(0))
     # Just below a round number, so that a value which is on it, but for rounding, reaches it.
-    printed = np.unique([float(f"{edge * scale:.3g}") for edge in edges])
+    printed = np.unique([float(f"{edge * scale:.3g}") for edge in edges]) + 0.0  # not -0
     edges = (printed - 1e-9 * np.abs(printed)) / scale
     log_odds = _means(points, counts, part.weight * points, edges)
     texts = [
@@ -239,7 +239,9 @@ def _edges(
     count = int(np.clip(np.ceil(moves.sum() / STEP), 2, MAX_RANGES))
     # This spacing gives the least squared error (Panter and Dite's rule for quantisers).
     need = np.cbrt(moves**2 * (shares[1:] + shares[:-1])).cumsum()
-    return np.union1d(jumps, points[1:][need.searchsorted(np.arange(1, count) / count * need[-1])])
+    edges = points[1:][need.searchsorted(np.arange(1, count) / count * need[-1])]
+    # From the point just before a jump to the jump is a range that no row can be in.
+    return np.union1d(jumps, np.setdiff1d(edges, np.nextafter(jumps, -inf)))
 
 
 def _means(

@@ -55,3 +55,14 @@ def test_the_commoner_class_earns_the_points(mixed_table):
     )
     with pytest.raises(ValueError, match="two classes"):
         HUGIMLClassifier(penalty=1).fit(X, y).scorecard()
+
+
+def test_each_range_of_whole_numbers_or_levels_can_be_reached():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(6, size=1500)
+    y = 0.5 * codes + 3 * (codes >= 3) + rng.logistic(size=1500) > 2.5
+    for cells in codes, pd.Categorical.from_codes(codes, list("abcdef"), ordered=True):
+        X = pd.DataFrame({"x": cells})
+        texts = HUGIMLClassifier().fit(X, y).scorecard().table.attribute[1:-1]
+        assert len(texts) > 2
+        assert all(X.eval(text, engine="python").any() for text in texts)
