@@ -5,6 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
 
 from hugiml.classifier.base import BaseHUGIML, fit_together
 from hugiml.classifier.monotone import Constraints
@@ -234,3 +236,23 @@ class HUGIMLRegressor(RegressorMixin, BaseHUGIML):
         if offset is not None:
             score += read_row_numbers(offset, "offset", len(score))
         return np.exp(score) if model.link == "log" else score
+
+    def score(
+        self,
+        X: object,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """R² of the predictions. A model that was fitted with an offset needs these rows' own."""
+        if self._fitted().has_offset and offset is None:
+            raise InputError(
+                "the model was fitted with an offset, so score needs one too. To tune it, fit"
+                " counts / exposure with sample_weight=exposure instead"
+            )
+        return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags

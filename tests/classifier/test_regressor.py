@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.model_selection import cross_val_score
+from sklearn.utils.estimator_checks import check_regressors_train
 
 from hugiml import HUGIMLRegressor
 
@@ -65,3 +68,19 @@ def test_a_constant_target_is_predicted(mixed_table, loss):
 def test_bad_input_is_named(loss, y, offset, message):
     with pytest.raises(ValueError, match=message):
         HUGIMLRegressor(loss=loss).fit([[0], [1]], y, offset=offset)
+
+
+def test_a_model_with_an_offset_is_scored_with_it():
+    rng = np.random.default_rng(0)
+    X, offset = rng.normal(size=(200, 1)), rng.normal(size=200)
+    y = rng.poisson(np.exp(2 + X[:, 0] / 2 + offset))
+    model = HUGIMLRegressor(loss="poisson", penalty=1)
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(offset=True).set_score_request(offset=True)
+        assert cross_val_score(model, X, y, cv=2, params={"offset": offset}).min() > 0.9
+    with pytest.raises(ValueError, match="fitted with an offset"):
+        model.fit(X, y, offset=offset).score(X, y)
+
+
+def test_poisson_declares_that_its_target_is_not_negative():
+    check_regressors_train("HUGIMLRegressor", HUGIMLRegressor(loss="poisson", penalty=1))
