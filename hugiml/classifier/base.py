@@ -87,15 +87,14 @@ class BaseHUGIML(BaseEstimator):
         self, X: object, row: int = 0, top: int = 20, ax: "Axes | None" = None
     ) -> "Axes":
         """Bars that add up to the score of the row at position `row`."""
-        values = np.ascontiguousarray(self._read(X)[:, [row]])
-        return plots.plot_contributions(self._fitted(), values, top, ax)
+        return plots.plot_contributions(self._fitted(), self._read(X), row, top, ax)
 
     def plot_feature(
         self, column: Hashable, label: Hashable = None, ax: "Axes | None" = None
     ) -> "Axes":
         """What this column adds to the score, on average over the others, with a 95% band.
 
-        With more than two classes, `label` picks one; by default each has a line.
+        `label` picks a class. By default it is the second of two, and with more each has a line.
         """
         model = self._fitted()
         return plots.plot_feature(model, model.position(column), label, ax)
@@ -153,7 +152,13 @@ class BaseHUGIML(BaseEstimator):
     def from_json(cls, text: str) -> Self:
         """The model that `to_json` wrote. No code is loaded or run."""
         estimator = cls()
-        model, params = export.decode(json.loads(text), is_classifier(estimator))
+        try:
+            data = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"from_json takes the whole text of an export, not a file's name or a part: {error}"
+            ) from None
+        model, params = export.decode(data, is_classifier(estimator))
         return estimator.set_params(**params)._adopt(model)
 
     def __sklearn_tags__(self) -> Tags:

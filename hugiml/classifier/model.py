@@ -1,7 +1,7 @@
 """A fitted model: a weighted sum of terms for each output, and how sums become predictions."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -118,14 +118,21 @@ class TermModel:
         return zip(self.labels, self.sums, strict=True)
 
     def sum_of(self, label: Hashable) -> WeightedSum:
-        if label not in self.labels:
-            raise InputError(f"the model has sums for the classes {self.labels}, not {label!r}")
-        return self.sums[self.labels.index(label)]
+        """A class's score. That of the first of two is the second's, negated."""
+        if label not in (classes := self.classes.tolist()):
+            raise InputError(f"label must be one of the classes {classes}, not {label!r}")
+        if label in self.labels:
+            return self.sums[self.labels.index(label)]
+        second = self.sums[0]
+        parts = tuple(part._replace(weight=-part.weight, evidence=None) for part in second.parts)
+        return replace(second, intercept=-second.intercept, parts=parts)
 
     def position(self, name: Hashable) -> int:
-        if name not in self.schema.names:
-            raise InputError(f"the model was not fitted on the column {name!r}")
-        return self.schema.names.index(name)
+        """Of a column, by its own name or by the printed one: 0 or "x0" in an array."""
+        for names in self.schema.names, [column.name for column in self.columns]:
+            if name in names:
+                return names.index(name)
+        raise InputError(f"the model was not fitted on the column {name!r}")
 
     def marginal(self, column: int) -> Marginal:
         if column not in self.marginals:

@@ -31,7 +31,14 @@ def read_directions(
     directions = []
     for name, direction in constraints.items():
         if name not in positions:
-            raise InputError(f"monotonic_cst names {name!r}, which is not a column")
+            unnamed = list(positions) == list(range(len(columns)))
+            advice = (
+                ". The table has no names: use positions, or keep the names with native=True in a"
+                " hugiml.Model, or set_output(transform='pandas') in a pipeline"
+            )
+            raise InputError(
+                f"monotonic_cst names {name!r}, which is not a column{advice if unnamed else ''}"
+            )
         if direction not in (-1, 0, 1):
             raise InputError(f"monotonic_cst must be -1, 0 or 1, but {name!r} has {direction!r}")
         if not direction:

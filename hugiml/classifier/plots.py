@@ -1,7 +1,8 @@
 """A fitted model as matplotlib plots. Users' names are never read as formulas."""
 
-from collections.abc import Hashable
-from textwrap import fill, shorten
+from collections.abc import Hashable, Sequence
+from numbers import Integral
+from textwrap import fill
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,9 +19,11 @@ if TYPE_CHECKING:
 
 MAX_LINES = 10  # the colours of matplotlib's cycle
 MAX_LEVELS = 30
+MAX_LETTERS = 40  # of a level's name
 
 
 def plot_terms(model: TermModel, top: int, ax: "Axes | None") -> "Axes":
+    _check_top(top)
     prefix = "{}: " if len(model.sums) > 1 else ""
     parts = [(label, part) for label, fitted in model.by_label() for part in fitted.parts]
     parts.sort(key=lambda entry: -abs(entry[1].weight) * entry[1].spread)
@@ -46,8 +49,15 @@ def plot_terms(model: TermModel, top: int, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def plot_contributions(model: TermModel, values: np.ndarray, top: int, ax: "Axes | None") -> "Axes":
-    """The one row of `values`; with more than two classes, for the class that it is given."""
+def plot_contributions(
+    model: TermModel, values: np.ndarray, row: int, top: int, ax: "Axes | None"
+) -> "Axes":
+    """One row of `values`; with more than two classes, for the class that it is given."""
+    _check_top(top)
+    n_rows = values.shape[1]
+    if not isinstance(row, Integral) or not -n_rows <= row < n_rows:
+        raise InputError(f"row must be a position among the {n_rows} rows of X, not {row!r}")
+    values = np.ascontiguousarray(values[:, [row]])
     label, fitted = max(model.by_label(), key=lambda entry: entry[1].score(values)[0])
     intercept, *shares = fitted.contributions(values)[0]
     bars = [(model.text(p.term), s) for p, s in zip(fitted.parts, shares, strict=True) if s]
@@ -55,6 +65,8 @@ def plot_contributions(model: TermModel, values: np.ndarray, top: int, ax: "Axes
     if rest := bars[top:]:
         bars[top:] = [(f"({len(rest)} other terms)", sum(share for _, share in rest))]
     caption = f"{_scale(model, label)}: {intercept + sum(shares):.4g} in all"
+    if model.has_offset:
+        caption += ", without the offset"
     ax = _bars([*bars, (INTERCEPT_LABEL, intercept)], caption, ax)
     if zeros := shares.count(0):
         _title(ax, f"Not shown: {zeros} of {len(shares)} terms, which are 0 on this row")
@@ -124,6 +136,10 @@ def _draw_curves(
     ax.plot(
         shown(ticks), np.zeros(len(ticks)), "k|", markersize=14, transform=ax.get_xaxis_transform()
     )
+    if kind == "date":
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     unit = ", in days" if kind == "duration" else ""
     dotted = f"; dotted: missing, {marginal.missing:.0%} of rows" if marginal.missing else ""
     ax.set_xlabel(f"{unit}\n(a mark for each tenth of the rows{dotted})")
@@ -152,23 +168,29 @@ def _draw_levels(
             color=f"C{k}",
             error_kw={"linewidth": 1},
         )
-    names = [
-        "(missing)"
-        if np.isnan(code)
-        else "(other)"
-        if code == OTHER_LEVEL
-        else str(levels[int(code)])
-        for code in points[kept]
-    ]
-    ticks = [
-        f"{shorten(name, 40)} ({share:.0%})"
-        for name, share in zip(names, shares[kept], strict=True)
-    ]
+    ticks = [f"{_level_name(points[k], levels)} ({shares[k]:.0%})" for k in kept]
     ax.set_xticks(
         range(len(kept)), ticks, rotation=35, ha="right", rotation_mode="anchor", parse_math=False
     )
     ax.set_xlabel(" (share of the rows)")
     return [f"The {len(kept)} strongest of {len(seen)} levels"] if len(kept) < len(seen) else []
+
+
+def _level_name(code: float, levels: Sequence[object]) -> str:
+    if np.isnan(code):
+        return "(missing)"
+    if code == OTHER_LEVEL:
+        return "(other)"
+    name = str(levels[int(code)])
+    if not name or name != name.strip():
+        name = repr(name)
+    half = MAX_LETTERS // 2
+    return name if len(name) <= MAX_LETTERS else f"{name[:half]}…{name[-half:]}"
+
+
+def _check_top(top: int) -> None:
+    if not isinstance(top, Integral) or top < 1:
+        raise InputError(f"top must be a positive integer, not {top!r}")
 
 
 def _scale(model: TermModel, label: Hashable) -> str:

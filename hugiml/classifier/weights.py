@@ -13,6 +13,8 @@ ClassWeight = str | Mapping[Hashable, float] | None
 
 def read_row_numbers(numbers: ArrayLike, name: str, n_rows: int) -> np.ndarray:
     """A finite number for each row."""
+    if isinstance(numbers, str):
+        raise InputError(f"{name} takes a number for each row, not a name such as {numbers!r}")
     array = check_array(numbers, ensure_2d=False, dtype=float, copy=True, input_name=name)
     if array.shape != (n_rows,):
         raise InputError(f"{name} has shape {array.shape}, but X has {n_rows} rows")

@@ -23,6 +23,23 @@ def test_bars_show_the_model_and_say_what_they_omit(fitted, mixed_table):
     )
 
 
+def test_either_of_two_classes_has_a_shape(fitted):
+    first, second = (fitted.plot_feature("age", k, Figure().subplots()) for k in (0, 1))
+    assert "class 0" in first.get_ylabel()
+    assert first.lines[0].get_ydata() == pytest.approx(-second.lines[0].get_ydata())
+
+
+def test_blank_and_long_levels_can_be_told_apart_and_an_offset_is_named():
+    levels = ["", "a", "a ", "w" * 50 + "1", "w" * 50 + "2"]
+    X, y = pd.DataFrame({"x": levels * 20}), np.tile([1.0, 5, 2, 9, 20], 20)
+    model = HUGIMLRegressor().fit(X, y, offset=np.ones(100))
+    ax = model.plot_feature("x", ax=Figure().subplots())
+    names = {label.get_text().removesuffix(" (20%)") for label in ax.get_xticklabels()}
+    assert len(names) == 5
+    assert {"''", "a", "'a '"} < names
+    assert "without the offset" in model.plot_contributions(X, ax=Figure().subplots()).get_xlabel()
+
+
 def test_a_shape_is_the_additive_models_prediction_and_its_band_holds_the_truth():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.uniform(-3, 3, 1000).round(1), "other": rng.normal(size=1000)})
