@@ -66,11 +66,13 @@ class Switches:
             if 2 <= np.count_nonzero(signs) <= MAX_MEMBERS:
                 counts = np.zeros(len(g), np.int64)
                 worth, form, m = _climb(self.by_row, g, h, toll, signs, counts, sums)
-                if form == AT_LEAST and 1 < m < np.count_nonzero(signs):
-                    # Any sum of small effects resembles such a count, of ever other members.
-                    # A background would explain those effects, so without one more is asked.
-                    asked = toll[np.count_nonzero(signs) - 1] * (0.5 if background else 1)
-                    worth = _gain_beyond_sum(counts, m, g, h) - asked
+                size = np.count_nonzero(signs)
+                # Any sum of small effects resembles a count, of ever other members. A background
+                # would explain those effects, so without one more is asked of more counts.
+                if form != ODD and m < size and (not background or (form == AT_LEAST and m > 1)):
+                    holds = counts >= m if form == AT_LEAST else counts == m
+                    asked = toll[size - 1] * (0.5 if background else 1)
+                    worth = _gain_beyond_sum(counts, holds, g, h) - asked
                 if worth > 0:
                     members = sorted(self.sides[j][int(signs[j] < 0)] for j in signs.nonzero()[0])
                     yield Term(tuple(members), *((PRODUCT, 0) if m == len(members) else (form, m)))
@@ -102,9 +104,9 @@ class Switches:
         return vector
 
 
-def _gain_beyond_sum(counts: np.ndarray, m: int, g: np.ndarray, h: np.ndarray) -> float:
-    """What "at least m" gains in nats, given the plain count."""
-    count, step = (x - h @ x / (h.sum() + 1e-9) for x in (counts, counts >= m))
+def _gain_beyond_sum(counts: np.ndarray, holds: np.ndarray, g: np.ndarray, h: np.ndarray) -> float:
+    """What a term that `holds` on some counts gains in nats, given the plain count."""
+    count, step = (x - h @ x / (h.sum() + 1e-9) for x in (counts, holds))
     step -= count * (h * count @ step) / (h @ count**2 + 1e-9)
     return (g @ step) ** 2 / (2 * h @ step**2 + 1)
 

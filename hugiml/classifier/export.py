@@ -38,7 +38,11 @@ def encode(model: TermModel, params: Mapping[str, object]) -> Record:
         "class_shares": list(model.class_shares),
         "columns": [
             asdict(column.source)
-            | {"name": _plain(column.source.name), "had_infinity": column.had_infinity}
+            | {
+                "name": _plain(column.source.name),
+                "had_infinity": column.had_infinity,
+                "stand_in": column.stand_in,
+            }
             for column in model.columns
         ],
         "sums": [
@@ -118,9 +122,11 @@ def _decode_model(data: Record) -> TermModel:
     return TermModel(data["link"], classes, shares, columns, sums, marginals, data["has_offset"])
 
 
-def _decode_column(had_infinity: bool, **fields: list) -> InputColumn:
+def _decode_column(
+    had_infinity: bool, stand_in: float | None = None, **fields: list
+) -> InputColumn:
     hashable: Record = {key: _hashable(value) for key, value in fields.items()}
-    return InputColumn(Column(**hashable), had_infinity)
+    return InputColumn(Column(**hashable), had_infinity, stand_in)
 
 
 def _hashable(value: object) -> object:

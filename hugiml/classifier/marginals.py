@@ -35,6 +35,10 @@ class Marginal(NamedTuple):
     def missing(self) -> float:
         return round(max(1 - float(self.shares.sum()), 0), 9)
 
+    @property
+    def median(self) -> float:
+        return self.points.item(self.shares.cumsum().searchsorted(self.shares.sum() / 2 - 1e-9))
+
     def with_missing(self) -> tuple[np.ndarray, np.ndarray]:
         """The points and then NaN, with shares that add up to 1."""
         return np.append(self.points, np.nan), np.append(self.shares, self.missing)

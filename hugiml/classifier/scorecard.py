@@ -200,7 +200,10 @@ def _of_ranges(model: TermModel, fitted: WeightedSum, column: int) -> Characteri
     described = model.columns[column]
     bounds = pairwise([-inf, *edges.tolist(), inf])
     texts = [condition_text(Factor(column, terms.RANGE, *ends), described) for ends in bounds]
-    log_odds = np.append(log_odds, _shape(fitted, column, np.array([np.nan])))
+    if described.stand_in is None:
+        log_odds = np.append(log_odds, _shape(fitted, column, np.array([np.nan])))
+    else:
+        log_odds = np.append(log_odds, log_odds[edges.searchsorted(described.stand_in, "right")])
     return Characteristic(described.name, column, edges, [*texts, "missing"], log_odds)
 
 

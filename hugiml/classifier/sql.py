@@ -93,6 +93,11 @@ def _at_largest(scores: list[str], results: list[str]) -> str:
 
 
 def _input(column: InputColumn, dialect: str | None) -> str:
+    value = _converted(column, dialect)
+    return value if column.stand_in is None else f"COALESCE({value}, {_number(column.stand_in)})"
+
+
+def _converted(column: InputColumn, dialect: str | None) -> str:
     """The column as the model reads it: a number, a level's code, or NULL."""
     cell, source = _cell(column.name), column.source
     if column.is_time:

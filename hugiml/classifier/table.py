@@ -16,10 +16,14 @@ MAX_MAGNITUDE = 1e100  # squares and products must not overflow
 
 
 class InputColumn(NamedTuple):
-    """A column as terms read it: dates and durations in microseconds, ordered levels as ranks."""
+    """A column as terms read it: dates and durations in microseconds, ordered levels as ranks.
+
+    `stand_in` is read in place of a missing cell, where training saw none to learn from.
+    """
 
     source: Column
     had_infinity: bool = False
+    stand_in: float | None = None
 
     @property
     def name(self) -> str:
@@ -62,6 +66,9 @@ def read_values(
     """The values of a later, aligned table. Only the rows for `used` columns are filled."""
     values = _read(frame, columns, used)
     _blank_infinities(values, used)
+    for position in used:
+        if (stand_in := columns[position].stand_in) is not None:
+            values[position, np.isnan(values[position])] = stand_in
     return values
 
 

@@ -100,7 +100,9 @@ class Training:
                 link = self.link
                 if len(chosen) > 1:
                     link = "softmax" if isinstance(search, PathSettings) else "normalised"
-                models.append(self._model(link, self._weigh(link, setting, chosen, lesson)))
+                models.append(
+                    self._model(link, setting, self._weigh(link, setting, chosen, lesson))
+                )
         return models
 
     def refit(
@@ -119,7 +121,7 @@ class Training:
         for before, after in zip(model.sums, refitted, strict=True):
             dropped = [Removed(p.term, "dropped") for p in before.parts if p.term in unwanted]
             sums.append(replace(after, removed=(*before.removed, *dropped, *after.removed)))
-        return self._model(model.link, sums)
+        return self._model(model.link, setting, sums)
 
     def _merge_copies(self, offset: np.ndarray) -> np.ndarray:
         """Make one row of equal ones, in a fixed order, so that counts and copies give one model.
@@ -175,12 +177,17 @@ class Training:
             for alone, terms in zip(problem.apart(), chosen, strict=True)
         ]
 
-    def _model(self, link: Link, sums: Sequence[WeightedSum]) -> TermModel:
+    def _model(self, link: Link, setting: FitSettings, sums: Sequence[WeightedSum]) -> TermModel:
         used = sorted(set().union(*(fitted.used_columns for fitted in sums)))
         for column in used:
             if column not in self._marginals:
                 self._marginals[column] = Marginal.of(self.values[column], self.weight)
         marginals = {column: self._marginals[column] for column in used}
+        columns = list(self.columns)
+        for position in used if isinstance(setting.search, PathSettings) else []:
+            # Otherwise a blank would score as the end of a ramp, which may be the best value.
+            if not columns[position].is_categorical and not np.isnan(self.values[position]).any():
+                columns[position] = columns[position]._replace(stand_in=marginals[position].median)
         shares = (
             np.bincount(self.y, self.weight) / self.weight.sum()
             if len(self.classes)
@@ -190,7 +197,7 @@ class Training:
             link,
             self.classes,
             tuple(shares.tolist()),
-            self.columns,
+            columns,
             sums,
             marginals,
             self.has_offset,

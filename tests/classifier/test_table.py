@@ -94,6 +94,14 @@ def test_arrow_tables_keep_their_names(mixed_table):
         HUGIMLClassifier().fit(table, y).predict(table.select(table.column_names[::-1]))
 
 
+def test_a_blank_that_training_never_saw_scores_as_the_median(fitted, mixed_table):
+    X = mixed_table()[0]
+    median = X.age.quantile(0.5, interpolation="lower")
+    for model in fitted, fitted.scorecard(), HUGIMLClassifier.from_json(fitted.to_json()):
+        blank, usual = (model.predict_proba(X.assign(age=age)) for age in (np.nan, median))
+        assert np.array_equal(blank, usual)
+
+
 def test_the_users_table_is_left_alone():
     X = np.array([[np.inf, 1.0, 2.0, 3.0] * 10]).T
     HUGIMLClassifier().fit(X, [0, 0, 1, 1] * 10).predict(X)
