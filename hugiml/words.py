@@ -17,6 +17,9 @@ def metric_name(metric: str) -> str:
 def score(value: float | None, sign: str = "") -> str:
     if value is None:
         return UNKNOWN
+    # Four decimals would hide a small loss, such as a squared error. Below these is rounding error.
+    if 1e-12 < abs(value) < (5e-5 if sign else 1e-3):
+        return format(value, f"{sign}.3g")
     return format(value, f"{sign}z.4f" if abs(value) < 1e4 else f"{sign}.4g")
 
 

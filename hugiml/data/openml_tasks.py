@@ -94,12 +94,14 @@ def _parse(number: str, path: Path) -> OpenMLTask:
         procedure = inputs["estimation_procedure"]["estimation_procedure"]
         settings = {setting["name"]: setting.get("value") for setting in procedure["parameter"]}
         measures = inputs.get("evaluation_measures", {}).get("evaluation_measures") or {}
+        named = measures.get("evaluation_measure")  # one name, or a list of them
+        measure = named[0] if isinstance(named, list) and named else named
         return OpenMLTask(
             number,
             _KINDS[str(task["task_type_id"])],
             str(int(source["data_set_id"])),
             source["target_feature"],
-            _METRICS.get(str(measures.get("evaluation_measure"))),
+            _METRICS.get(str(measure)),
             procedure["type"],
             int(settings.get("number_repeats") or 1),
             int(settings.get("number_folds") or 1) if procedure["type"] == _PROCEDURES[0] else 1,

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from hugiml.report.blocks import Section
 from hugiml.report.curves import AFTER_A_RUN, default_curves
 from hugiml.report.page import page
-from hugiml.results.records import Run
+from hugiml.results.records import Json, Run
 from hugiml.results.store import write_atomically
 from hugiml.results.summary import Summary
 
@@ -22,5 +21,5 @@ def write_reports(
     write_atomically(folder / "report.html", page(run, summary, curves))
 
 
-def strict_json(value: Any) -> str:
+def strict_json(value: Json) -> str:
     return json.dumps(value, indent=2, allow_nan=False) + "\n"

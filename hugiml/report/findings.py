@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from hugiml.results.summary import View
 from hugiml.stats.comparison import Comparison, Friedman
+from hugiml.stats.elo import is_unbounded
 from hugiml.stats.pairs import Pair
-from hugiml.stats.significance import ALPHA, datasets_needed
+from hugiml.stats.significance import ALPHA, DECIMALS, datasets_needed
 from hugiml.words import count, interval, listing, metric_name, probability, score
 
 TEST_NAMES = {"wilcoxon": "Wilcoxon signed-rank", "corrected_t": "Corrected resampled t-test"}
@@ -43,13 +44,15 @@ def _tests_show(comparison: Comparison, noun: str) -> str:
             "different splits of one, of known sizes."
         )
     level = f"the {ALPHA:.0%} level after Holm's correction"
-    level += f" over the pairs of the control, {control}" if control else ""
+    level += f" over the pairs of the control ({control})" if control else ""
     if differing := [pair for pair in family if pair.differs]:
         rest = " No other pair is shown to differ." if len(differing) < len(family) else ""
         where = "On this dataset, at" if n == 1 else "At"
         return f"{where} {level}, {_beats(differing)}.{rest}"
     if all(pair.ties == n for pair in comparison.pairs):
-        return f"No difference: the {noun}s tie on every dataset."
+        has_units = comparison.scale is not None and comparison.scale.has_units
+        precision = f", to {DECIMALS} decimals" if has_units else ""
+        return f"No difference: the {noun}s tie on every dataset{precision}."
     if 1 < n < (needed := datasets_needed(len(family))):
         return (
             f"Too few datasets for any pair to differ: with {len(comparison.tested)} {noun}s, "
@@ -67,8 +70,11 @@ def _leader(comparison: Comparison) -> str:
     if not pair.wins:
         return f"{pair.a} and {pair.b} tie for the best score."
     scores = " against ".join(score(s.mean_score) for s in comparison.leaderboard[:2])
-    bounds = pair.interval and f"; the difference's 95% interval is {interval(pair.interval, '+')}"
-    return f"{pair.a} has the best score, ahead of {pair.b} ({scores}{bounds or ''})."
+    # The interval of a pair outside the family would be a second verdict.
+    if pair.interval and pair in comparison.family:
+        kind = "uncorrected 95%" if len(comparison.family) > 1 else "95%"
+        scores += f"; the difference's {kind} interval is {interval(pair.interval, '+')}"
+    return f"{pair.a} has the best score, ahead of {pair.b} ({scores})."
 
 
 def _beats(pairs: list[Pair]) -> str:
@@ -115,6 +121,15 @@ def rope(view: View) -> str:
     return f"{100 * comparison.rope.width:g}% of the {'score' if lacks_best else 'error'}"
 
 
+def elo_caveat(win_rates: list[float], noun: str) -> str:
+    if not is_unbounded(win_rates):
+        return ""
+    return (
+        f"Some {noun} never beats those above it, so the size of that gap in Elo is arbitrary; "
+        "read the order and the win rate."
+    )
+
+
 def friedman(comparison: Comparison, noun: str) -> str:
     test = comparison.friedman
     if test is None:
@@ -148,6 +163,11 @@ def caveats(comparison: Comparison, noun: str) -> Iterator[str]:
         yield (
             f"Placed last and left out of every test, for failing on most datasets: "
             f"{listing(comparison.set_aside)}."
+        )
+    if comparison.unusable_control:
+        yield (
+            f"The control, {comparison.unusable_control}, has too few scores, so all pairs of the "
+            f"other {noun}s are tested instead."
         )
     if any(standing.failures for standing in comparison.tested) and not comparison.all_failed:
         yield " ".join(_effects_of_failures(comparison, noun))

@@ -85,6 +85,9 @@ class _ViewOutline:
         if comparison.n_datasets > 1 and comparison.pairs and (self.decides or not short):
             yield Heading("Across datasets")
             yield NamedTable("measures", tables.measures(comparison, self.protocol.noun))
+            win_rates = [standing.win_rate or 0 for standing in comparison.tested]
+            if caveat := findings.elo_caveat(win_rates, self.protocol.noun):
+                yield Paragraph(caveat, "note")
             if not short:
                 yield Paragraph(tables.measures_legend(comparison), "note")
 

@@ -5,7 +5,6 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from math import isfinite
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -16,7 +15,7 @@ from hugiml.report.blocks import Section, Table
 from hugiml.report.methods import methods
 from hugiml.results import pipelines
 from hugiml.results.cases import failure_of, score_of
-from hugiml.results.records import CaseRecord, FoldRecord, Run
+from hugiml.results.records import CaseRecord, FoldRecord, Json, Run
 from hugiml.results.summary import ALL, Summary
 
 # Shared among the cases, so that a large run's page stays small.
@@ -59,7 +58,7 @@ def _has_pipelines(run: Run) -> bool:
     return any(fold.pipeline or fold.load_seconds for case in run.cases for fold in case.folds)
 
 
-def _data(run: Run, summary: Summary) -> dict[str, Any]:
+def _data(run: Run, summary: Summary) -> dict[str, Json]:
     """What the page's script shows on demand."""
     protocol, has_pipelines = protocol_of(run), _has_pipelines(run)
     with_terms = sum(any(fold.terms for fold in case.folds) for case in run.cases)
@@ -92,10 +91,10 @@ def _data(run: Run, summary: Summary) -> dict[str, Any]:
     }
 
 
-def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> dict[str, Any]:
+def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> dict[str, Json]:
     score = score_of(case)
     costs = {cost: getattr(case, cost.field) for cost in protocol_of(run).costs}
-    entry: dict[str, Any] = {
+    entry: dict[str, Json] = {
         "dataset": case.dataset,
         "model": case.model,
         "metric": case.metric,
@@ -130,7 +129,7 @@ def _shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}\n...\n{text[-most // 2 :]}"
 
 
-def _pipelines(case: CaseRecord, longest: int) -> dict[str, Any]:
+def _pipelines(case: CaseRecord, longest: int) -> dict[str, Json]:
     texts = []
     for run in case.folds:
         parts = [pipelines.describe(run.pipeline)] if run.status == "ok" or run.pipeline else []
@@ -164,8 +163,8 @@ def _folds(protocol: Protocol, case: CaseRecord) -> Table:
     return Table.from_columns(columns, names=2)
 
 
-def _terms(terms: list[dict[str, Any]]) -> Table:
-    def cell(value: Any) -> str:
+def _terms(terms: list[dict[str, Json]]) -> Table:
+    def cell(value: Json) -> str:
         if value is None:
             return words.UNKNOWN
         if isinstance(value, float):

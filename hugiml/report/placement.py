@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from hugiml import words
 from hugiml.report.blocks import Block, Figure, Figures, NamedTable, Paragraph, Section, Table
 from hugiml.report.charts import ACCENT, MUTED, Chart
+from hugiml.report.findings import elo_caveat
 from hugiml.stats import elo
 
 if TYPE_CHECKING:
@@ -70,6 +71,8 @@ def _notes(placement: "Placement") -> Iterator[str]:
     )
     if len(placement.datasets) < elo.FEWEST_DATASETS:
         yield f"An interval needs {elo.FEWEST_DATASETS} datasets; on fewer, a place says little."
+    if caveat := elo_caveat([place.win_rate for place in placement.places], "entry"):
+        yield caveat
     if placement.n_imputed:
         imputed = words.count(placement.n_imputed, "published score")
         yield f"Borrowed from the forest, where an entry could not run: {imputed}."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hugiml.data import files
+from hugiml.data import files, text
 from hugiml.errors import InputError, unknown_name
 from hugiml.metrics.metric import Better
 from hugiml.report.score_layout import Headings, read_rows
@@ -14,6 +14,7 @@ from hugiml.results.cases import score_of
 from hugiml.results.directions import direction_of
 from hugiml.results.records import CaseRecord, FoldRecord, MetricRecord, Run, Settings, Status
 from hugiml.results.summary import ALL
+from hugiml.words import count
 
 _MOST_MODELS = 500  # the pairs grow with their square
 _STATUS_WORDS: dict[Status | None, str] = {
@@ -34,7 +35,7 @@ def read_scores(
     A row with no score is a failed case. A missing row is a case that was not run.
     """
     files.split_name(path)  # its errors name the file already
-    found = read_rows(path, named)
+    found = read_rows(path, named, metric)
     with files.explained(path):
         rows = _with_statuses(_of_metric(found.rows, metric, found.heading))
         _check_cases(rows)
@@ -43,11 +44,19 @@ def read_scores(
             name: _metric(heading or name, scores, better)
             for name, scores in rows.groupby("metric").score
         }
+        if better is None:
+            for name, own in rows.groupby("metric"):
+                _check_scale(own, metrics[str(name)], found.is_wide)
+    if found.is_wide and better is None and list(metrics) == ["score"]:
+        found.notes.append("No metric is named, so higher counts as better; see --metric.")
     run = Run(complete=True, selection=path.name, metrics=metrics, cases=_cases(rows))
     if folds is not None:
-        counts = {len(case.folds) for case in run.cases if score_of(case) is not None}
-        if folds < 2 or any(count % folds for count in counts):
-            raise InputError(f"--folds {folds} does not fit cases of {max(counts, default=0)} rows")
+        sizes = {len(case.folds) for case in run.cases if score_of(case) is not None}
+        if folds < 2 or any(size % folds for size in sizes):
+            raise InputError(
+                f"--folds {folds} does not fit {count(max(sizes, default=0), 'score')} for each "
+                "model and dataset; number the folds in a column headed fold"
+            )
         run.settings = Settings(outer_folds=folds)
     elif rows.dataset.nunique() == 1 and rows.fold.nunique() > 1:
         found.notes.append("If the rows are from K-fold cross-validation, --folds K tests them.")
@@ -62,6 +71,8 @@ def _of_metric(rows: pd.DataFrame, metric: str | None, heading: str | None) -> p
     known = sorted(set(rows.metric))
     if known == [""]:
         metric = None if metric == ALL else metric
+        if metric and heading and metric.casefold() == heading.casefold():
+            metric = None
         if metric and heading and heading.casefold() != "score" and direction_of(heading):
             raise InputError("--metric needs a column named metric; --score chooses a column")
         return rows.assign(metric=metric or heading or "score")
@@ -71,9 +82,9 @@ def _of_metric(rows: pd.DataFrame, metric: str | None, heading: str | None) -> p
             f"--metric, or rank across them with --metric {ALL}"
         )
     if metric not in (None, ALL):
-        if metric not in known:
+        if (spelled := text.find(str(metric), known)) is None:
             raise unknown_name("metric", str(metric), known)
-        rows = rows[rows.metric == metric]
+        rows = rows[rows.metric == spelled]
     if (rows.groupby("dataset").metric.nunique() > 1).any():
         raise InputError(f"--metric {ALL} needs one metric for each dataset; choose one of them")
     is_mixed = metric == ALL and len(known) > 1
@@ -97,6 +108,20 @@ def _metric(name: str, scores: pd.Series, better: Better | None) -> MetricRecord
             "better with --better higher or --better lower"
         )
     return known
+
+
+def _check_scale(rows: pd.DataFrame, metric: MetricRecord, is_wide: bool) -> None:
+    """A few large numbers among fractions are counts, ranks or percentages, and would win."""
+    is_fraction = metric.best == 1 or (is_wide and metric.better == "higher")
+    scores = rows.score.dropna()
+    large = scores.round(9) > 1
+    if is_fraction and large.any() and large.mean() <= 0.5:
+        row = rows.loc[large.idxmax()]
+        raise InputError(
+            f"{row.model!r} has {row.score:g} on {row.dataset!r}, where most scores are at most 1. "
+            "Remove what is no score, and give all or none as percentages; or, if it is right, "
+            "say so with --better higher or --better lower"
+        )
 
 
 def _with_statuses(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Which way a named column of scores points. A name is known exactly, or not at all."""
 
 import re
+from functools import cache
 
 from hugiml.metrics import known_metric, metric_names
 from hugiml.results.records import MetricRecord
@@ -21,8 +22,12 @@ _OTHER_NAMES = {
 
 
 def direction_of(name: str) -> MetricRecord | None:
-    """Also for scikit-learn's spellings: `f1_score`, `neg_log_loss`, `mean_test_accuracy`."""
-    bare = re.sub(r"^(mean[_ ])?(test|val|valid|validation)[_ ]", "", name.strip().casefold())
+    """Also for scikit-learn's spellings: `f1_score`, `neg_log_loss`, `mean_test_accuracy`.
+
+    A paper's `Accuracy (%)` and `RMSE ↓` are known too.
+    """
+    bare = re.sub(r"[(\[]?[%↑↓][)\]]?", "", name).strip().casefold()
+    bare = re.sub(r"^(mean[_ ])?(test|val|valid|validation)[_ ]", "", bare)
     known = _known()
     if bare.startswith("neg_"):
         negated = known.get(_key(bare.removeprefix("neg_")))
@@ -30,6 +35,7 @@ def direction_of(name: str) -> MetricRecord | None:
     return known.get(_key(bare)) or known.get(_key(bare).removesuffix("score"))
 
 
+@cache
 def _known() -> dict[str, MetricRecord]:
     known = {_key(name): record for record, names in _OTHER_NAMES.items() for name in names.split()}
     for metric in filter(None, map(known_metric, metric_names())):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import pandas as pd
 from hugiml import words
 from hugiml.errors import InputError
 from hugiml.metrics import canonical_name
-from hugiml.results.records import DatasetRecord, Run
+from hugiml.results.records import DatasetRecord, Json, Run
 from hugiml.results.references import Reference
 from hugiml.results.scores import scores_by_metric
 from hugiml.stats import elo
@@ -21,6 +20,7 @@ from hugiml.stats.pairs import as_number
 from hugiml.stats.scores import DatasetScores, Scale, ScoreTable
 
 _ERROR = Scale(lower_is_better=True, best=0.0)
+_LEAST_PLAUSIBLE = 0.5  # of the best published error, where that is in the target's units
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Placement:
             next((other for other in below if other.is_published), None),
         )
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Json]:
         def names(place: Place) -> dict[str, str | None]:
             above, below = self.neighbours(place)
             return {
@@ -184,6 +184,16 @@ def _mismatch(run: Run, name: str, ours: DatasetScores, reference: Reference, th
     metric = scores.metric.iloc[0]
     if canonical_name(ours.metric) != canonical_name(metric):
         return f"it is scored by {ours.metric}, and was published by {metric}; see --metric"
+    if not ours.scale.has_units:
+        return ""
+    published = _published_errors(reference, theirs, n_folds)
+    errors = (_own_errors(ours, model, published.columns, reference) for model in ours.folds)
+    means, least = [fmean(own) for own in errors if own], published.mean(axis=1).min()
+    if means and min(means) < _LEAST_PLAUSIBLE * least:
+        return (
+            f"its {metric} of {min(means):.4g} is under half of the best published one, "
+            f"{least:.4g}, so its target is another, is in other units, or leaks"
+        )
     return ""
 
 

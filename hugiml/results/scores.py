@@ -15,12 +15,13 @@ def scores_by_metric(run: Run) -> dict[str, dict[str, DatasetScores]]:
     folds: dict[str, dict[str, dict[str, list[float]]]] = defaultdict(lambda: defaultdict(dict))
     for case in run.cases:
         folds[case.metric][case.dataset][case.model] = _fold_scores(case)
+    test_rows = {name: record.test_rows for name, record in run.datasets.items()}
     results = {}
     for metric, datasets in sorted(folds.items()):
         scores = (s for row in datasets.values() for own in row.values() for s in own)
         scale = _scale(metric, run.metrics.get(metric, MetricRecord()), scores)
         results[metric] = {
-            name: DatasetScores(row, metric, scale, _test_to_train(run, name))
+            name: DatasetScores(row, metric, scale, _test_to_train(run, name), test_rows.get(name))
             for name, row in datasets.items()
         }
     return results

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from hugiml.errors import unknown_name
 from hugiml.protocol import protocol_of
@@ -11,7 +11,7 @@ from hugiml.results.cases import Failure, Key, by_key, failure_of
 from hugiml.results.costs import Costs, costs_of
 from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
-from hugiml.results.records import CaseRecord, Run
+from hugiml.results.records import CaseRecord, Json, Run
 from hugiml.results.scores import scores_by_metric
 from hugiml.stats.comparison import Comparison, Friedman, compare_models
 from hugiml.stats.measures import MEASURES
@@ -37,7 +37,7 @@ class View:
     n_timed: int  # the datasets on which the wall times compare
     budget_steps: list[BudgetStep]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Json]:
         comparison, leaderboard = self.comparison, self.comparison.leaderboard
         by_model = {"mean_ranks": "mean_rank", "mean_scores": "mean_score"}
         by_model |= {name: name for name in MEASURES}
@@ -72,8 +72,8 @@ class MetricSummary:
     def overall(self) -> Comparison:
         return self.whole.comparison
 
-    def as_json(self) -> dict[str, Any]:
-        entry = {
+    def as_json(self) -> dict[str, Json]:
+        entry: dict[str, Json] = {
             **self.whole.as_json(),
             "failures": [vars(failure) for failure in self.failures],
             "positive_classes": self.positive_classes,
@@ -108,7 +108,7 @@ class Summary:
     def failures(self) -> list[Failure]:
         return self.deciding.failures if self.deciding else []
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Json]:
         """The content of summary.json."""
         entries = [*self.metrics.items(), (ALL, self.across), ("placement", self.placement)]
         return {name: entry.as_json() for name, entry in entries if entry}

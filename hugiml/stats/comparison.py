@@ -56,6 +56,7 @@ class Comparison:
     friedman_without_failures: Friedman | None = None  # of the models that have none, if any has
     test: PairTest | None = None
     control: str | None = None
+    unusable_control: str | None = None  # one that was named, but is in no test
     rope: Rope = DEFAULT_ROPE
     pairs: list[Pair] = field(default_factory=list)
     groups: list[list[str]] = field(default_factory=list)  # the critical-difference diagram's bars
@@ -105,7 +106,7 @@ def compare_models(
     datasets = [results[name] for name in names]
     table = ScoreTable(_order(ScoreTable(models, datasets), slice(None)), datasets)
     common = ~table.failed.any(axis=0)
-    control = control if control in models else None
+    control, unusable_control = (control, None) if control in models else (None, control)
     rope = rope_for(table.scale, rope)
     standings = _standings(table, common)
     pairs = tested_pairs(table, rope, control) if table.scored.any() else []
@@ -123,6 +124,7 @@ def compare_models(
         friedman_without_failures=None if whole.all() else _friedman(table.errors[whole]),
         test=pair_test(table),
         control=control,
+        unusable_control=unusable_control,
         rope=rope,
         pairs=pairs,
         groups=_groups(standings, pairs, control),

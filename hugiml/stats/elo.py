@@ -1,5 +1,7 @@
 """Elo ratings, as TabArena defines them: a Bradley-Terry fit to who beats whom."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy
 
@@ -39,6 +41,14 @@ def rating_intervals(
     resampled = [_points(_strengths(total, n, fitted), anchor) for total in totals]
     tail = scipy.special.ndtr(np.sqrt(n / (n - 1)) * scipy.special.stdtrit(n - 1, ALPHA / 2))
     return np.quantile(resampled, [tail, 1 - tail], axis=0, method="weibull").T
+
+
+def is_unbounded(win_rates: Sequence[float]) -> bool:
+    """Whether some models never lose to the rest, so that only the penalty sets their lead."""
+    n = len(win_rates)
+    leaders = np.arange(1, n)
+    won = np.cumsum(sorted(win_rates, reverse=True))[:-1] * (n - 1)
+    return bool((won > leaders * (leaders - 1) / 2 + leaders * (n - leaders) - 1e-9).any())
 
 
 def _points(strengths: np.ndarray, anchor: int | None) -> np.ndarray:

@@ -145,7 +145,9 @@ def _over_datasets(table: ScoreTable, i: int, rope: Rope) -> _Tested:
 def _over_folds(table: ScoreTable, i: int, rope: Rope) -> _Tested:
     scores, sign = table.fold_scores(0), table.signs[0]
     differences = np.round(scores[i] - scores[i + 1 :], DECIMALS)
-    test = ResampledT.of(differences, table.datasets[0].test_to_train or 0)
+    dataset = table.datasets[0]
+    one_row = (dataset.scale.best or 0) / dataset.test_rows if dataset.test_rows else 0
+    test = ResampledT.of(differences, dataset.test_to_train or 0, one_row)
     errors = np.abs(table.errors[:, 0])
     widths = rope.width * (np.maximum(errors[i], errors[i + 1 :]) if rope.relative else 1)
     better_first = test.probabilities(widths)[:, ::sign]

@@ -17,10 +17,16 @@ class ResampledT:
     freedom: int
 
     @classmethod
-    def of(cls, differences: np.ndarray, test_to_train: float) -> "ResampledT":
-        """From (rows, folds). `test_to_train` is a ratio of rows: 1 / (k - 1) for k folds."""
+    def of(cls, differences: np.ndarray, test_to_train: float, step: float = 0) -> "ResampledT":
+        """From (rows, folds). `test_to_train` is a ratio of rows: 1 / (k - 1) for k folds.
+
+        Scores that move in steps can differ equally in every fold by chance. That shows no spread
+        of 0, so the `step` then stands for it.
+        """
         n = differences.shape[1]
-        errors = np.sqrt(differences.var(axis=1, ddof=1) * (1 / n + test_to_train))
+        is_flat = (np.ptp(differences, axis=1) < 10.0 ** (1 - DECIMALS)) & (differences[:, 0] != 0)
+        variances = np.where(is_flat, step**2, differences.var(axis=1, ddof=1))
+        errors = np.sqrt(variances * (1 / n + test_to_train))
         return cls(differences.mean(axis=1), np.maximum(errors, 10.0 ** -(2 * DECIMALS)), n - 1)
 
     def p_values(self) -> np.ndarray:

@@ -28,6 +28,7 @@ class DatasetScores:
     scale: Scale = Scale()
     # The ratio of a fold's test rows to its training rows, if the folds can be tested.
     test_to_train: float | None = None
+    test_rows: float | None = None  # in a fold, on average
 
 
 class ScoreTable:

@@ -104,6 +104,11 @@ def test_the_suites_list_the_published_tasks(shared, suite, file):
         assert table.repeats in (None, row.repeats)
 
 
+def test_a_tasks_measure_may_come_in_a_list(site):
+    serve(site, 5, measure=["predictive_accuracy"])
+    assert load_dataset("openml-task:5").metric == "accuracy"
+
+
 def test_a_task_has_its_official_splits_also_offline_and_in_a_copy(site):
     pairs = serve(site, 5, measure="predictive_accuracy")
     dataset = load_dataset("openml-task:5")

@@ -61,7 +61,12 @@ def test_stats_reads_tables_as_people_save_them(entry, text):
         ("dataset,model,score,status\nd,a,0.5,ok\nd,b,0.9,diverged\n", "'diverged' is unknown"),
         ("dataset,model,fold,score\nd,a,0,0.5\nd,a,1,0.1\nd,b,0,0.4\n", "'b' lacks some"),
         ("dataset,model,rmse\nd,a,-0.5\nd,b,-0.9\n", "may be negated"),
-        ("dataset,a,b\nd,0.5,0.4\ne,0.9 ± 0.1,0.3\n", "'a' on 'e' is '0.9 ± 0.1'"),
+        ("dataset,a,b\nd,0.5,0.4\ne,0.9 to 1,0.3\n", "'a' on 'e' is '0.9 to 1'"),
+        ("dataset,IR,a,b\nd,9.5,0.5,0.4\ne,2.1,0.9,0.3\n", "'IR' has 9.5 on 'd'"),
+        ("dataset,model,auc\nd,a,75\nd,b,0.9\n", "all or none as percentages"),
+        ("a,b,c\n0.5,0.4,0.3\n0.6,0.5,0.4\n", "the rows have no names"),
+        ("dataset,a AUC,b AUC,a RMSE,b RMSE\nd,0.9,0.8,1,2\n", "mixes metrics"),
+        ("dataset,model,score,inner_score,tune_seconds\nd,a,1,1,1\n", "does not say what"),
         ("dataset,model,score,metric\nx,a,1,r2\ny,a,1,f1\n", "mixes metrics"),
     ],
 )
@@ -85,6 +90,12 @@ def test_stats_names_what_is_wrong(stats, text, message):
         WIDE + "Avg. (2),0.7,0.5\nWins/ties/losses,2/0/0,0/0/2\n",
         "Data set,type,rows,n,a,NA,Best,time\n"
         "x,binary,50,5,0.9,0.75,0.9,3\ny,other,70,6,0.5,0.25,0.5,4\n",
+        WIDE + "Geometric mean,0.7,0.5\nAvg Acc (%),70,50\nFriedman rank,1,2\nW/T/L,2/0/0,0/0/2\n",
+        "dataset,a,NA\n001,**0.9** ± 0.01,0.75 (0.02)\n1,0.5*,0.25+/-0.1\n",
+        "dataset;a;NA\n001;90,0% ± 1,5%;75% ± 2%\n1;50% ± 1%;25,0%\n",
+        "dataset,No.,#Attr.,a,a_std,NA,NA (sd),Improvement\n"
+        "x,1,30,0.9,0.1,0.75,0.1,0.15\ny,2,8,0.5,0.1,0.25,0.1,0.25\n",
+        TABLE.replace("score", "Accuracy (%)"),
         "method,x,y,average\na,0.9,0.5,0.7\nNA,0.75,0.25,0.5\n",
         "dataset,fold,a,NA\nx,1,1.0,0.75\nx,2,0.8,0.75\nx,mean,0.9,0.75\ny,1,0.5,0.25\n",
     ],
@@ -98,6 +109,40 @@ def test_what_is_left_out_is_named_and_a_baseline_called_mean_stays(stats, entry
     assert "the rows Average" in stats(TABLE + "Average,a,0.7\nAverage,NA,0.5\n")[1]
     assert entry(TABLE + "001,mean,0.1\n1,mean,0.1\n")["mean_ranks"]["mean"] == 3
     assert entry(TABLE + "mean_2,a,0.7\nmean_2,NA,0.5\n")["n_datasets"] == 3
+
+
+@pytest.mark.parametrize("mark", ["-", "—", "OOM", "timeout"])
+def test_a_mark_in_place_of_a_score_is_a_failure(entry, mark):
+    found = entry(WIDE + f"2,{mark},0.1\n")
+    assert [(case["model"], case["dataset"]) for case in found["failures"]] == [("a", "2")]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (WIDE.replace("dataset", "RMSE"), []),
+        (WIDE.replace("a,NA", "a_rmse,NA_rmse"), []),
+        (WIDE.replace("a,NA", "a (log loss),NA (log loss)"), []),
+        ("dataset,a AUC,NA AUC,a RMSE,NA RMSE\nd,0.9,0.8,2,1\n", ["--metric=rmse"]),
+        ("dataset,model,score,rmse\nd,a,0.1,2\nd,NA,0.9,1\n", ["--metric=RMSE"]),
+    ],
+)
+def test_a_loss_is_found_wherever_the_table_names_it(entry, text, options):
+    assert entry(text, *options)["mean_ranks"] == {"NA": 1, "a": 2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fold,a,b\n0,0.9,0.8\n1,0.8,0.75\n2,0.85,0.7\n",
+        ",a,b\nFold 1,0.9,0.8\nFold 2,0.8,0.75\nFold 3,0.85,0.7\nMean,0.85,0.75\n",
+        "model,fold_1,fold_2,fold_3\na,0.9,0.8,0.85\nb,0.8,0.75,0.7\n",
+        "model,fold,auc\na,0,0.9\na,1,0.8\na,2,0.85\nb,0,0.8\nb,1,0.75\nb,2,0.7\n",
+    ],
+)
+def test_folds_are_never_taken_for_datasets(entry, text):
+    assert entry(text)["n_datasets"] == 1
+    assert entry(text, "--folds=3")["pairs"][0]["p_value"] == pytest.approx(1 - (4.8 / 6.8) ** 0.5)
 
 
 def test_any_headings_can_be_named(entry):

@@ -85,6 +85,15 @@ def test_the_shipped_scores_are_the_published_ones(shared, tabarena):
     np.testing.assert_allclose(1 - both.metric_error, both.roc_auc, atol=1e-13)
 
 
+def test_a_target_in_other_units_is_refused_despite_its_task_id(copy_of, tabarena):
+    run = copy_of({"mine": "CAT (default)"}, 51)
+    case = next(case for case in run.cases if case.metric == "rmse")
+    case.folds[0] = replace(case.folds[0], score=case.folds[0].score / 10)
+    run = changed(run, case.dataset, task_id=int(tabarena.datasets.task_id[case.dataset]))
+    ((name, why),) = place(run, tabarena).refused.items()
+    assert (name, "other units" in why) == (case.dataset, True)
+
+
 def test_a_copy_of_an_entry_gets_its_place(copy_of, tabarena):
     found = place(copy_of({"mine": "CAT (default)"}, 51), tabarena).as_json()
     assert (found["n_datasets"], found["n_entries"], found["official"]) == (51, 72, False)

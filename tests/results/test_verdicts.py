@@ -12,8 +12,12 @@ from hugiml.results.summary import summarise, with_control
 from hugiml.stats.rope import Rope
 
 
+def shown(run):
+    return " ".join(" ".join(summary_lines(run, summarise(run))).split())
+
+
 def closing(run):
-    return " ".join(" ".join(summary_lines(run, summarise(run))).split()).partition("Overall:")[2]
+    return shown(run).partition("Overall:")[2]
 
 
 def as_loss(run, metric="rmse", datasets=None, unit=1):
@@ -61,7 +65,7 @@ def test_one_family_decides_and_no_model_is_the_control_by_default(run_of, ours)
     run = with_control(run, ours)
     pairs = summarise(run).as_json()["roc_auc"]["pairs"]
     assert [pair["differs"] for pair in pairs] == [pair["a"] == ours for pair in pairs]
-    assert f"pairs of the control, {ours}, {ours} beats" in closing(run)
+    assert f"pairs of the control ({ours}), {ours} beats" in closing(run)
 
 
 def test_with_a_control_no_other_pair_is_said_to_differ(run_of):
@@ -184,3 +188,38 @@ def test_a_run_of_format_1_is_tested_by_its_number_of_folds(one_table):
     old = one_table(FOLDS, train_rows=None, test_rows=None)
     old.settings = Settings(outer_folds=5)
     assert summarise(old).as_json() == summarise(one_table(FOLDS)).as_json()
+
+
+def on_folds(run_of, scores, **settings):
+    run = run_of({model: [folds] for model, folds in scores.items()})
+    run.datasets["d0"] = replace(run.datasets["d0"], train_rows=40, test_rows=20)
+    return replace(run, settings=Settings(**settings))
+
+
+def test_one_more_right_row_in_every_fold_is_no_certainty(run_of):
+    close = on_folds(run_of, {"a": [0.8, 0.9, 0.75], "b": [0.75, 0.85, 0.7]})
+    (pair,) = summarise(close).deciding.overall.pairs
+    # t = 0.05 / (0.05 sqrt(1/3 + 1/2)), on two degrees of freedom
+    assert pair.p_value == pytest.approx(1 - (1.2 / 3.2) ** 0.5)
+    assert "a beats b" in closing(on_folds(run_of, {"a": [1.0] * 3, "b": [0.5] * 3}))
+
+
+def test_with_a_control_no_other_pairs_interval_is_quoted(run_of):
+    scores = {"a": [0.9, 0.91, 0.92], "b": [0.8, 0.811, 0.819], "c": [0.2, 0.95, 0.9]}
+    sentence = closing(on_folds(run_of, scores, control="c"))
+    assert "ahead of b (0.9100 against 0.8100). No pair" in sentence
+
+
+def test_a_control_that_failed_is_said_to_be_replaced(run_of):
+    run = on_folds(run_of, {"a": [0.9, 0.8], "b": [0.7, 0.8], "c": None}, control="c")
+    assert "The control, c, has too few scores" in shown(run)
+
+
+def test_a_gap_in_elo_that_only_the_penalty_sets_is_flagged(run_of):
+    assert "arbitrary" in shown(run_of({"a": [0.9, 0.9], "b": [0.8, 0.6], "c": [0.7, 0.7]}))
+    assert "arbitrary" not in shown(run_of({"a": [0.9, 0.5], "b": [0.8, 0.6], "c": [0.7, 0.7]}))
+
+
+def test_small_scores_keep_their_digits(run_of):
+    run = on_folds(run_of, {"a": [2e-6, 4e-6], "b": [1e-6, 2e-6]})
+    assert "(3e-06 against 1.5e-06" in shown(run)
