@@ -129,7 +129,8 @@ class TermModel:
 
     def position(self, name: Hashable) -> int:
         """Of a column, by its own name or by the printed one: 0 or "x0" in an array."""
-        for names in self.schema.names, [column.name for column in self.columns]:
+        printed: list[Hashable] = [column.name for column in self.columns]
+        for names in self.schema.names, printed:
             if name in names:
                 return names.index(name)
         raise InputError(f"the model was not fitted on the column {name!r}")
