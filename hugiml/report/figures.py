@@ -136,7 +136,13 @@ def _trade_off(
     figure: str, view: View, noun: str, unit: str, fields: tuple[str, ...]
 ) -> Figure | None:
     """The mean score against the sum of those fields of the costs."""
-    means, below = _plotted_scores(view.metric, view.comparison)
+    comparison = view.comparison
+    means, below = _plotted_scores(view.metric, comparison)
+    name, sign = _score_name(view), -1 if comparison.lower_is_better else 1
+    if comparison.scale and comparison.scale.has_units and comparison.n_datasets > 1:
+        # The dataset with the largest units would own the mean score.
+        means = {s.model: s.mean_rank for s in comparison.tested if s.model in means}
+        name, sign = f"mean rank by {words.metric_name(view.metric)} (1 is best)", -1
     points = {
         model: (cost, mean)
         for model, mean in means.items()
@@ -144,7 +150,6 @@ def _trade_off(
     }
     if not points:
         return None
-    name, sign = _score_name(view), -1 if view.comparison.lower_is_better else 1
     drawing = _plot(name, unit)
     x = _cost_axis(drawing, [cost for cost, _ in points.values()])
     y = _score_axis(drawing, [score for _, score in points.values()])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from hugiml.report.figures import figures
 from hugiml.report.terminal import summary_lines
 from hugiml.results.records import FoldRecord, MetricRecord, Settings
 from hugiml.results.summary import summarise, with_control
@@ -223,3 +224,12 @@ def test_a_gap_in_elo_that_only_the_penalty_sets_is_flagged(run_of):
 def test_small_scores_keep_their_digits(run_of):
     run = on_folds(run_of, {"a": [2e-6, 4e-6], "b": [1e-6, 2e-6]})
     assert "(3e-06 against 1.5e-06" in shown(run)
+
+
+def test_the_largest_units_do_not_decide_the_cost_figure(run_of):
+    run = as_loss(run_of({"a": [0.9, 0.9, -900], "b": [0.5, 0.5, -800]}))
+    for case in run.cases:
+        case.folds[0] = replace(case.folds[0], fit_seconds=1.0)
+    figure = figures(run, summarise(run).views[0])["time"]
+    assert "mean rank by RMSE" in figure.caption
+    assert "a: 1.3333" in repr(figure)
