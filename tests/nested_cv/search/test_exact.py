@@ -149,7 +149,8 @@ def test_if_every_candidate_raises_the_first_error_propagates(problem):
     with pytest.raises(TwoPartError, match="this and 4"):
         table.scores(Unfittable(), grid, whole=True)
     parts = [table.scores(Unfittable(), grid, [fold]) for fold in range(3)]
-    with pytest.raises(RuntimeError, match=r"(?s)TwoPartError: this and 4.*in fit"):
+    # Once Dask is imported, such an error can be pickled after all.
+    with pytest.raises((RuntimeError, TwoPartError), match=r"(?s)this and 4.*in fit"):
         choose(pickle.loads(pickle.dumps(parts)))
 
 
