@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hugiml.classifier.bins import Bins
-from hugiml.classifier.problem import Problem, Spread
+from hugiml.classifier.problem import Spread, SumProblem
 from hugiml.classifier.softmax import joint_loss
 from hugiml.classifier.trees import add_trees
 
@@ -19,7 +19,7 @@ MAX_STEPS = 40
 PATIENCE = 2  # steps
 
 
-class Boosted(NamedTuple):
+class TreeScores(NamedTuple):
     """What the trees predict. Scores are sums × rows."""
 
     scores: np.ndarray  # the bags' mean
@@ -32,7 +32,7 @@ class Boosted(NamedTuple):
 class _Bag:
     """Trees that learn from the training rows that are not `held`, and score all rows of `bins`."""
 
-    def __init__(self, problem: Problem, bins: Bins, held: np.ndarray, seed: int) -> None:
+    def __init__(self, problem: SumProblem, bins: Bins, held: np.ndarray, seed: int) -> None:
         learned, self.held = np.flatnonzero(~held), np.flatnonzero(held)
         self.order = np.concatenate([learned, self.held, np.arange(len(held), len(bins.codes))])
         self.codes, self.categorical = bins.codes[self.order].T.copy(), bins.categorical
@@ -67,7 +67,7 @@ class _Bag:
         return self.scores[:, n : n + len(self.held)]
 
 
-def boost_trees(problem: Problem, bins: Bins, spread: Spread) -> Boosted:
+def boost_trees(problem: SumProblem, bins: Bins, spread: Spread) -> TreeScores:
     """Boost the bags side by side. `bins` begins with the problem's rows, and may have more."""
     n = len(problem.weight)
     # Dealing the rows in order of the target gives each fold a like share of it.
@@ -88,4 +88,4 @@ def boost_trees(problem: Problem, bins: Bins, spread: Spread) -> Boosted:
             break  # a little past the best for one bag, which is about the best for their mean
     scores = np.mean([bag.scores[:, bag.order.argsort()] for bag in bags], axis=0, dtype=float)
     merit = np.sum([bag.merit for bag in bags], axis=0)
-    return Boosted(scores, held_rows, held_scores, history[0] - history[best], merit)
+    return TreeScores(scores, held_rows, held_scores, history[0] - history[best], merit)

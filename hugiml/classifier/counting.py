@@ -8,7 +8,7 @@ from hugiml.classifier.bins import Bins, condition
 from hugiml.classifier.jit import kernel
 from hugiml.classifier.newton import Solution, correlate
 from hugiml.classifier.parity import long_parity, short_parities
-from hugiml.classifier.problem import Problem
+from hugiml.classifier.problem import SumProblem
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.terms import AT_LEAST, EXACTLY, ODD, PRODUCT, Factor, Term, evaluate
 
@@ -24,7 +24,7 @@ TIE = 0.01  # nats; rounding errors must not decide
 class Switches:
     """A few well-balanced conditions, each with its opposite: a column's halves, or its levels."""
 
-    def __init__(self, bins: Bins, problem: Problem) -> None:
+    def __init__(self, bins: Bins, problem: SumProblem) -> None:
         values, weight = problem.values, problem.weight
         sides = [
             (condition(bins, column, code, True), condition(bins, column, code, False))

@@ -1,33 +1,33 @@
 """How kernels are compiled, and the bitsets that they share."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import ParamSpec, TypeVar, cast
 
 import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
+Arguments = ParamSpec("Arguments")
+Answer = TypeVar("Answer")
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+
+def kernel(function: Callable[Arguments, Answer]) -> Callable[Arguments, Answer]:
     """Compile on first use, without the GIL, and cache on disk where a folder is writable."""
-    options: dict[str, Any] = {
-        "nogil": True,
-        "error_model": "numpy",
-        "fastmath": {"reassoc", "contract"},
-    }
+    jit = partial(njit, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
     try:
-        return njit(cache=True, **options)(function)
+        return jit(cache=True)(function)
     except RuntimeError:  # numba found no writable cache folder
-        return njit(**options)(function)
+        return jit()(function)
 
 
 @intrinsic
-def _popcount(_context: Any, _word: Any) -> Any:
+def _popcount(_context: object, _word: object) -> tuple[object, Callable[..., object]]:
     """The number of set bits in a 64-bit word."""
     return types.int64(types.uint64), lambda _c, builder, _s, words: builder.ctpop(words[0])
 
 
-popcount: Any = _popcount  # kernels call it without the context
+popcount = cast(Callable[[np.uint64], int], _popcount)  # kernels call it without the context
 
 
 def bitsets(flags: np.ndarray) -> np.ndarray:

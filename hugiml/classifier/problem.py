@@ -14,7 +14,7 @@ from hugiml.classifier.terms import Term
 Spread = Callable[..., Iterator]  # `map`, or that of a pool of threads
 
 
-class Problem(NamedTuple):
+class SumProblem(NamedTuple):
     """A table, and a loss for each sum. Several losses are the classes of one softmax."""
 
     values: np.ndarray  # columns × rows
@@ -26,7 +26,7 @@ class Problem(NamedTuple):
     def weight(self) -> np.ndarray:
         return self.losses[0].weight
 
-    def apart(self) -> list["Problem"]:
+    def apart(self) -> list["SumProblem"]:
         """Each class against the rest, as a problem of its own."""
         return [self._replace(losses=[loss]) for loss in self.losses]
 
@@ -36,7 +36,7 @@ class Problem(NamedTuple):
             return [self.losses[0].constant()]
         return [-float(np.logaddexp(0, -loss.constant())) for loss in self.losses]  # log shares
 
-    def on_rows(self, rows: np.ndarray) -> "Problem":
+    def on_rows(self, rows: np.ndarray) -> "SumProblem":
         weight, offset = self.weight[rows], self.losses[0].offset[rows]  # shared by the classes
         losses = [
             replace(loss, y=loss.y[rows], weight=weight, offset=offset) for loss in self.losses

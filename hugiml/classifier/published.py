@@ -13,7 +13,7 @@ from hugiml.classifier.bins import Bins, cut
 from hugiml.classifier.jit import bitsets
 from hugiml.classifier.mining import Items, mine
 from hugiml.classifier.monotone import needed_sign
-from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Problem
+from hugiml.classifier.problem import ChosenTerm, ChosenTerms, SumProblem
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.terms import Factor, Term, evaluate
 
@@ -36,7 +36,7 @@ class MiningSettings(NamedTuple):
 class Published:
     """The candidate terms of one two-class problem, shared by every setting."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: SumProblem) -> None:
         self.problem, self.positive = problem, problem.losses[0].y
         self.bins, self.tallies = self._choose_bins()
 

@@ -5,7 +5,7 @@ from scipy.linalg import cholesky, eigh
 from scipy.linalg.lapack import dtrtri
 
 from hugiml.classifier.bins import Bins
-from hugiml.classifier.problem import Problem
+from hugiml.classifier.problem import SumProblem
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.softmax import joint_loss
 
@@ -18,7 +18,7 @@ RIDGES = 2.0 ** np.arange(-9, 7)
 
 
 def smooth(
-    problem: Problem, bins: Bins, merit: np.ndarray, guess: np.ndarray
+    problem: SumProblem, bins: Bins, merit: np.ndarray, guess: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The scores of all the rows of `bins`, and those of the problem's rows, each left out.
 

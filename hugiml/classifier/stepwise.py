@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hugiml.classifier.boosting import Boosted, boost_trees
+from hugiml.classifier.boosting import TreeScores, boost_trees
 from hugiml.classifier.losses import LogLoss
 from hugiml.classifier.path import TermPath
-from hugiml.classifier.problem import ChosenTerms, Problem, Spread
+from hugiml.classifier.problem import ChosenTerms, Spread, SumProblem
 from hugiml.classifier.proposals import PathSettings
 from hugiml.classifier.pupil import PupilPath
 from hugiml.classifier.teacher import Mixtures, mix_rows, teach
@@ -24,7 +24,7 @@ MANY_CLASSES = 50  # with more, the teacher and the search for counts take too l
 class Stepwise:
     """The searches on one problem. Settings share as much of them as they can."""
 
-    def __init__(self, problem: Problem, spread: Spread) -> None:
+    def __init__(self, problem: SumProblem, spread: Spread) -> None:
         self.spread, self.sampled = spread, len(problem.weight) > SEARCH_ROWS
         if self.sampled:  # sampling by class changes only the intercepts
             problem = problem.on_rows(problem.sampled_rows(SEARCH_ROWS))
@@ -45,7 +45,7 @@ class Stepwise:
         chosen = path.chosen(penalty, -1.0 if self.flipped else 1.0)
         return [chosen[turn] for turn in self.turns.argsort()]
 
-    def lesson(self, penalty: float, settings: PathSettings) -> Problem | None:
+    def lesson(self, penalty: float, settings: PathSettings) -> SumProblem | None:
         """The teacher's predictions, if the terms are to be weighed on them."""
         path = self._path(penalty, settings)
         if self.sampled or not isinstance(path, PupilPath):
@@ -91,10 +91,10 @@ class Stepwise:
         return mix_rows(self.problem, self.vocabulary.bins)
 
     @cached_property
-    def _trees(self) -> Boosted:
+    def _trees(self) -> TreeScores:
         return boost_trees(self.problem, self._mixtures.bins, self.spread)
 
-    def _turned(self, problem: Problem, turns: np.ndarray) -> Problem:
+    def _turned(self, problem: SumProblem, turns: np.ndarray) -> SumProblem:
         """The problem with its classes in this order; of two, swapped if they are `flipped`."""
         if not self.flipped:
             return problem._replace(losses=[problem.losses[turn] for turn in turns])

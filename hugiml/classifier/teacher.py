@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import softmax
 
 from hugiml.classifier.bins import Bins
-from hugiml.classifier.boosting import Boosted
+from hugiml.classifier.boosting import TreeScores
 from hugiml.classifier.losses import LogLoss, Loss
-from hugiml.classifier.problem import Problem
+from hugiml.classifier.problem import SumProblem
 from hugiml.classifier.smoother import smooth
 from hugiml.classifier.softmax import joint_loss
 
@@ -32,11 +32,11 @@ SHARPENING_PRIOR = 20
 class Mixtures(NamedTuple):
     """The training rows, then copies of them in which some cells come from another row."""
 
-    problem: Problem
+    problem: SumProblem
     bins: Bins
 
 
-def mix_rows(problem: Problem, bins: Bins) -> Mixtures:
+def mix_rows(problem: SumProblem, bins: Bins) -> Mixtures:
     """More rows on which to ask the teacher, which together weigh as much as the problem's."""
     n, rng = len(problem.weight), np.random.default_rng(0)
     extra = int(np.clip(LESSON_ROWS - n, 0, MIXTURES_OF_A_ROW * n))
@@ -57,8 +57,12 @@ def target_share(rows: int) -> float:
 
 
 def teach(
-    problem: Problem, mixtures: Mixtures, trees: Boosted, scores: np.ndarray, unseen: np.ndarray
-) -> Problem:
+    problem: SumProblem,
+    mixtures: Mixtures,
+    trees: TreeScores,
+    scores: np.ndarray,
+    unseen: np.ndarray,
+) -> SumProblem:
     """The mixed rows, with the teacher's predictions as their target.
 
     The terms give the mixed rows `scores`, and would give the training rows `unseen` had they

@@ -16,7 +16,7 @@ from hugiml.classifier.losses import LogLoss, Loss, Poisson, SquaredError
 from hugiml.classifier.marginals import Marginal
 from hugiml.classifier.model import Link, Removed, TermModel, WeightedSum
 from hugiml.classifier.monotone import Constraints, Directions, read_directions
-from hugiml.classifier.problem import ChosenTerms, Problem, Spread
+from hugiml.classifier.problem import ChosenTerms, Spread, SumProblem
 from hugiml.classifier.proposals import PathSettings
 from hugiml.classifier.published import MiningSettings, Published
 from hugiml.classifier.stepwise import Stepwise
@@ -156,15 +156,15 @@ class Training:
     def _directions(self, setting: FitSettings) -> Directions:
         return read_directions(setting.monotonic_cst, self.columns, len(self.classes))
 
-    def _problem(self, directions: Directions) -> Problem:
-        return Problem(self.values, self.columns, self.losses, dict(directions))
+    def _problem(self, directions: Directions) -> SumProblem:
+        return SumProblem(self.values, self.columns, self.losses, dict(directions))
 
     def _weigh(
         self,
         link: Link,
         setting: FitSettings,
         chosen: Sequence[ChosenTerms],
-        lesson: Problem | None,
+        lesson: SumProblem | None,
     ) -> list[WeightedSum]:
         problem = self._problem(self._directions(setting))
         factors = class_factors(setting.class_weight, self.classes, self.y, self.weight)

@@ -9,7 +9,7 @@ import numpy as np
 from hugiml.classifier import terms
 from hugiml.classifier.bins import Bins, condition, cut
 from hugiml.classifier.counting import Switches
-from hugiml.classifier.problem import Problem, Spread
+from hugiml.classifier.problem import Spread, SumProblem
 from hugiml.classifier.terms import INTERCEPT, Factor, Term, evaluate
 
 BINS_A_ROOT = 0.9  # of the number of rows
@@ -25,7 +25,7 @@ TAIL = 0.05
 class Vocabulary:
     """The bins and building blocks of one problem, shared by every setting."""
 
-    def __init__(self, problem: Problem, bins: Bins) -> None:
+    def __init__(self, problem: SumProblem, bins: Bins) -> None:
         self.problem, self.bins = problem, bins
         self.total = float(problem.weight.sum())
         self.columns = np.arange(len(problem.columns))
@@ -37,7 +37,7 @@ class Vocabulary:
         self._lengths: dict[Term, float] = {INTERCEPT: 0.0}
 
     @classmethod
-    def of(cls, problem: Problem, spread: Spread) -> "Vocabulary":
+    def of(cls, problem: SumProblem, spread: Spread) -> "Vocabulary":
         n_bins = int(np.clip(BINS_A_ROOT * round(problem.weight.sum()) ** 0.5, 4, MAX_BINS))
         return cls(problem, cut(problem.values, problem.columns, problem.weight, n_bins, spread))
 

@@ -13,7 +13,7 @@ from hugiml.classifier.losses import DispersedLoss, Loss
 from hugiml.classifier.model import Evidence, Removed, Weighted, WeightedSum
 from hugiml.classifier.monotone import needed_signs
 from hugiml.classifier.newton import Penalties, Solution, combine, minimise, solution_at
-from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Problem
+from hugiml.classifier.problem import ChosenTerm, ChosenTerms, SumProblem
 from hugiml.classifier.redundancy import find_redundant
 from hugiml.classifier.softmax import fit_softmax, sum_offsets
 from hugiml.classifier.terms import INTERCEPT, Term, evaluate
@@ -36,8 +36,8 @@ class _Kept(NamedTuple):
 
 
 def weigh(
-    problem: Problem,
-    lesson: Problem | None,
+    problem: SumProblem,
+    lesson: SumProblem | None,
     chosen: Sequence[ChosenTerms],
     class_factors: np.ndarray | None,
     unit: float,
@@ -77,7 +77,7 @@ def weigh(
     return sums
 
 
-def weigh_alone(problem: Problem, chosen: ChosenTerms, weight: np.ndarray) -> WeightedSum:
+def weigh_alone(problem: SumProblem, chosen: ChosenTerms, weight: np.ndarray) -> WeightedSum:
     """One of many classes against the rest. `weight` includes the weights of the classes."""
     kept, loss = _prune(problem, chosen), replace(problem.losses[0], weight=weight)
     solution = minimise(kept.design, loss, kept.penalties, kept.start_at(loss.constant()))
@@ -94,7 +94,7 @@ def without(fitted: WeightedSum, unwanted: Collection[Term]) -> ChosenTerms:
     )
 
 
-def _fit(kept: Sequence[_Kept], problem: Problem) -> list[np.ndarray]:
+def _fit(kept: Sequence[_Kept], problem: SumProblem) -> list[np.ndarray]:
     starts = [terms.start_at(c) for terms, c in zip(kept, problem.constants(), strict=True)]
     if len(kept) == 1:
         return [minimise(kept[0].design, problem.losses[0], kept[0].penalties, starts[0]).coef]
@@ -103,7 +103,7 @@ def _fit(kept: Sequence[_Kept], problem: Problem) -> list[np.ndarray]:
     return fit_softmax(designs, y, problem.weight, ridges, starts)
 
 
-def _calibrated(problem: Problem, kept: _Kept) -> Loss:
+def _calibrated(problem: SumProblem, kept: _Kept) -> Loss:
     """The loss at its level of noise. That depends on the weights, and so do they on it."""
     loss = problem.losses[0]
     for _ in range(2):
@@ -138,7 +138,7 @@ def _with_class_factors(losses: Sequence[Loss], factors: np.ndarray | None) -> S
     ]
 
 
-def _sample(problem: Problem, count: int) -> Problem:
+def _sample(problem: SumProblem, count: int) -> SumProblem:
     """So many rows, weighted so that each class keeps its share."""
     sample = problem.on_rows(problem.sampled_rows(count))
     weight = sample.weight.copy()
@@ -148,7 +148,7 @@ def _sample(problem: Problem, count: int) -> Problem:
     return sample._replace(losses=[replace(loss, weight=weight) for loss in sample.losses])
 
 
-def _prune(problem: Problem, chosen: ChosenTerms) -> _Kept:
+def _prune(problem: SumProblem, chosen: ChosenTerms) -> _Kept:
     terms = [c.term for c in chosen]
     design = evaluate([INTERCEPT, *terms], problem.values)
     removals = find_redundant(design[1:], problem.weight, sum(c.original for c in chosen))
