@@ -44,12 +44,31 @@ def compare(
         True for a local cluster, or a Dask client. By default the cases run in this process.
     **options
         Each `--bench-NAME` option, such as `target`, `metric`, `trials`, `group` or `budget`.
-        `metric` may also be a `Metric`, or a dictionary by task. `dir` keeps the run.
+        `metric` may also be a `Metric`, or a dictionary by task. `target` and the other roles of
+        columns apply to every frame and file. `dir` keeps the run in a folder; without it the run
+        lasts as long as the result. Neither `conftest.py` nor `pyproject.toml` is read.
+
+    Returns
+    -------
+    FinishedRun
+        The scores, statistics and predictions. A case that fails or is skipped, and a gate that
+        fails, give a warning.
+
+    Raises
+    ------
+    hugiml.errors.InputError
+        A `ValueError`, for a mistake in the arguments or tables that are all refused.
 
     Examples
     --------
-    >>> run = compare(["lightgbm", "logistic-regression"], frame, target="churned")
-    >>> run.results[["model", "score"]]
+    >>> from hugiml import compare
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.dummy import DummyClassifier
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> models = {"bayes": GaussianNB(), "guess": DummyClassifier()}
+    >>> run = compare(models, load_iris(as_frame=True).frame, target="target")
+    >>> run.results.set_index("model").score.round(1).to_dict()
+    {'bayes': 1.0, 'guess': 0.5}
     """
     given, own = study_inputs(models, data, splits, options)
     scratch = None if given.dir or given.resume else ScratchFolder("run")

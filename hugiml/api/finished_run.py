@@ -41,16 +41,43 @@ class Sources(NamedTuple):
 def load_run(folder: str | os.PathLike[str]) -> "FinishedRun":
     """Open a run that pytest or `compare` has stored.
 
+    Parameters
+    ----------
+    folder
+        The run's folder. A baseline will do, though it holds no predictions.
+
     Examples
     --------
-    >>> run = load_run("before")
-    >>> run.rescore("accuracy").results
+    >>> from hugiml import compare, load_run
+    >>> _ = compare("logistic-regression", "SpectorGrade", dir="first")
+    >>> load_run("first").results.model.tolist()
+    ['logistic-regression']
     """
     return FinishedRun(store.load_run(Path(folder).expanduser()))
 
 
 class FinishedRun:
-    """What `compare` and `load_run` return. Print it, or let a notebook show it."""
+    """What `compare` and `load_run` return. Print it, or let a notebook show it.
+
+    Attributes
+    ----------
+    gate
+        With `baseline=`, the gate's verdict, which has `passed` and `findings`.
+    notes
+        What was inferred about each table, and what was reused.
+
+    Examples
+    --------
+    >>> from hugiml import compare, load_dataset
+    >>> run = compare("logistic-regression", "SpectorGrade")
+    >>> len(run.predictions("SpectorGrade", "logistic-regression"))
+    32
+    >>> run.rescore("accuracy").results.metric.tolist()
+    ['accuracy']
+    >>> model = run.refit("SpectorGrade", "logistic-regression")
+    >>> model.predict_proba(load_dataset("SpectorGrade").X).shape
+    (32, 2)
+    """
 
     def __init__(
         self,
@@ -128,7 +155,8 @@ class FinishedRun:
         """The model tuned and fitted on all rows, with its preprocessing, ready for a raw table.
 
         A run holds no pickles. So after `load_run`, pass again whatever was an object of your own:
-        the `Dataset`, the `Model`, the `preprocessing` and the `metric`.
+        the `Dataset`, with the name and roles that it had, the `Model`, the `preprocessing` and the
+        `metric`. A table or a model that is not the run's is refused.
         """
         if not isinstance(dataset, str | Dataset):
             raise InputError(f"refit takes the dataset's name, or a Dataset: {DATASET_AGAIN}")

@@ -13,14 +13,37 @@ from hugiml.nested_cv.model import check_name
 class System:
     """An AutoML system to compare, given as a function that makes one.
 
-    `factory(task, budget_seconds, seed)` returns an object with `fit(X, y)` and `predict(X)`, and
-    with `predict_proba(X)` for a metric of probabilities. If their signatures name them, the
-    factory also gets `metric`, `positive`, `cores` and `memory_bytes`, and `fit` gets `groups`,
-    `time` and `sample_weight`.
+    Parameters
+    ----------
+    name
+        What the results call it: one line of text without commas.
+    factory
+        `factory(task, budget_seconds, seed)` returns an object with `fit(X, y)` and `predict(X)`,
+        and with `predict_proba(X)` and `classes_` for a metric of probabilities. `budget_seconds`
+        is what is left after loading. `y` holds your own labels. `X` is a DataFrame of numbers,
+        with NaN for missing, and of categories with the training part's levels.
 
-    X is a DataFrame of numbers and categories. Free text is turned into numbers, unless the system
-    `reads_text`. With `python`, the factory is "module:name" or "file.py:name", and runs under
-    that interpreter.
+        If their signatures name them, the factory also gets `metric` (a `Metric`, or its name in
+        another environment), `positive`, `cores` and `memory_bytes`; and `fit` gets each row's
+        `groups` as a number, its `time` as a rank, and its `sample_weight`. A system without the
+        last is skipped on a table with weights.
+    reads_text
+        Whether it gets free text as strings, and not as TF-IDF weights of its 500 commonest words
+        (fewer above 100,000 rows).
+    tasks
+        Those of "binary", "multiclass" and "regression" that it can do. It is skipped on others.
+    python
+        The interpreter of another environment, in which it then runs. The factory is then
+        "module:name" or "file.py:name".
+
+    Examples
+    --------
+    >>> from hugiml import System
+    >>> from sklearn.ensemble import HistGradientBoostingRegressor
+    >>> def boosting(task, budget_seconds, seed):
+    ...     return HistGradientBoostingRegressor(random_state=seed)
+    >>> System("boosting", boosting, tasks=["regression"]).skip_reason("binary")
+    'boosting does not do binary tasks'
     """
 
     name: str

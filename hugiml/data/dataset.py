@@ -52,7 +52,23 @@ class Dataset:
     """A table to compare models on.
 
     Build one with `from_frame`, `from_file` or `load_dataset`, which check and convert. Change its
-    columns with `dataclasses.replace`, and its rows with `take`.
+    columns with `dataclasses.replace`, and its rows with `take`. Replacing `X` and `y` by other
+    rows is refused if that would leave their weights, groups, times or splits behind.
+
+    Attributes
+    ----------
+    X, y
+        The features as a DataFrame, and the target as a Series.
+    task
+        "binary", "multiclass" or "regression".
+    weights, groups, times
+        A Series each, or None.
+    splits
+        Your own or a suite's splits, each with `train` and `test` as positions in `X`; or None.
+    metric, task_id
+        The metric that its suite prescribes, and its task at OpenML; or None.
+    notes
+        What was inferred or left out.
     """
 
     name: str
@@ -118,6 +134,12 @@ class Dataset:
 
         Parameters
         ----------
+        frame
+            A table from pandas, Polars or Arrow.
+        target
+            The column to predict. Rows without a value in it are left out.
+        name
+            What the results call the table.
         splits : a scikit-learn splitter, or a list of (train, test) row positions in `frame`
             The outer splits, instead of those that the run would draw.
         **roles
@@ -127,7 +149,14 @@ class Dataset:
 
         Examples
         --------
-        >>> Dataset.from_frame(visits, "relapsed", group="patient", splits=GroupKFold(4))
+        >>> import pandas as pd
+        >>> from hugiml import Dataset
+        >>> visits = pd.DataFrame(
+        ...     {"patient": [1, 1, 2, 2], "dose": [5, 9, 4, 7], "relapsed": ["no", "yes"] * 2}
+        ... )
+        >>> dataset = Dataset.from_frame(visits, "relapsed", group="patient")
+        >>> list(dataset.X), dataset.positive_class
+        (['dose'], 'yes')
         """
         said = Roles(str(target)).with_keywords(roles)
         table = RawTable(frame, partial(stored.typed, reading=said))
@@ -145,8 +174,23 @@ class Dataset:
     ) -> "Dataset":
         """Like `from_frame`, for a CSV, TSV, ARFF, Parquet or xlsx file, and named after it.
 
-        Where a file is ambiguous, the fields of `Reading` settle it: `separator`, `decimal`,
-        `date_format`, `encoding`, `header_rows` and others.
+        Parameters
+        ----------
+        path
+            The file. A text file may be gzipped.
+        target
+            The column to predict: its name or, without a header, its position from 0.
+        name, splits, **roles
+            As in `from_frame`. Where a file is ambiguous, `separator`, `decimal`, `date_format`,
+            `latest_year`, `encoding`, `header_rows` and `sheet` settle it.
+
+        Examples
+        --------
+        >>> from hugiml import Dataset
+        >>> with open("sales.csv", "w") as file:
+        ...     print("price;sold", "1,5;yes", "2,5;no", "1,0;yes", "3,0;no", sep="\\n", file=file)
+        >>> Dataset.from_file("sales.csv", "sold").X.price.tolist()
+        [1.5, 2.5, 1.0, 3.0]
         """
         path, said = Path(path).expanduser(), Roles(str(target)).with_keywords(roles)
         table = files.read(path, said.target, said)

@@ -56,7 +56,10 @@ def load_dataset(name: str, roles: Roles | None = None, **keywords: Said) -> Dat
 
     Examples
     --------
-    >>> load_dataset("tabarena-lite:credit-g").splits[0].test
+    >>> from hugiml import load_dataset
+    >>> dataset = load_dataset("SpectorGrade")
+    >>> dataset.task, dataset.X.shape
+    ('binary', (32, 3))
     """
     check_name(name)
     wishes = (roles or Roles()).overridden_by(Roles().with_keywords(keywords))

@@ -42,9 +42,12 @@ class Metric:
 
     Examples
     --------
-    >>> def cost(y_true, predicted):
-    ...     return 5 * np.mean((y_true == "fraud") & (predicted != "fraud"))
-    >>> metric = Metric("cost", cost, better="lower", needs="labels")
+    >>> from hugiml import Metric, compare
+    >>> def errors(y_true, predicted):
+    ...     return (y_true != predicted).mean()
+    >>> metric = Metric("errors", errors, better="lower", needs="labels")
+    >>> compare("logistic-regression", "SpectorGrade", metric=metric).results.metric.tolist()
+    ['errors']
     """
 
     name: str

@@ -28,12 +28,12 @@ class Model:
     Parameters
     ----------
     name
-        What the results call it.
+        What the results call it: one line of text without commas.
     estimator
         Any estimator or pipeline. With `python`, "module:Class" or "file.py:name".
     grid
-        As for `GridSearchCV`. If it holds a scipy distribution, the run's number of trials is
-        drawn from it, as by `RandomizedSearchCV`.
+        As for `GridSearchCV`, with at most 100,000 candidates. If it holds a scipy distribution,
+        the run's number of trials is drawn from it, as by `RandomizedSearchCV` with the run's seed.
     native
         Whether it gets the DataFrame instead of the preprocessed matrix.
     python
@@ -45,7 +45,12 @@ class Model:
 
     Examples
     --------
-    >>> Model("svm", SVC(), {"C": loguniform(0.01, 100)}, regressor=SVR())
+    >>> from hugiml import Model
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.svm import SVC, SVR
+    >>> svm = Model("svm", SVC(), {"C": loguniform(0.01, 100)}, regressor=SVR())
+    >>> svm.for_task("regression").estimator
+    SVR()
     """
 
     name: str

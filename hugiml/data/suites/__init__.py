@@ -43,5 +43,12 @@ def tables_of(suite: str) -> dict[str, SuiteTable]:
 
 
 def suite_panels() -> dict[str, tuple[str, ...]]:
-    """Each suite's dataset names, which `load_dataset` takes. Nothing is downloaded."""
+    """Each suite's dataset names, which `load_dataset` takes. Nothing is downloaded.
+
+    Examples
+    --------
+    >>> from hugiml.data import suite_panels
+    >>> suite_panels()["cc18"][:2]
+    ('cc18:kr-vs-kp', 'cc18:letter')
+    """
     return {suite: tuple(tables_of(suite)) for suite in SUITE_NAMES}
