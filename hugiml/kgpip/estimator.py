@@ -25,7 +25,7 @@ from hugiml.kgpip.folds import SearchFolds
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.members import Member, averaged
 from hugiml.kgpip.objective import Objective, metric_for, positive_place
-from hugiml.kgpip.pipelines import Problem, steps_for
+from hugiml.kgpip.pipelines import FitContext, steps_for
 from hugiml.kgpip.refitting import Refitting, fitted
 from hugiml.kgpip.search import PipelineSearch, SearchBudget
 from hugiml.kgpip.sizing import sizes_for
@@ -46,31 +46,55 @@ _FEWEST_PREDICTED_ROWS = 1000
 class KGpip(BaseEstimator):
     """Finds and fits an ensemble of pipelines that does well by a metric, within a time budget.
 
+    It starts from the pipelines that did well on similar tables, tunes them by cross-validation,
+    and averages the best. It is a classifier or a regressor, as the task says. `X` may hold
+    numbers, categories, dates, text and gaps.
+
     Parameters
     ----------
-    task
-        "binary", "multiclass", "classification", "regression", or None to tell from the metric
-        and y.
-    time_budget
+    task : {"binary", "multiclass", "classification", "regression"} or None, default=None
+        None tells it from the metric, or else from `y`.
+    time_budget : float or None, default=60.0
         Seconds of wall time for `fit`. None, with `max_trials`, is no limit.
-    random_state
+    random_state : int, RandomState or None, default=0
         Seeds the advice, the folds, the tuner and the learners.
-    metric
-        A built-in metric's name, or a `hugiml.Metric`. By default macro F1, or R².
-    pos_label
-        The positive one of two classes. By default 1 or true, and otherwise the rarer.
-    n_jobs
+    metric : str, Metric or None, default=None
+        A built-in metric's name, or a `hugiml.Metric`. None is macro F1, or R².
+    pos_label : object, default=None
+        The positive one of two classes. None is 1 or true, and otherwise the rarer.
+    n_jobs : int or None, default=1
         The cores to use; -1 is all.
-    max_trials
+    max_trials : int or None, default=None
         The most pipelines to try. A search that this ends is repeatable.
-    knowledge
+    knowledge : str, Path or None, default=None
         A file that `hugiml kgpip train` wrote, in place of the shipped one.
-    strategy
-        Where the skeletons come from: "generator", "portfolio" or "random".
-    withhold
+    strategy : {"generator", "portfolio", "random"}, default="generator"
+        Where the skeletons of the pipelines come from.
+    withhold : bool, default=True
         Whether to leave out whatever was learned from the table being fitted.
-    pipeline
+    pipeline : dict or None, default=None
         One to fit without a search, as `from_json` sets it.
+
+    Attributes
+    ----------
+    task_ : str
+        "binary", "multiclass" or "regression".
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in the order of `predict_proba`'s columns. Not set for regression.
+    pipeline_ : dict
+        The chosen ensemble as plain data, which `to_json` writes.
+    members_ : list of Member
+        Each member's `weight`, and its fitted pipelines: `refits` and `fold_fits`.
+    trials_ : list of dict
+        Every pipeline tried, in order, with its held-out `loss` and `score`, or its `error`.
+    neighbours_ : list of str
+        The nearest known tables.
+    withheld_ : list of str
+        The known tables that were recognised as this one, and left out.
+    n_features_in_ : int
+        The number of columns of `X`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all are strings.
 
     Examples
     --------
@@ -252,7 +276,7 @@ class KGpip(BaseEstimator):
         rows, y = self._read(data, coded, sizes.reading, sizes.read_rows, seed)
         objective = Objective(self._metric, self._coding, y, self._classes)
         objective.check(y, rows.weights)
-        problem = Problem(classes, objective.loss, self._encoder.most_numbers_)
+        problem = FitContext(classes, objective.loss, self._encoder.most_numbers_)
         explored = slice(sizes.explored_rows)
         folds = SearchFolds(rows[explored], y[explored], problem, objective, seed)
         search = PipelineSearch(folds, budget, len(y) / len(folds.train[0]))
@@ -289,7 +313,7 @@ class KGpip(BaseEstimator):
     ) -> tuple[EnsembleDescription, list[Member]]:
         chosen = description.parse(self.pipeline)
         rows, y = self._read(data, coded, chosen.reading, len(data), chosen.seed)
-        problem = Problem(self._coding.classes, chosen.loss, self._encoder.most_numbers_)
+        problem = FitContext(self._coding.classes, chosen.loss, self._encoder.most_numbers_)
         total, members = sum(weight for _, weight in chosen.members), []
         for spec, weight in chosen.members:
             steps = steps_for(Skeleton(spec.steps, spec.learner), rows)

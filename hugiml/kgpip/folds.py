@@ -10,7 +10,7 @@ from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.objective import HeldOutRows, Objective
 from hugiml.kgpip.partitions import partitions
-from hugiml.kgpip.pipelines import FORESTS, PipelineSpec, Problem
+from hugiml.kgpip.pipelines import FORESTS, FitContext, PipelineSpec
 from hugiml.kgpip.preprocessors import STEPS, Preprocessor
 from hugiml.kgpip.table import EncodedRows
 
@@ -87,7 +87,7 @@ class SearchFolds:
     """The folds of shuffled rows. Whatever learns from the target is fitted inside them."""
 
     def __init__(
-        self, rows: EncodedRows, y: np.ndarray, problem: Problem, objective: Objective, seed: int
+        self, rows: EncodedRows, y: np.ndarray, problem: FitContext, objective: Objective, seed: int
     ) -> None:
         self.rows, self.y, self.problem, self.objective, self.seed = (
             rows,

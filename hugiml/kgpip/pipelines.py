@@ -30,7 +30,7 @@ TREES = (*_TAKE_GAPS, *FORESTS)
 
 
 @dataclass(frozen=True)
-class Problem:
+class FitContext:
     """What every pipeline on one table has in common."""
 
     classes: int = 0  # 0 for regression
@@ -55,7 +55,7 @@ class PipelineSpec:
         settings = dict(self.settings)
         return {"steps": list(self.steps), "learner": self.learner, "hyperparameters": settings}
 
-    def build(self, problem: Problem, seed: int) -> Pipeline:
+    def build(self, problem: FitContext, seed: int) -> Pipeline:
         steps = [(name, STEPS[name](problem.classes, seed)) for name in self.steps]
         learner = MODELS[self.learner](self.settings, problem.classes, seed, problem.loss)
         return Pipeline([*problem.screening(), *steps, (self.learner, learner)])

@@ -13,7 +13,7 @@ from hugiml.kgpip.folds import Trial
 from hugiml.kgpip.learners.base import FEWEST_ROWS
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits, now
 from hugiml.kgpip.members import Member
-from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, PipelineSpec, Problem
+from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, MODELS, FitContext, PipelineSpec
 from hugiml.kgpip.search import SAMPLED, PipelineSearch
 from hugiml.kgpip.table import EncodedRows
 
@@ -25,7 +25,7 @@ def fitted(
     spec: PipelineSpec,
     rows: EncodedRows,
     y: np.ndarray,
-    problem: Problem,
+    problem: FitContext,
     seed: int,
     limits: TimeLimits = UNLIMITED,
 ) -> Pipeline:

@@ -15,7 +15,7 @@ from hugiml.kgpip.folds import SearchFolds, Trial
 from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.objective import Objective, metric_for
-from hugiml.kgpip.pipelines import TREES, PipelineSpec, Problem, steps_for
+from hugiml.kgpip.pipelines import TREES, FitContext, PipelineSpec, steps_for
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip.table import ReadingBounds, TableEncoder
 from hugiml.kgpip.target import encoded
@@ -72,7 +72,7 @@ def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> l
         encoder = TableEncoder(_READING).fit(table)
         rows = encoder.transform(table)
         objective = Objective(metric_for(None, coding.task), coding, values, classes)
-        problem = Problem(coding.classes, objective.loss, encoder.most_numbers_)
+        problem = FitContext(coding.classes, objective.loss, encoder.most_numbers_)
         folds = SearchFolds(rows, values, problem, objective, seed)
         used = min(folds.count, -(-_HELD_ROWS // len(folds.held[0])))
         for skeleton, settings in _candidates(random):

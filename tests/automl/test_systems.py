@@ -58,6 +58,13 @@ def test_flaml_ends_with_a_fit_on_all_rows_and_records_its_learners(method, fits
     )
 
 
+@pytest.mark.parametrize("learner", ["rf", "extra_tree", "xgb_limitdepth"])
+def test_flaml_can_refit_whichever_learner_wins(learner, method, monkeypatch):
+    monkeypatch.setattr(flaml, "_REGRESSORS", [learner])
+    system = flaml.Flaml("regression", SECONDS, 0, metric_named("r2")).fit(X, X["a"])
+    assert r2_score(X["a"], system.predict(X)) > 0.3
+
+
 def test_flaml_without_time_for_a_trial_still_gives_a_model():
     system = flaml.Flaml("regression", 1e-6, 0, metric_named("r2")).fit(X, X["a"])
     assert r2_score(X["a"], system.predict(X)) > 0.05

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import load_diabetes, load_iris, load_wine
@@ -185,7 +186,13 @@ def test_bad_groups_times_and_weights_are_refused_with_their_cause(roles, messag
 
 @pytest.mark.parametrize("task", ["binary", "classification", "regression"])
 def test_it_passes_scikit_learns_checks(task):
-    check_estimator(KGpip(task, time_budget=None, max_trials=1), on_skip=None)
+    faulty = {}
+    if sklearn.__version__.startswith("1.6."):
+        faulty["check_sample_weight_equivalence_on_sparse_data"] = "it ignores the sparse tag"
+        if task == "binary":
+            faulty["check_sample_weight_equivalence_on_dense_data"] = "its two targets differ"
+    model = KGpip(task, time_budget=None, max_trials=1)
+    check_estimator(model, expected_failed_checks=faulty, on_skip=None)
 
 
 def test_without_a_task_a_sorted_table_of_classes_is_stratified():

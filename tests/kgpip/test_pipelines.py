@@ -10,7 +10,7 @@ from hugiml.kgpip import spaces
 from hugiml.kgpip.learners.kernel import KernelLearner
 from hugiml.kgpip.learners.mlp import MLPLearner
 from hugiml.kgpip.limits import TimeLimits
-from hugiml.kgpip.pipelines import PipelineSpec, Problem, steps_for
+from hugiml.kgpip.pipelines import FitContext, PipelineSpec, steps_for
 from hugiml.kgpip.preprocessors import ColumnScreen, TargetEncode
 from hugiml.kgpip.refitting import fitted
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
@@ -40,7 +40,7 @@ def test_every_learner_learns_from_numbers_categories_and_text_together(learner,
     (X, y), (new, truth) = mixed(), mixed(seed=1)
     encoder = TableEncoder(ReadingBounds()).fit(X)
     rows = encoder.transform(X)
-    model = fitted(spec(learner, (), rows), rows, y.astype(np.float32), Problem(), 0)
+    model = fitted(spec(learner, (), rows), rows, y.astype(np.float32), FitContext(), 0)
     # Any two of the three columns explain two thirds.
     assert r2_score(truth, model.predict(encoder.transform(new))) > 0.7
 
@@ -52,7 +52,7 @@ def test_any_skeleton_gives_probabilities_even_without_time_or_a_class(learner, 
     y = 2 * (signal > 0)
     rows = TableEncoder(ReadingBounds()).fit(X[columns]).transform(X[columns])
     for steps in [(), ("select", "quantile", "spline"), PREPROCESSORS]:
-        model = fitted(spec(learner, steps, rows), rows, y, Problem(4), 0, TimeLimits(0, 1e-9))
+        model = fitted(spec(learner, steps, rows), rows, y, FitContext(4), 0, TimeLimits(0, 1e-9))
         probabilities = model.predict(rows)
         assert probabilities.shape == (40, 4)
         np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-4)
@@ -151,7 +151,7 @@ def test_every_learner_believes_the_heavier_rows(learner):
     rows = replace(numeric(x), weights=np.where(sign > 0, 1.98, 0.02).astype(np.float32))
     chosen = spec(learner, (), rows)
     chosen.settings.update({"min_samples_leaf": 8} if "trees" in chosen.settings else {})
-    model = fitted(chosen, rows, (sign * x[:, 0]).astype(np.float32), Problem(), 0)
+    model = fitted(chosen, rows, (sign * x[:, 0]).astype(np.float32), FitContext(), 0)
     assert r2_score(x + 0.1, model.predict(numeric(x + 0.1))) > 0.7
 
 
@@ -161,7 +161,7 @@ def test_under_the_absolute_loss_a_learner_finds_the_median(learner):
     rows, y = numeric(random.normal(size=(600, 1))), 5.0 * (random.random(600) < 0.15)
     chosen = spec(learner, (), rows)
     mean, median = (
-        np.median(fitted(chosen, rows, y, Problem(loss=loss), 0).predict(rows))
+        np.median(fitted(chosen, rows, y, FitContext(loss=loss), 0).predict(rows))
         for loss in ("squared", "absolute")
     )
     assert abs(median) < 0.1 < 0.4 < mean

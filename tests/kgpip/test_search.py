@@ -14,7 +14,7 @@ from hugiml.kgpip.folds import FoldFit, SearchFolds, Trial
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits
 from hugiml.kgpip.objective import HeldOutRows, Objective, metric_for
 from hugiml.kgpip.partitions import partitions
-from hugiml.kgpip.pipelines import PipelineSpec, Problem
+from hugiml.kgpip.pipelines import FitContext, PipelineSpec
 from hugiml.kgpip.table import EncodedRows
 from hugiml.kgpip.target import TargetCoding
 from hugiml.kgpip.tuning import Tuner
@@ -34,7 +34,9 @@ def objective_of(y, classes=0, metric=None):
 
 
 def folds_of(y, classes=0, metric=None):
-    return SearchFolds(blank_rows(len(y)), y, Problem(classes), objective_of(y, classes, metric), 0)
+    return SearchFolds(
+        blank_rows(len(y)), y, FitContext(classes), objective_of(y, classes, metric), 0
+    )
 
 
 def trials_of(outputs):

@@ -80,7 +80,7 @@ class AutoSklearn:
 def _described(model: object) -> dict[str, object]:
     """Its stand-in for a search that found nothing has no configuration."""
     config = getattr(model, "config", None)
-    settings = getattr(config, "get_dictionary", dict)()
+    settings: dict = getattr(config, "get_dictionary", dict)()
     role = "regressor" if "regressor:__choice__" in settings else "classifier"
     learner = settings.get(f"{role}:__choice__", "constant")
     prefix = f"{role}:{learner}:"

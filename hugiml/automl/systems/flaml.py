@@ -18,6 +18,9 @@ _CLASSIFIERS = (*_REGRESSORS, "lrl1")
 # Of the budget. Under cross-validation a refit takes only a quarter of a trial's time.
 _REFIT_SHARES = {"cv": 0.1, "holdout": 0.2}
 _LEAST_REFIT_SECONDS = 0.1
+# FLAML 2.8 crashes when it refits a forest against the clock. The search has bounded its size.
+_FORESTS = ("rf", "extra_tree")
+_NO_LIMIT = -1
 _FOLDS = {"cv": 5, "holdout": 10}  # as FLAML has them; a holdout is the first
 
 
@@ -81,12 +84,13 @@ class Flaml:
         best, settings = search.best_estimator or self._learners[0], search.best_config or {}
         # After cross-validation it always refits. After a holdout it would often skip that.
         if method == "holdout" or search.best_estimator is None:
+            left = max(deadline - perf_counter(), _LEAST_REFIT_SECONDS)
             self._automl = AutoML(
                 estimator_list=[best],
                 starting_points={best: settings} if settings else "static",
                 max_iter=1,
                 eval_method="holdout",
-                time_budget=max(deadline - perf_counter(), _LEAST_REFIT_SECONDS),
+                time_budget=_NO_LIMIT if best in _FORESTS else left,
                 **self._settings,
             )
             # Given rows to validate on, it trains on all of the others. It never scores these.
