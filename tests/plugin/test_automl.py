@@ -73,7 +73,7 @@ def test_a_folder_of_the_other_protocol_is_left_alone(project):
     assert project.pytest(f"benchmarks {chosen} --bench-models logistic-regression").returncode == 0
     before = project.results("a")
     done = project.pytest(f"benchmarks {chosen} --bench-resume --bench-budget 5s")
-    assert (done.returncode, "other protocol" in done.text) == (4, True)
+    assert (done.returncode, "holds a run of nested" in done.text) == (4, True)
     assert project.results("a").equals(before)
 
 

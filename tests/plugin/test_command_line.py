@@ -81,7 +81,7 @@ def test_a_usage_error_comes_before_any_cluster(project, arguments, message):
 
 def test_xdist_runs_other_tests_but_not_the_cases(project):
     project.write("test_other.py", "def test_arithmetic(worker_id): assert worker_id != 'master'")
-    done = project.pytest("-n 2 -k 'arithmetic or SpectorGrade'")
+    done = project.pytest("test_other.py benchmarks -n 2 -k 'arithmetic or SpectorGrade'")
     assert "1 passed, 5 errors" in done.text
     assert "use -n dask instead" in done.text
     assert project.pytest("-n 2 --bench-baseline anywhere").returncode == 4

@@ -122,7 +122,7 @@ def test_a_raising_model_fails_its_own_cases_with_its_traceback(project, run):
 
 def test_the_session_ends_with_the_statistics_within_100_columns(project):
     summary = project.in_process.text.partition("= model comparison =")[2].partition("Report:")[0]
-    for words in ("Friedman: chi-squared(3)", "Holm", "2 real datasets", "2 synthetic datasets"):
+    for words in ("Friedman: chi-squared(2)", "Holm", "2 real datasets", "2 synthetic datasets"):
         assert words in summary
     assert max(map(len, summary.splitlines())) <= 100
     assert "Name (time in" not in project.in_process.text
