@@ -1,5 +1,6 @@
 """Numbers and lists as people write them, in plain text that each format then escapes."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -8,6 +9,7 @@ UNKNOWN = "-"
 _METRICS = {"roc_auc": "AUC", "macro_f1": "macro F1", "r2": "R²", "rmse": "RMSE", "mae": "MAE"}
 _METRICS |= {"f1": "F1", "f1_macro": "macro F1", "log_loss": "log loss"}
 _LONGEST_VALUE = 400
+_PLAIN_SIGNS = str.maketrans("×²−†█░", "x2-+#-")
 
 
 def metric_name(metric: str) -> str:
@@ -70,6 +72,18 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 def printable(text: str) -> str:
     """One line with no control characters, which could steer a terminal or break a table."""
     return "".join(char if char.isprintable() else " " for char in text)
+
+
+def encodable(text: str, encoding: str | None) -> str:
+    """The text as an output in that encoding can take it: with plain signs, or else escapes."""
+    if encoding is None or text.encode(encoding, "ignore").decode(encoding) == text:
+        return text
+    return text.translate(_PLAIN_SIGNS).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def without_numbers(message: str) -> str:
+    """What stays the same when one fault is met on tables of different sizes."""
+    return re.sub(r"(?<![\w'\"-])(0x[0-9a-f]+|\d+)\b", "#", message)
 
 
 def clipped(text: str) -> str:

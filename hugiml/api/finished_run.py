@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -24,6 +25,7 @@ from hugiml.results.rescoring import rescored
 from hugiml.run.folder import check_folder
 from hugiml.run.scratch import ScratchFolder
 from hugiml.run.study import Study
+from hugiml.words import encodable
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -184,13 +186,22 @@ class FinishedRun:
 
         write_reports(self._record, self._statistics, folder)
 
-    def __repr__(self) -> str:
-        from hugiml.report.gate import gate_lines
-        from hugiml.report.terminal import summary_lines, wrap
+    def details(self) -> str:
+        """All the statistics as text, as `pytest -v` prints them: `print(run.details())`."""
+        return self._text(verbose=True)
 
-        notes = [line for note in self.notes for line in wrap(note)]
-        gate = ["", *gate_lines(self.gate)] if self.gate else []
-        return "\n".join([*notes, *summary_lines(self._record, self._statistics), *gate])
+    def __repr__(self) -> str:
+        return self._text(verbose=False)
+
+    def _text(self, verbose: bool) -> str:
+        from hugiml.report.gate import gate_lines
+        from hugiml.report.terminal import screen_lines, screen_width, wrap_each
+
+        lines = screen_lines(self._record, self._statistics, verbose)
+        lines += wrap_each(self.notes, width=screen_width())
+        if self.gate:
+            lines += ["", *gate_lines(self.gate, screen_width(), brief=not verbose)]
+        return encodable("\n".join(lines), getattr(sys.stdout, "encoding", None))
 
     def _repr_html_(self) -> str:
         from hugiml.report.notebook import notebook_html

@@ -49,6 +49,7 @@ def add_commands(commands: Commands) -> None:
 def _add_test_options(add: Callable[..., object]) -> None:
     add("--control", metavar="MODEL", help="test only the rest against it, not all pairs")
     add("--rope", metavar="X", help="the largest difference that does not matter: 0.005, or 2%%")
+    add("-v", "--verbose", action="store_true", help="print every pair, measure and part as well")
 
 
 def report(
@@ -60,11 +61,12 @@ def report(
     curves: list[str] | None,
     control: str | None,
     rope: str | None,
+    verbose: bool,
 ) -> int:
     """Rebuild the report of one run, or of several merged, and export tables and figures."""
     from hugiml.metrics import MetricChoice
     from hugiml.report.curves import asked_curves
-    from hugiml.report.terminal import summary_lines
+    from hugiml.report.terminal import screen_lines
     from hugiml.results.merge import merge
     from hugiml.results.placement import place
     from hugiml.results.references import reference_named
@@ -85,7 +87,7 @@ def report(
     if merging or (metric and output.resolve() != folders[0].resolve()):
         save_run(run, output)
     written = _write(run, summary, output, sections)
-    print(*summary_lines(run, summary), "", *notes, *hints, written, sep="\n")
+    print(*screen_lines(run, summary, verbose), "", *notes, *hints, written, sep="\n")
     return 0
 
 
@@ -112,16 +114,17 @@ def stats(
     folds: int | None,
     control: str | None,
     rope: str | None,
+    verbose: bool,
 ) -> int:
     """Rank and test the models in any table of scores."""
     from hugiml.report.files import strict_json
     from hugiml.report.score_file import read_scores
     from hugiml.report.score_layout import Headings
-    from hugiml.report.terminal import summary_lines, wrap
+    from hugiml.report.terminal import screen_lines, screen_width, wrap_each
 
     run, notes = read_scores(file, Headings(dataset, model, score), metric, better, folds)
     run, summary = _summarised(run, control, rope)
-    lines = [line for note in notes for line in wrap(note)]
+    lines = wrap_each(notes, width=screen_width())
     if output:
         _report_folder([], output).mkdir(parents=True, exist_ok=True)
         lines.append(_write(run, summary, output, []))
@@ -129,7 +132,7 @@ def stats(
         print(strict_json(summary.deciding.as_json()), end="")
         sys.stderr.writelines(f"{line}\n" for line in lines)
     else:
-        print(*summary_lines(run, summary), *lines, sep="\n")
+        print(*screen_lines(run, summary, verbose), *lines, sep="\n")
     return 0
 
 

@@ -51,6 +51,7 @@ class Figure:
 @dataclass(frozen=True)
 class Heading:
     text: str
+    brief: bool = False  # as in every block: it is also on the terminal's short screen
     kind: ClassVar = "heading"
 
 
@@ -58,6 +59,7 @@ class Heading:
 class Paragraph:
     text: str
     style: Literal["finding", "plain", "note", "alert"] = "plain"
+    brief: bool = False
     kind: ClassVar = "paragraph"
 
 
@@ -65,6 +67,8 @@ class Paragraph:
 class NamedTable:
     name: str  # for its file
     table: Table
+    brief: bool = False
+    abridged: Table | None = None  # in its place on the short screen
     kind: ClassVar = "table"
 
 
@@ -73,6 +77,7 @@ class Figures:
     """Side by side, where there is room."""
 
     figures: list[Figure]
+    brief: ClassVar = False
     kind: ClassVar = "figures"
 
 

@@ -6,75 +6,135 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from hugiml.results.summary import View
+from hugiml.results.summary import Summary, View
 from hugiml.stats.comparison import Comparison, Friedman
 from hugiml.stats.elo import is_unbounded
 from hugiml.stats.pairs import Pair
+from hugiml.stats.rope import rope_for
 from hugiml.stats.significance import ALPHA, DECIMALS, datasets_needed
 from hugiml.words import count, interval, listing, metric_name, probability, score
 
 TEST_NAMES = {"wilcoxon": "Wilcoxon signed-rank", "corrected_t": "Corrected resampled t-test"}
 
 _MOST_CLAUSES = 10
+_MOST_NAMES = 4  # in a list within the headline
 _SURE = 0.95
 _FEWEST_FOR_EQUIVALENCE = 5  # datasets; on fewer, the probabilities mostly reflect the prior
 
 
+def headline(comparison: Comparison, noun: str) -> str:
+    """Who leads, and whether that is more than chance."""
+    if nothing := _nothing_to_rank(comparison, noun):
+        return nothing
+    return f"{_leader(comparison)} {_strength_of_lead(comparison, noun)}"
+
+
 def verdict(comparison: Comparison, noun: str) -> str:
-    """What differs, by the one family of tests that decides."""
-    aside = listing(comparison.set_aside)
-    where = " on most datasets" if comparison.n_datasets > 1 else ""
-    last = f" Last, for failing{where}: {aside}."
-    return _tests_show(comparison, noun) + (last if aside else "")
+    """The headline, and all that differs by the one family of tests that decides."""
+    sentences = [headline(comparison, noun)]
+    if comparison.test and not _nothing_to_rank(comparison, noun):
+        sentences.append(_what_differs(comparison, noun))
+    if comparison.set_aside:
+        where = " on most datasets" if comparison.n_datasets > 1 else ""
+        sentences.append(f"Last, for failing{where}: {listing(comparison.set_aside)}.")
+    return " ".join(sentences)
 
 
-def _tests_show(comparison: Comparison, noun: str) -> str:
-    family, n, control = comparison.family, comparison.n_datasets, comparison.control
-    if not n:
+def _nothing_to_rank(comparison: Comparison, noun: str) -> str:
+    if not comparison.n_datasets:
         return f"Nothing to compare: no dataset has a case of every {noun}."
     if comparison.all_failed:
         return "Nothing to compare: every case failed."
-    if not family:
-        return (
-            f"Nothing to compare: only one {noun} {'is left' if comparison.set_aside else 'ran'}."
-        )
-    if comparison.test is None:
-        return (
-            f"{_leader(comparison)} There is no test: that needs several datasets, or several "
-            "different splits of one, of known sizes."
-        )
-    level = f"the {ALPHA:.0%} level after Holm's correction"
-    level += f" over the pairs of the control ({control})" if control else ""
-    if differing := [pair for pair in family if pair.differs]:
-        rest = " No other pair is shown to differ." if len(differing) < len(family) else ""
-        where = "On this dataset, at" if n == 1 else "At"
-        return f"{where} {level}, {_beats(differing)}.{rest}"
-    if all(pair.ties == n for pair in comparison.pairs):
+    if not comparison.family:
+        fate = "is left" if comparison.set_aside or comparison.unranked else "ran"
+        return f"Nothing to compare: only one {noun} {fate}."
+    if all(pair.ties == comparison.n_datasets for pair in comparison.pairs):
         has_units = comparison.scale is not None and comparison.scale.has_units
         precision = f", to {DECIMALS} decimals" if has_units else ""
         return f"No difference: the {noun}s tie on every dataset{precision}."
-    if 1 < n < (needed := datasets_needed(len(family))):
-        return (
-            f"Too few datasets for any pair to differ: with {len(comparison.tested)} {noun}s, "
-            f"Holm's correction needs at least {needed}."
-        )
-    lead = f"{_leader(comparison)} " if n == 1 else ""
-    return (
-        f"{lead}No pair is shown to differ at {level}, which does not show that the {noun}s are "
-        "equal."
-    )
+    return ""
+
+
+def leaders(comparison: Comparison) -> list[str]:
+    """The first on the leaderboard, and any with the same mean rank."""
+    standings = comparison.tested
+    return [s.model for s in standings if s.mean_rank == standings[0].mean_rank]
 
 
 def _leader(comparison: Comparison) -> str:
+    first, n = leaders(comparison), comparison.n_datasets
+    if n > 1:
+        verb = "share" if first[1:] else "has"
+        return f"{listing(first, _MOST_NAMES)} {verb} the best mean rank over {n:,} datasets."
+    if first[1:]:
+        return f"{listing(first, _MOST_NAMES)} tie for the best score."
     pair = comparison.pairs[0]
-    if not pair.wins:
-        return f"{pair.a} and {pair.b} tie for the best score."
     scores = " against ".join(score(s.mean_score) for s in comparison.leaderboard[:2])
     # The interval of a pair outside the family would be a second verdict.
     if pair.interval and pair in comparison.family:
         kind = "uncorrected 95%" if len(comparison.family) > 1 else "95%"
         scores += f"; the difference's {kind} interval is {interval(pair.interval, '+')}"
     return f"{pair.a} has the best score, ahead of {pair.b} ({scores})."
+
+
+def _strength_of_lead(comparison: Comparison, noun: str) -> str:
+    """What the tests say of the first model against each rival."""
+    if comparison.test is None:
+        return (
+            "There is no test: that needs several datasets, or several different splits of one, "
+            "of known sizes."
+        )
+    family, first, control = comparison.family, comparison.order[0], comparison.control
+    if 1 < comparison.n_datasets < (needed := datasets_needed(len(family))):
+        return (
+            f"That could be chance, as there are too few datasets to tell: with "
+            f"{len(comparison.tested)} {noun}s, Holm's correction needs at least {needed}."
+        )
+    own = [pair for pair in family if pair.a == first]
+    worse = [pair.b for pair in own if pair.differs and pair.favours == first]
+    better = [pair.b for pair in own if pair.differs and pair.favours != first]
+    undecided = [pair.b for pair in own if not pair.differs]
+    is_shared = len(leaders(comparison)) > 1
+    subject, clauses = first if is_shared else "It", []
+    if worse:
+        everyone = len(worse) == len(comparison.tested) - 1 > 1
+        rivals = f"every other {noun}" if everyone else listing(worse, _MOST_NAMES)
+        clauses.append(f"is significantly better than {rivals}")
+    if better:  # ranks ignore the size of a gap, and the test does not
+        clauses.append(f"is significantly worse than {listing(better, _MOST_NAMES)}")
+    sentence = f"{subject} {', but '.join(clauses)}" if clauses else ""
+    if undecided:
+        rivals = listing(undecided, _MOST_NAMES)
+        gap = f"its {'gap to' if is_shared else 'lead over'} {rivals} could be chance"
+        alone = f"The gap between {first} and {rivals}" if is_shared else f"Its lead over {rivals}"
+        sentence = f"{sentence}; {gap}" if sentence else f"{alone} could be chance"
+    if control not in (None, first) and len(comparison.tested) > 2:
+        sentence += f" (only the pairs of the control, {control}, are tested)"
+    return f"{sentence}."
+
+
+def _what_differs(comparison: Comparison, noun: str) -> str:
+    family, control = comparison.family, comparison.control
+    level = f"the {ALPHA:.0%} level after Holm's correction"
+    level += f" over the pairs of the control ({control})" if control else ""
+    if differing := [pair for pair in family if pair.differs]:
+        rest = " No other pair is shown to differ." if len(differing) < len(family) else ""
+        where = "On this dataset, at" if comparison.n_datasets == 1 else "At"
+        return f"{where} {level}, {_beats(differing)}.{rest}"
+    return f"No pair is shown to differ at {level}, which does not show that the {noun}s are equal."
+
+
+def holm(comparison: Comparison) -> str:
+    """How many of the tested pairs differ, and by which test."""
+    assert comparison.test is not None
+    family = comparison.family
+    n_differing = sum(pair.differs for pair in family)
+    whose = f" with {comparison.control}" if comparison.control else ""
+    return (
+        f"Holm: {n_differing:,} of {count(len(family), 'pair')}{whose} "
+        f"{'differs' if n_differing == 1 else 'differ'} "
+        f"({TEST_NAMES[comparison.test]}; * corrected p < {ALPHA})."
+    )
 
 
 def _beats(pairs: list[Pair]) -> str:
@@ -113,12 +173,39 @@ def equivalence(view: View) -> str:
     return sentence
 
 
+def notable_equivalence(view: View) -> str:
+    """Of the first pair alone, where the user chose the rope or the gap is surely too small."""
+    comparison = view.comparison
+    if not equivalence(view):
+        return ""
+    pair, is_chosen = comparison.family[0], comparison.rope != rope_for(comparison.scale, None)
+    if not is_chosen and (pair.p_equivalent or 0) < _SURE:
+        return ""
+    return (
+        f"{pair.a} and {pair.b} are practically equivalent (within {rope(view)}) with probability "
+        f"{probability(pair.p_equivalent)}."
+    )
+
+
 def rope(view: View) -> str:
     comparison = view.comparison
     if not comparison.rope.relative:
         return f"{comparison.rope.width:g} in {metric_name(view.metric)}"
     lacks_best = comparison.scale is not None and comparison.scale.best is None
     return f"{100 * comparison.rope.width:g}% of the {'score' if lacks_best else 'error'}"
+
+
+def leaders_by_metric(summary: Summary) -> str:
+    """Where one ranking spans several metrics, who is first on each."""
+    metrics = defaultdict(list)
+    for metric, entry in summary.metrics.items():
+        if entry.overall.pairs:
+            datasets = count(entry.overall.n_datasets, "dataset")
+            metrics[listing(leaders(entry.overall), 2)].append(
+                f"{metric_name(metric)} ({datasets})"
+            )
+    parts = [f"{first} by {listing(names)}" for first, names in metrics.items()]
+    return f"First by each metric alone: {'; '.join(parts)}." if summary.across and parts else ""
 
 
 def elo_caveat(win_rates: list[float], noun: str) -> str:

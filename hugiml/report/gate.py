@@ -8,7 +8,7 @@ from hugiml.gate.changes import Change
 from hugiml.gate.verdict import Finding, Verdict
 from hugiml.report.escaping import markdown, markdown_table
 from hugiml.report.tables import Table
-from hugiml.report.terminal import wrap
+from hugiml.report.terminal import WIDTH, wrap, wrap_each
 from hugiml.report.wording import positive_classes
 from hugiml.stats.significance import NEGLIGIBLE
 
@@ -17,12 +17,14 @@ _MOST_OF_A_KIND = 25
 _MOST_CHANGES = 50
 _LONGEST_FINDING = 600
 
+_FEW_OF_A_KIND = 4  # on the short screen
 
-def gate_lines(verdict: Verdict) -> list[str]:
-    lines = wrap(f"{_headline(verdict)}. {_coverage(verdict)}")
-    for kind, texts in _findings(verdict).items():
-        lines += [line for text in texts for line in wrap(f"{kind}: {text}", "  ")]
-    return lines + wrap(_small_print(verdict))
+
+def gate_lines(verdict: Verdict, width: int = WIDTH, brief: bool = False) -> list[str]:
+    lines = wrap(f"{_headline(verdict)}. {_coverage(verdict)}", width=width)
+    for kind, texts in _findings(verdict, _FEW_OF_A_KIND if brief else _MOST_OF_A_KIND).items():
+        lines += wrap_each((f"{kind}: {text}" for text in texts), "  ", width)
+    return lines if brief else lines + wrap(_small_print(verdict), width=width)
 
 
 def gate_markdown(verdict: Verdict) -> str:
@@ -87,12 +89,12 @@ def _change_row(change: Change) -> list[str]:
     return [*change.case, change.metric, *scores]
 
 
-def _findings(verdict: Verdict) -> dict[str, list[str]]:
+def _findings(verdict: Verdict, most: int = _MOST_OF_A_KIND) -> dict[str, list[str]]:
     texts = {}
     for kind, group in groupby(verdict.findings, key=lambda finding: finding.kind):
         findings = list(group)
-        texts[kind] = [_finding(finding) for finding in findings[:_MOST_OF_A_KIND]]
-        if rest := findings[_MOST_OF_A_KIND:]:
+        texts[kind] = [_finding(finding) for finding in findings[:most]]
+        if rest := findings[most:]:
             cases = tuple(dict.fromkeys(case for finding in rest for case in finding.cases))
             texts[kind].append(_finding(Finding(kind, f"{len(rest):,} more findings", cases)))
     return texts

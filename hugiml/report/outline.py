@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hugiml import words
 from hugiml.protocol import protocol_of
 from hugiml.report import findings, tables, wording
+from hugiml.report.abridged import abridged_leaderboard
 from hugiml.report.blocks import Block, Figures, Heading, NamedTable, Paragraph, Section
 from hugiml.report.figures import figures
 from hugiml.report.placement import placement_section
@@ -29,11 +30,14 @@ SCREEN, PAGE, PAPER = Room(True, 15), Room(False, 200), Room(False, None)
 
 def opening(run: Run, summary: Summary) -> list[Paragraph]:
     """What a reader must know before any score."""
-    texts = [wording.overview(run, summary), protocol_of(run).conditions(run)]
-    if summary.deciding:
-        texts.append(" ".join(wording.how_scored(summary.deciding)))
-    paragraphs = [Paragraph(text, "note") for text in texts if text]
-    return paragraphs if run.complete else [*paragraphs, Paragraph(wording.INCOMPLETE, "alert")]
+    paragraphs = [Paragraph(wording.overview(run, summary), "note")]
+    if conditions := protocol_of(run).conditions(run):
+        paragraphs.append(Paragraph(conditions, "note", brief=True))
+    if summary.deciding and (scoring := wording.how_scored(summary.deciding)):
+        paragraphs.append(Paragraph(" ".join(scoring), "note", brief=True))
+    if not run.complete:
+        paragraphs.append(Paragraph(wording.INCOMPLETE, "alert", brief=True))
+    return paragraphs
 
 
 def conclusion(run: Run, view: View) -> str:
@@ -77,11 +81,14 @@ class _ViewOutline:
         if comparison.leaderboard:
             table = tables.leaderboard(view, self.protocol)
             # The pairs' intervals say more, and the names need the room.
-            yield NamedTable("leaderboard", table.without("95% interval") if short else table)
-        notes = list(findings.caveats(comparison, self.protocol.noun))
-        if any(c.fit_seconds is not None for c in view.costs.values()):
-            notes += [self.protocol.cost_legend] if self.decides or not short else []
-        yield from (Paragraph(note, "note") for note in notes)
+            table = table.without("95% interval") if short else table
+            abridged = abridged_leaderboard(view, self.protocol)
+            yield NamedTable("leaderboard", table, brief=True, abridged=abridged)
+        for caveat in findings.caveats(comparison, self.protocol.noun):
+            yield Paragraph(caveat, "note", brief=True)
+        is_timed = any(cost.fit_seconds is not None for cost in view.costs.values())
+        if is_timed and (self.decides or not short):
+            yield Paragraph(self.protocol.cost_legend, "note")
         if comparison.n_datasets > 1 and comparison.pairs and (self.decides or not short):
             yield Heading("Across datasets")
             yield NamedTable("measures", tables.measures(comparison, self.protocol.noun))
@@ -97,8 +104,11 @@ class _ViewOutline:
             return
         if comparison.n_datasets > 1:
             yield Heading("" if short else "Critical differences")
-            yield Paragraph(findings.friedman(comparison, noun))
+            friedman = findings.friedman(comparison, noun)
+            yield Paragraph(friedman, brief=comparison.friedman is not None)
             yield from self._figures("critical-difference")
+        if short and self.decides:
+            yield Paragraph(findings.holm(comparison), brief=True)
         test, family = findings.TEST_NAMES[comparison.test], comparison.family
         marked = f" (* below {ALPHA})" if short else ""
         is_cut = len(family) > (self.room.most_pairs or len(family)) and not comparison.control

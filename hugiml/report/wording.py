@@ -8,7 +8,7 @@ from hugiml.results.cases import Failure
 from hugiml.results.labels import system_of
 from hugiml.results.records import Run
 from hugiml.results.summary import ALL, MetricSummary, Summary, View
-from hugiml.words import amount, count, listing, metric_name
+from hugiml.words import amount, count, listing, metric_name, without_numbers
 
 INCOMPLETE = "INCOMPLETE: the run stopped early, and only its finished cases are shown."
 
@@ -47,6 +47,13 @@ def how_scored(entry: MetricSummary) -> list[str]:
     return sentences
 
 
+def synthetic_share(run: Run, view: View) -> str:
+    """A ranking that rests on made-up tables says less about real ones."""
+    names, scope_of = view.comparison.datasets, protocol_of(run).scope_of
+    n = sum(scope_of(run.datasets[name]) == "synthetic" for name in names if name in run.datasets)
+    return f"Synthetic datasets: {n:,} of {len(names):,}." if n else ""
+
+
 def positive_classes(by_dataset: Mapping[str, str], n_datasets: int = 0) -> str:
     datasets = defaultdict(list)
     for dataset, label in by_dataset.items():
@@ -60,18 +67,37 @@ def positive_classes(by_dataset: Mapping[str, str], n_datasets: int = 0) -> str:
     return f"Positive {'classes' if len(datasets) > 1 else 'class'}: {listing(named, 12)}."
 
 
-def failures(failed: list[Failure], most: int) -> list[str]:
-    """A line for each model and cause, up to so many."""
+def failures(failed: list[Failure], most: int, most_names: int = 20) -> list[str]:
+    """A line for each cause, up to so many."""
     groups = defaultdict(list)
     for failure in failed:
-        groups[failure.model, failure.status, failure.cause[:300]].append(failure.dataset)
+        groups[failure.status, without_numbers(failure.cause[:300])].append(failure)
     lines = [
-        f"{model} on {listing(datasets, 20)} ({status}): {cause}"
-        for (model, status, cause), datasets in list(groups.items())[:most]
+        f"{failed_cases(group, most_names)} ({group[0].status}): {_cause(group)}"
+        for group in list(groups.values())[:most]
     ]
     if rest := sum(map(len, list(groups.values())[most:])):
         lines.append(f"and {count(rest, 'more case')}, named in the JSON summary")
     return lines
+
+
+def failed_cases(failed: list[Failure], most_names: int) -> str:
+    """Such as `a and b on iris; c on wine`."""
+    datasets, models = defaultdict(list), defaultdict(list)
+    for failure in failed:
+        datasets[failure.model].append(failure.dataset)
+    for model, names in datasets.items():
+        models[tuple(names)].append(model)
+    parts = [
+        f"{listing(alike, most_names)} on {listing(names, most_names)}"
+        for names, alike in models.items()
+    ]
+    return "; ".join(parts) if len(parts) <= most_names else count(len(failed), "case")
+
+
+def _cause(alike: list[Failure]) -> str:
+    causes = list(dict.fromkeys(failure.cause[:300] for failure in alike))
+    return f"{causes[0]} (in the first; the numbers vary)" if causes[1:] else causes[0]
 
 
 def skips(run: Run) -> list[str]:

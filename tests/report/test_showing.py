@@ -48,7 +48,7 @@ def data_of(run):
 
 @pytest.mark.usefixtures("no_pdfs")
 def test_every_output_names_the_class_the_weights_and_the_tuned_metric(hugiml, folder):
-    status, terminal = hugiml("report", str(folder), "--metric=f1", "--output=out")
+    status, terminal = hugiml("report", str(folder), "--metric=f1", "--output=out", "-v")
     files = ("report.html", "export/report.md", "export/report.tex")
     for text in [terminal, *(Path("out", name).read_text("utf-8") for name in files)]:
         for fact in ["Positive class: fraud.", "weighted on", "tuned by AUC.", "candidates"]:

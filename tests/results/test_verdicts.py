@@ -208,7 +208,7 @@ def test_one_more_right_row_in_every_fold_is_no_certainty(run_of):
 def test_with_a_control_no_other_pairs_interval_is_quoted(run_of):
     scores = {"a": [0.9, 0.91, 0.92], "b": [0.8, 0.811, 0.819], "c": [0.2, 0.95, 0.9]}
     sentence = closing(on_folds(run_of, scores, control="c"))
-    assert "ahead of b (0.9100 against 0.8100). No pair" in sentence
+    assert "ahead of b (0.9100 against 0.8100). Its lead over c could be chance (only" in sentence
 
 
 def test_a_control_that_failed_is_said_to_be_replaced(run_of):
