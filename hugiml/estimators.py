@@ -7,12 +7,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from inspect import Parameter, isroutine, signature
 from operator import attrgetter
-from typing import Any, Protocol, Self, TypeGuard, TypeVar
+from typing import Protocol, Self, TypeGuard, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
+from hugiml.json_data import Json
+
+K = TypeVar("K")
 T = TypeVar("T")
 
 _SEED_NAMES = ("random_state", "random_seed", "seed")
@@ -34,11 +37,11 @@ _CATBOOST_DEFAULTS = {
 class Estimator(Protocol):
     """What scikit-learn asks of a model or a transformer. All else is looked up by name."""
 
-    def get_params(self, deep: bool = ...) -> dict[str, Any]: ...
+    def get_params(self, deep: bool = ...) -> dict[str, object]: ...
 
-    def set_params(self, **parameters: Any) -> Self: ...
+    def set_params(self, **parameters: object) -> Self: ...
 
-    def fit(self, X: Any, y: Any, *args: Any, **kwargs: Any) -> object: ...
+    def fit(self, X: object, y: object, *args: object, **kwargs: object) -> object: ...
 
 
 def is_a(estimator: object, *names: str) -> bool:
@@ -144,7 +147,7 @@ def _leaves_threads_open(estimator: Estimator, n_jobs: object) -> bool:
     return not any("n_jobs" in constructor_defaults(cls) for cls in bases)
 
 
-def plain(value: object) -> Any:
+def as_json(value: object) -> Json:
     """A parameter's value as JSON data: itself where possible, or else text without addresses."""
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
@@ -153,10 +156,14 @@ def plain(value: object) -> Any:
     if value is None or isinstance(value, str | int):
         return value
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return as_json_object(value)
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [as_json(item) for item in value]
     return in_words(value)
+
+
+def as_json_object(values: Mapping[K, object]) -> dict[str, Json]:
+    return {str(key): as_json(value) for key, value in values.items()}
 
 
 def in_words(value: object) -> str:

@@ -25,7 +25,7 @@ from threadpoolctl import threadpool_limits
 
 from hugiml.data import load_dataset
 from hugiml.data.panel import PANELS
-from hugiml.estimators import plain
+from hugiml.estimators import as_json
 from hugiml.nested_cv.catalogue import catalogue_model
 from hugiml.nested_cv.preprocessing import default_preprocessing
 from hugiml.nested_cv.recipe import ModelRecipe
@@ -60,7 +60,7 @@ def run_suite(datasets: list[str], models: list[str], workers: int) -> tuple[flo
     }
 
 
-def run_plain(datasets: list[str], model: str, workers: int) -> tuple[float, Results]:
+def run_as_json(datasets: list[str], model: str, workers: int) -> tuple[float, Results]:
     recipe = ModelRecipe(catalogue_model(model, "binary"), default_preprocessing(), SEED)
     started = clock(workers)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
@@ -87,7 +87,7 @@ def nested_grid_search(
         search = GridSearchCV(pipeline, grid, scoring="roc_auc", cv=inner, n_jobs=workers or None)
         search.fit(X.iloc[train], y[train])
         winner = {key.removeprefix("model__"): v for key, v in search.best_params_.items()}
-        yield search.score(X.iloc[test], y[test]), plain(winner)
+        yield search.score(X.iloc[test], y[test]), as_json(winner)
 
 
 def report(name: str, theirs: tuple[float, Results], ours: tuple[float, Results]) -> bool:
@@ -117,7 +117,7 @@ def main() -> int:
     equal, total_seconds, expected = [], 0.0, {}
     for model in models:
         ours = run_suite(datasets, [model], options.workers)
-        seconds, results = run_plain(datasets, model, options.workers)
+        seconds, results = run_as_json(datasets, model, options.workers)
         equal.append(report(model, (seconds, results), ours))
         total_seconds, expected = total_seconds + seconds, expected | results
     if len(models) > 1:

@@ -143,7 +143,9 @@ class FinishedRun:
         from hugiml.stats.rope import Rope
 
         record = with_control(self._record, control)
-        statistics = summarise(record, None if rope is None else Rope.parse(str(rope)))
+        statistics = summarise(
+            record, Rope.parse(str(rope)) if rope is not None else self._statistics.rope
+        )
         return self._showing(replace(statistics, placement=self._statistics.placement), record)
 
     def refit(

@@ -12,7 +12,7 @@ from hugiml.automl.budgets import grace_seconds, prediction_seconds
 from hugiml.automl.features import Features
 from hugiml.automl.planning import ShippedDataset, split
 from hugiml.automl.recipe import SystemRecipe
-from hugiml.estimators import final_step, is_estimator, plain, seed_globals
+from hugiml.estimators import as_json_object, final_step, is_estimator, seed_globals
 from hugiml.metrics import all_outputs, output_of
 from hugiml.protocol import Unsuited
 from hugiml.results.predictions import FoldResult, Predictions, classes_of, scored
@@ -75,7 +75,8 @@ def run(
     if dataset.fingerprint != shipped.fingerprint:
         raise ValueError(f"the file of {dataset.name} has changed since the run began")
     predictions = Predictions.of(dataset, test, all_outputs(system, X_test, classes, known=ranked))
-    return scored(replace(record, pipeline=plain(pipeline_of(system))), predictions, recipe.metric)
+    record = replace(record, pipeline=as_json_object(pipeline_of(system)))
+    return scored(record, predictions, recipe.metric)
 
 
 def pipeline_of(system: object) -> dict[str, object]:

@@ -9,10 +9,10 @@ from hugiml.data import Dataset
 from hugiml.errors import InputError, unknown_name
 from hugiml.estimators import (
     Estimator,
+    as_json_object,
     estimators_in,
     in_words,
     is_estimator,
-    plain,
     reproducible,
 )
 from hugiml.foreign.host import Foreign
@@ -130,7 +130,8 @@ class ModelRecipe(Recipe):
         transformer = self.transformer()
         preprocessing = "" if transformer is None else in_words(transformer)
         fitting = " ".join(self._fitting_sentences())
-        return ModelRecord(in_words(self.estimator()), plain(self._grids()), preprocessing, fitting)
+        grids = [as_json_object(grid) for grid in self._grids()]
+        return ModelRecord(in_words(self.estimator()), grids, preprocessing, fitting)
 
     def _grids(self) -> list[dict[str, object]]:
         """With a list for whatever sequence was given."""

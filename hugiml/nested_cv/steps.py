@@ -13,7 +13,8 @@ from hugiml.data import Dataset
 from hugiml.data.partition import Partition
 from hugiml.data.refitted import RefittedModel
 from hugiml.data.splits import FoldSettings
-from hugiml.estimators import Estimator, configured, final_step, is_a, plain
+from hugiml.estimators import Estimator, as_json_object, configured, final_step, is_a
+from hugiml.json_data import Json
 from hugiml.nested_cv import search, shortcuts
 from hugiml.nested_cv.fitter import Scoring
 from hugiml.nested_cv.fold_data import prepared_split
@@ -27,7 +28,7 @@ from hugiml.nested_cv.shortcuts.self_check import Usage, proven
 from hugiml.nested_cv.trained import Trained
 from hugiml.nested_cv.units import inspection_units
 from hugiml.results.predictions import FoldResult, Predictions, classes_of, scored
-from hugiml.results.records import FoldRecord, Json
+from hugiml.results.records import FoldRecord
 
 __all__ = [
     "FoldPlan",
@@ -124,7 +125,7 @@ def repeat_fold(plan: FoldPlan, recipe: ModelRecipe, fold: int, candidate: int) 
             fit_seconds=fitted - started,
             predict_seconds=perf_counter() - fitted,
             inspection_units=inspection_units(winner),
-            parameters=plain(parameters),
+            parameters=as_json_object(parameters),
             candidate=candidate,
             terms=_terms(final_step(winner)) if fold == 0 else [],
             note=note,
@@ -191,4 +192,5 @@ def _terms(fitted: Estimator) -> list[dict[str, Json]]:
     if not is_a(fitted, "hugiml.HUGIMLClassifier", "hugiml.HUGIMLRegressor"):
         return []
     # An odds ratio can overflow, and JSON has no infinity.
-    return plain(fitted.term_table().replace(np.inf, None).to_dict("records"))  # type: ignore[attr-defined]
+    table = fitted.term_table().replace(np.inf, None)  # type: ignore[attr-defined]
+    return [as_json_object(term) for term in table.to_dict("records")]

@@ -4,10 +4,11 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from hugiml.json_data import Json
 from hugiml.report.blocks import Section
 from hugiml.report.curves import AFTER_A_RUN, default_curves
 from hugiml.report.page import page
-from hugiml.results.records import Json, Run
+from hugiml.results.records import Run
 from hugiml.results.store import write_atomically
 from hugiml.results.summary import Summary
 

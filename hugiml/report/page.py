@@ -9,13 +9,14 @@ from math import isfinite
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hugiml import words
+from hugiml.json_data import Json
 from hugiml.protocol import Protocol, protocol_of
 from hugiml.report import outline, tables, wording
 from hugiml.report.blocks import Section, Table
 from hugiml.report.methods import methods
 from hugiml.results import pipelines
 from hugiml.results.cases import failure_of, score_of
-from hugiml.results.records import CaseRecord, FoldRecord, Json, Run
+from hugiml.results.records import CaseRecord, FoldRecord, Run
 from hugiml.results.summary import ALL, Summary
 
 # Shared among the cases, so that a large run's page stays small.

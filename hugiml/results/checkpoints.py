@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hugiml.atomic import private_folder
 from hugiml.errors import InputError
-from hugiml.results.records import FORMAT_VERSION, FoldRecord, Json
+from hugiml.json_data import Json
+from hugiml.results.records import FORMAT_VERSION, FoldRecord
 from hugiml.results.store import write_atomically
 
 FOLDER = "checkpoints"

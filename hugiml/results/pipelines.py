@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from hugiml.results.records import Json
+from hugiml.json_data import Json
 
 _ORDER = ("learner", "steps", "hyperparameters", "members")
 

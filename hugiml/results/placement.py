@@ -8,8 +8,9 @@ import pandas as pd
 
 from hugiml import words
 from hugiml.errors import InputError
+from hugiml.json_data import Json
 from hugiml.metrics import canonical_name
-from hugiml.results.records import DatasetRecord, Json, Run
+from hugiml.results.records import DatasetRecord, Run
 from hugiml.results.references import Reference
 from hugiml.results.scores import scores_by_metric
 from hugiml.stats import elo

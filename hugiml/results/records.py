@@ -1,16 +1,16 @@
 """What a run records. All of it is plain JSON data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, TypeAlias
+from typing import Literal
 
+from hugiml.json_data import Json
 from hugiml.options import OptionValue, as_arguments
 
 FORMAT_VERSION = 2
 
-Json: TypeAlias = "Mapping[str, Json] | Sequence[Json] | str | int | float | bool | None"
 Status = Literal["ok", "error", "timeout", "crash"]
 
 _PLAIN_SEARCHES = ("", "none", "general")

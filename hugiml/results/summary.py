@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from hugiml.errors import unknown_name
+from hugiml.json_data import Json
 from hugiml.protocol import protocol_of
 from hugiml.results.budget_steps import BudgetStep, budget_steps
 from hugiml.results.cases import Failure, Key, by_key, failure_of
 from hugiml.results.costs import Costs, costs_of
 from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
-from hugiml.results.records import CaseRecord, Json, Run
+from hugiml.results.records import CaseRecord, Run
 from hugiml.results.scores import scores_by_metric
 from hugiml.stats.comparison import Comparison, Friedman, compare_models
 from hugiml.stats.measures import MEASURES
@@ -92,6 +93,7 @@ class Summary:
     metrics: dict[str, MetricSummary] = field(default_factory=dict)
     across: MetricSummary | None = None  # where there are several
     placement: "Placement | None" = None
+    rope: Rope | None = None  # the user's own
 
     @property
     def deciding(self) -> MetricSummary | None:
@@ -120,9 +122,9 @@ def summarise(run: Run, rope: Rope | None = None) -> Summary:
     summariser = _Summariser(run, by_key(run), rope)
     metrics = {name: summariser.entry(name, results) for name, results in by_metric.items()}
     if len(metrics) < 2:
-        return Summary(metrics)
+        return Summary(metrics, rope=rope)
     every = {name: scores for results in by_metric.values() for name, scores in results.items()}
-    return Summary(metrics, summariser.entry(ALL, every))
+    return Summary(metrics, summariser.entry(ALL, every), rope=rope)
 
 
 def control_names(run: Run) -> list[str]:

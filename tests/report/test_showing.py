@@ -126,6 +126,7 @@ def test_python_retests_and_places_as_the_command_does(folder):
     run = FinishedRun(load_run(folder))
     entry = run.retest(control="svm", rope="5%").summary["roc_auc"]
     assert (entry["control"], entry["rope"]) == ("svm", {"width": 0.05, "relative": True})
+    assert run.retest(rope="5%").retest(control="svm").summary["roc_auc"] == entry
     assert run.summary["roc_auc"]["control"] is None
     with pytest.raises(ValueError, match="table: no published dataset has this task id or name"):
         run.place("tabarena")

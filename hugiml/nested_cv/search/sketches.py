@@ -80,8 +80,8 @@ def with_fewer_rounds(candidate: Estimator, share: float) -> Estimator:
     if isinstance(rate := given.get(rate_name, rounds.usual_rate), float):
         changes[rate_name] = max(rate, min(rate * int(full) / fewer, _FASTEST_RATE))
     for patience in {name for names in PATIENCE_NAMES.values() for name in names} & given.keys():
-        if given[patience] not in ("auto", True, False) and given[patience] > _LEAST_PATIENCE:
-            changes[patience] = max(_LEAST_PATIENCE, math.ceil(given[patience] * share))
+        if isinstance(waits := given[patience], int | np.integer) and waits > _LEAST_PATIENCE:
+            changes[patience] = max(_LEAST_PATIENCE, math.ceil(waits * share))
     economies = next((found for kind, found in _ECONOMIES.items() if is_a(model, kind)), {})
     for setting, (value, others) in economies.items():
         if given.keys().isdisjoint((setting, *others)):

@@ -2,14 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from hugiml.estimators import Estimator
 from hugiml.nested_cv.shortcuts.base import Shortcut, is_number, key_of
 
-B = TypeVar("B", bound=Estimator)
+
+class Booster(Estimator, Protocol):
+    @property
+    def n_estimators(self) -> int | None: ...
+
+
+B = TypeVar("B", bound=Booster)
 T = TypeVar("T")
 Leeway = dict[str, tuple[float, float]]
 
@@ -38,9 +44,8 @@ class SharedRounds(Shortcut[B], ABC):
         """Train once, for the last and largest of these numbers of rounds."""
 
     def outputs(self, family: Sequence[B]) -> list[np.ndarray]:
-        settings = [member.get_params(deep=False) for member in family]
-        sizes = [setting["n_estimators"] or 100 for setting in settings]  # XGBoost's None means 100
-        parameters = settings[0]
+        sizes = [member.n_estimators or 100 for member in family]  # XGBoost's None means 100
+        parameters = family[0].get_params(deep=False)
         key = type(family[0]), key_of(parameters, ("n_estimators", *self.limits))
         trainings: list[Boosted] = self.remembered(key, list)
         for done in trainings:
