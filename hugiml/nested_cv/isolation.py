@@ -27,6 +27,8 @@ def _ignore_noise(recipe: ModelRecipe) -> None:
     if any(key.endswith("max_iter") for grid in recipe.model.grids for key in grid):
         # A network whose number of epochs is tuned is meant to stop there.
         warnings.filterwarnings("ignore", "Stochastic Optimizer: Maximum iterations")
+    if recipe.model.name == "logistic-regression":  # another solver would move its scores
+        warnings.filterwarnings("ignore", "(The solver 'liblinear'|'C') was deprecated")
     warnings.filterwarnings("ignore", "For multiclass we cannot currently visualize")  # EBM
     warnings.filterwarnings("ignore", "Missing values detected. Our visualizations")  # EBM
     warnings.filterwarnings("ignore", "The argument 'eval_set' is deprecated")  # which we pass

@@ -41,6 +41,11 @@ def start_engine(
         from hugiml.execution.clients import is_on_this_machine
 
         remote = not is_on_this_machine(venue.dask)
+    if sys.platform == "win32" and not remote and (venue.dask or options.timeout or options.budget):
+        raise InputError(
+            "a local Dask cluster, a time limit and a budget need Linux, macOS or WSL, since they "
+            "stop models by POSIX signals. On Windows, run without them or on a remote scheduler"
+        )
     # A local worker can import the user's other modules; a remote one has none of their files.
     setup = Setup(
         [preload], import_path=() if remote else tuple(str(Path(p).absolute()) for p in sys.path)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from textwrap import dedent
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -246,3 +247,13 @@ def test_a_script_without_a_main_guard_runs_its_own_class_on_dask(frame, tmp_pat
     assert done.returncode == 0, done.stderr
     assert "UserWarning: told from afar" in done.stderr
     assert "FutureWarning: hushed" not in done.stderr
+
+
+@pytest.mark.parametrize("option", [{"dask": True}, {"timeout": "30s"}, {"budget": "5s"}])
+def test_windows_is_told_what_needs_posix(frame, option, monkeypatch):
+    from hugiml.run import engines
+
+    monkeypatch.setattr(engines, "sys", SimpleNamespace(platform="win32"))
+    model = "constant" if "budget" in option else Model("bayes", GaussianNB())
+    with pytest.raises(InputError, match="need Linux, macOS or WSL"):
+        hugiml.compare(model, frame, target="y", **option)
