@@ -13,7 +13,7 @@ from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip_training import journal
 from hugiml.kgpip_training.gathering import gather
 from hugiml.kgpip_training.given_tables import GivenTables
-from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, Run
+from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, Run, Settings
 from hugiml.results.store import save_run
 
 training = pytest.importorskip("hugiml.kgpip_training.training")
@@ -60,8 +60,9 @@ def test_the_generator_learns_which_learner_suits_which_table(hugiml, monkeypatc
     monkeypatch.setattr(training, "_GROUPS", 3)
     evaluations(["linear", "svm"] * 3)
     assert hugiml("train --evaluations e.jsonl --tables .")[0] == 0
-    assert first(10).skeleton == Skeleton(("standardise",), "linear")
-    assert first(11).skeleton == Skeleton(("standardise",), "svm")
+    # Columns of the same distributions would be taken for rescaled copies, and withheld.
+    assert first(10, withhold=False).skeleton == Skeleton(("standardise",), "linear")
+    assert first(11, withhold=False).skeleton == Skeleton(("standardise",), "svm")
     assert {entry.source for entry in knowledge.load("knowledge.npz").tables} == {"made up"}
 
 
@@ -113,7 +114,9 @@ def test_a_run_gives_only_names_and_settings_that_kgpip_has():
         for n, (score, pipeline) in enumerate(built)
     ]
     datasets = {"t0": DatasetRecord("regression", 150, 3, "", 1)}
-    save_run(Run("automl", datasets=datasets, cases=cases), Path())
+    save_run(
+        Run("automl", settings=Settings(budgets={"5s": 5}), datasets=datasets, cases=cases), Path()
+    )
     said = []
     [known] = gather(GivenTables(["."]), runs=[Path()], say=said.append).tables
     assert known.outcomes[0] == Outcome(Skeleton((), "lightgbm"), {"num_leaves": 9}, 0)

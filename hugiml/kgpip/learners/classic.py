@@ -99,9 +99,11 @@ class LinearLearner(ScikitLearnLearner):
             return
         if y.min() == y.max():
             y = np.append(y[:-1], (y[0] + 1) % self.classes)  # the solver insists on two classes
-        self.model_ = LogisticRegression(C=1 / penalty, warm_start=True)
+        # Lighter rows mean a heavier penalty, whose own parameter changes its name in version 1.10.
+        weights = (np.ones(len(y)) if rows.weights is None else rows.weights) / penalty
+        self.model_ = LogisticRegression(warm_start=True)
         for size in limits.batches(200, first=2, growth=6):
-            self.model_.set_params(max_iter=size).fit(matrix, y, rows.weights)
+            self.model_.set_params(max_iter=size).fit(matrix, y, weights)
             if self.model_.n_iter_.max() < size:
                 break
 
