@@ -18,6 +18,7 @@ from hugiml.json_data import Json
 K = TypeVar("K")
 T = TypeVar("T")
 
+_ANY_THREADS = (None, -1, -2)  # as values of n_jobs; the last is EBM's default
 _SEED_NAMES = ("random_state", "random_seed", "seed")
 # The function that seeds each framework's global generator. TensorFlow's Keras loads `keras`.
 _FRAMEWORK_SEEDS = {
@@ -112,6 +113,18 @@ def reproducible(value: T, seed: int) -> T:
         if "n_jobs" in parameters and _leaves_threads_open(estimator, parameters["n_jobs"]):
             estimator.set_params(n_jobs=1)
     return value
+
+
+def with_threads(estimator: T, threads: int) -> T:
+    """A copy whose last step has this many threads, unless the user has set a number."""
+    estimator = clone(estimator, safe=False)
+    if is_estimator(last := final_step(estimator)):
+        parameters = last.get_params(deep=False)
+        if is_a(last, "catboost.CatBoost"):
+            last.set_params(thread_count=parameters.get("thread_count", threads))
+        elif "n_jobs" in parameters and parameters["n_jobs"] in _ANY_THREADS:
+            last.set_params(n_jobs=threads)
+    return estimator
 
 
 def loaded_frameworks() -> list[str]:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from hugiml.gate.rule import GateRule
     from hugiml.metrics import Metric
     from hugiml.options import Options
+    from hugiml.resources import Resources
     from hugiml.results.records import (
         CaseRecord,
         DatasetRecord,
@@ -106,6 +107,11 @@ class Recipe(ABC, Generic[PlanT]):
     @property
     def n_candidates(self) -> int | None:
         return None
+
+    @property
+    @abstractmethod
+    def resources(self) -> Resources:
+        """What it asks of its worker. With any, a case makes one fit at a time."""
 
     @abstractmethod
     def ingredients(self) -> dict[str, object]:

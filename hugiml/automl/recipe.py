@@ -8,6 +8,7 @@ from hugiml.estimators import in_words
 from hugiml.foreign.host import Foreign
 from hugiml.metrics import Metric
 from hugiml.protocol import Recipe
+from hugiml.resources import Resources
 from hugiml.results.records import Entrant, ModelRecord
 
 
@@ -33,6 +34,10 @@ class SystemRecipe(Recipe):
     @property
     def foreign(self) -> Foreign | None:
         return self.system.factory if isinstance(self.system.factory, Foreign) else None
+
+    @property
+    def resources(self) -> Resources:
+        return self.system.resources
 
     def ingredients(self) -> dict[str, object]:
         return {

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Collection
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass, field
 
 from hugiml.columns import TASKS
 from hugiml.errors import InputError, unknown_name
 from hugiml.nested_cv.model import check_name
+from hugiml.resources import THREADS, Resources, checked
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,8 @@ class System:
     python
         The interpreter of another environment, in which it then runs. The factory is then
         "module:name" or "file.py:name".
+    resources
+        The Dask resources that each run needs, such as `{"GPU": 1}`.
 
     Examples
     --------
@@ -52,10 +55,14 @@ class System:
     reads_text: bool = False
     tasks: Collection[str] = TASKS
     python: InitVar[str | os.PathLike[str] | None] = None
+    resources: Resources = field(default_factory=dict)
     budget: str | None = None  # which of a run's budgets; the `system` fixture fills it in
 
     def __post_init__(self, python: str | os.PathLike[str] | None) -> None:
         check_name("system", self.name)
+        object.__setattr__(self, "resources", checked(f"system {self.name!r}", self.resources))
+        if THREADS in self.resources:
+            raise InputError(f"system {self.name!r}: all systems get the threads of --bench-cores")
         if python is not None:
             from hugiml.foreign.host import Foreign
 

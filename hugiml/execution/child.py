@@ -22,6 +22,7 @@ from typing import NoReturn
 
 import cloudpickle
 import psutil
+from threadpoolctl import threadpool_limits
 
 from hugiml.execution import processes
 from hugiml.execution.ambient import Ambient, RaisedWarning
@@ -73,6 +74,9 @@ def serve(channel: Connection, scratch: Path) -> None:
             channel.send(reply)
         elif call.isolated_bytes:
             _in_fork(partial(loaded.perform, call.step), call.cores, channel, scratch)
+        elif call.cores > 1:
+            with threadpool_limits(call.cores):
+                channel.send(loaded.perform(call.step))
         else:
             channel.send(loaded.perform(call.step))
 

@@ -4,7 +4,7 @@ import asyncio
 import concurrent.futures
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from time import monotonic, sleep
 from typing import TypeVar, cast
 from uuid import uuid4
@@ -16,16 +16,19 @@ from tornado.platform.asyncio import BaseAsyncIOLoop
 
 from hugiml.execution import versions, worker
 from hugiml.execution.clients import LOCAL_NAME
-from hugiml.execution.dispatch import PATIENCE_SECONDS, Slot, on_fullest_host
+from hugiml.execution.dispatch import PATIENCE_SECONDS
 from hugiml.execution.jobs import Capacity, EngineError
-from hugiml.execution.measure import Reply
-from hugiml.execution.packing import Call, unpack_reply
+from hugiml.execution.packing import Batch, Report, unpack_reply
 from hugiml.execution.sandbox import Setup
+from hugiml.execution.seating import Slot, Staff, on_fullest_host
 from hugiml.own_source import own_source
+from hugiml.resources import Resources
 from hugiml.words import count
 
 _MOST_ASKED_SLOTS = 256
 _SILENCE_SECONDS = 30
+# A larger table gets a task of its own, or the scheduler would hold it as long as the fits take.
+_SMALL_TABLE_BYTES = 2**20
 
 T = TypeVar("T")
 
@@ -34,7 +37,8 @@ T = TypeVar("T")
 class _Member:
     introduction: worker.Introduction
     lease: Future  # the worker keeps this run's tables and sandboxes while it is held
-    deliveries: dict[str, asyncio.Task[None]] = field(default_factory=dict)  # by table
+    tables: set[str] = field(default_factory=set)  # that it has
+    deliveries: dict[str, asyncio.Task[None]] = field(default_factory=dict)  # of large tables
 
 
 class Cluster:
@@ -60,13 +64,13 @@ class Cluster:
         self._is_ours = getattr(self._client.cluster, "name", None) == LOCAL_NAME
         self.ask_for(1)
         started = monotonic()
-        while not self.slots() or not all(arrival.done() for arrival in self._arrivals.values()):
+        while not self._slots() or not all(one.done() for one in self._arrivals.values()):
             if monotonic() - started > max(
                 self._patience, _SILENCE_SECONDS if self._arrivals else 0
             ):
                 break
             sleep(0.03)
-        if not (slots := self.slots()):
+        if not (slots := self._slots()):
             raise EngineError(
                 f"the cluster at {self._address} has no workers: start some, or allow them more "
                 f"than {self._patience:g} s to come with --bench-wait"
@@ -81,7 +85,12 @@ class Cluster:
             cores=len(on_fullest_host(slots)),
         )
 
-    def slots(self) -> list[Slot]:
+    def staff(self) -> Staff:
+        slots = self._slots()
+        declared = {name: member.introduction.resources for name, member in self._members.items()}
+        return Staff(slots, None if self._is_ours else declared)
+
+    def _slots(self) -> list[Slot]:
         """Every thread of every worker that is there now."""
         present = self._roll_call()
         for name in self._arrivals.keys() - present:
@@ -117,9 +126,9 @@ class Cluster:
             self._placeholders += self._client.map(len, keys, key=keys, workers=["nobody"])
 
     def send(
-        self, slot: Slot, call: Call, table: Callable[[], bytes]
-    ) -> concurrent.futures.Future[Reply | None]:
-        return self._spawn(self._perform(self._members[slot.worker], slot, call, table))
+        self, slot: Slot, batch: Batch, table: Callable[[], bytes]
+    ) -> concurrent.futures.Future[Report | None]:
+        return self._spawn(self._perform(self._members[slot.worker], slot, batch, table))
 
     def close(self) -> None:
         self._placeholders.clear()
@@ -161,23 +170,37 @@ class Cluster:
         return _Member(introduction, self._submit(name, worker.arrive, self._setup))
 
     async def _perform(
-        self, member: _Member, slot: Slot, call: Call, table: Callable[[], bytes]
-    ) -> Reply | None:
-        name, key = slot.worker, call.table_key
-        if key not in member.deliveries:
-            delivery = self._result(name, worker.keep_table, member.lease, key, table())
-            member.deliveries[key] = asyncio.create_task(delivery)
-        await member.deliveries[key]
-        reply = await self._result(name, worker.perform, member.lease, slot.thread, call)
-        if reply is None:
+        self, member: _Member, slot: Slot, batch: Batch, table: Callable[[], bytes]
+    ) -> Report | None:
+        name, key = slot.worker, batch.calls[0].table_key
+        packed = None if key in member.tables or key in member.deliveries else table()
+        if packed is not None and len(packed) > _SMALL_TABLE_BYTES:
+            member.deliveries[key] = asyncio.create_task(
+                self._result(name, worker.keep_table, member.lease, key, packed)
+            )
+            packed = None
+        if key in member.deliveries:
+            await member.deliveries[key]
+        arguments = member.lease, slot.thread, batch, packed
+        resources = None if self._is_ours else batch.resources
+        report = await self._result(name, worker.perform, *arguments, resources=resources)
+        if report is None:
+            member.tables.discard(key)
             member.deliveries.pop(key, None)
             return None
-        return unpack_reply(reply)
+        member.tables.add(key)
+        return replace(report, replies=list(map(unpack_reply, report.replies)))
 
-    async def _result(self, name: str, function: Callable[..., T], *args: object) -> T | None:
+    async def _result(
+        self,
+        name: str,
+        function: Callable[..., T],
+        *args: object,
+        resources: Resources | None = None,
+    ) -> T | None:
         """None where the worker was lost."""
         try:
-            future = self._submit(name, function, *args)
+            future = self._submit(name, function, *args, resources=resources)
             try:
                 return await future
             finally:
@@ -189,7 +212,13 @@ class Cluster:
                 raise self._lost() from error
             raise EngineError(f"the worker {name} failed: {error!r}") from error
 
-    def _submit(self, name: str, function: Callable[..., object], *args: object) -> Future:
+    def _submit(
+        self,
+        name: str,
+        function: Callable[..., object],
+        *args: object,
+        resources: Resources | None = None,
+    ) -> Future:
         # Pinned, so that a call can never queue behind another case's.
         key = f"hugiml-{function.__name__}-{uuid4().hex}"
-        return self._client.submit(function, *args, key=key, workers=[name])
+        return self._client.submit(function, *args, key=key, workers=[name], resources=resources)

@@ -1,7 +1,7 @@
 """The engine without Dask: a job runs when it is waited for."""
 
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -42,11 +42,14 @@ class InProcessEngine:
         if job.timeout is None and not job.isolated_bytes:
             table = job.table()
             job.record(None, measure(partial(job.warm_up, table, job.recipe)))
-            with threadpool_limits(1):  # after the warm-up, which loads the libraries to limit
+            with threadpool_limits(job.cores):  # after the warm-up, which loads the libraries
                 _run_steps(job, partial(_call_here, job, table), tick)
         else:
             self._run_in_sandbox(job, tick)
         job.finish()
+
+    def wait_for_any(self, jobs: Collection[Job], tick: Callable[[], None]) -> None:
+        self.wait(next(iter(jobs)), tick)
 
     def close(self) -> None:
         self._sandbox.stop()

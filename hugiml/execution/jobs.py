@@ -1,13 +1,14 @@
 """A job, the calls that it is made of, and the engines that run them."""
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import NamedTuple, Protocol
 
 from hugiml.execution.ambient import Ambient
 from hugiml.execution.measure import Reply
+from hugiml.resources import Resources
 
 
 class EngineError(RuntimeError):
@@ -54,7 +55,9 @@ class Job:
     timeout: float | None = None
     # Each step gets a process and a core of its own and this much memory, and fails by itself.
     isolated_bytes: int | None = None
-    cores: int = 1  # of an isolated step; with several, the steps take turns on the job's workers
+    cores: int = 1  # of a step; with several, the steps take turns on the job's workers
+    resources: Resources = field(default_factory=dict)  # Dask's, which each step holds
+    is_early: bool = False  # it goes before the long jobs, so that a fault shows soon
 
     ambient: Ambient = field(default_factory=Ambient)  # for steps in another process
 
@@ -96,6 +99,10 @@ class Job:
             self._results[step.key] = reply.value
             self.on_result(step.key, reply)
 
+    def set_clock(self, started: float) -> None:
+        """For steps that were taken along with the warm-up, which must not count."""
+        self._started = started
+
     def interrupt(self) -> None:
         """Time was lost through no fault of the job, so its time limit starts again."""
         self.interrupted, self._started = True, None
@@ -136,5 +143,8 @@ class Engine(Protocol):
 
     def wait(self, job: Job, tick: Callable[[], None]) -> None:
         """Return when the job has finished, calling `tick` now and then."""
+
+    def wait_for_any(self, jobs: Collection[Job], tick: Callable[[], None]) -> None:
+        """Likewise, when one of them has."""
 
     def close(self) -> None: ...

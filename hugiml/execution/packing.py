@@ -11,6 +11,7 @@ import cloudpickle
 
 from hugiml.execution.jobs import Job, Step
 from hugiml.execution.measure import Reply
+from hugiml.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,25 @@ class Call:
     time_left: float | None
     isolated_bytes: int | None = None
     cores: int = 1
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Calls of one job, which a slot makes one after the other."""
+
+    calls: list[Call]
+    report_seconds: float  # after which finished steps are reported, though others are left
+    joins: bool  # the first call was begun for the batch before
+    resources: Resources
+
+
+@dataclass(frozen=True)
+class Report:
+    """How far a batch has come."""
+
+    replies: list[Reply]  # to its first calls
+    is_busy: bool = False  # the call after those has begun, and the next batch must join it
+    seconds: float = 0.0  # since its warm-up ended
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,13 @@ from distributed import Status, Worker, get_worker
 from distributed.system import MEMORY_LIMIT
 
 from hugiml.execution import versions
-from hugiml.execution.measure import Reply
-from hugiml.execution.packing import Call
+from hugiml.execution.lane import Lane
+from hugiml.execution.packing import Batch, Report
 from hugiml.execution.sandbox import Sandbox, Setup
 from hugiml.own_source import own_source
+from hugiml.resources import Resources
 
-_sandboxes: dict[Path, list[Sandbox]] = {}  # by the folder of the run that they serve
+_lanes: dict[Path, list[Lane]] = {}  # by the folder of the run that they serve
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Introduction:
     memory_bytes: int  # for each thread
     versions: dict[str, str]
     source: str
+    resources: Resources
 
 
 def introduce(libraries: Iterable[str], dask_worker: Worker) -> Introduction:
@@ -34,6 +36,7 @@ def introduce(libraries: Iterable[str], dask_worker: Worker) -> Introduction:
         _memory_bytes(dask_worker),
         versions.installed(libraries),
         own_source(),
+        dict(dask_worker.state.total_resources),
     )
 
 
@@ -46,17 +49,18 @@ def arrive(setup: Setup) -> Path:
     lease = worker.get_current_task()
     folder = Path(tempfile.mkdtemp(prefix="hugiml-", dir=worker.local_directory))
     threads = range(worker.state.nthreads)
-    _sandboxes[folder] = [Sandbox(setup, _memory_bytes(worker)) for _ in threads]
+    sandboxes = [Sandbox(setup, _memory_bytes(worker)) for _ in threads]
+    _lanes[folder] = list(map(Lane, sandboxes))
 
     def clear_up() -> None:
         while lease in worker.state.tasks:
             sleep(0.5)
-        for sandbox in _sandboxes.pop(folder):
-            sandbox.stop()
+        for lane in _lanes.pop(folder):
+            lane.close()
         shutil.rmtree(folder, ignore_errors=True)
 
     threading.Thread(target=clear_up, daemon=True).start()
-    _sandboxes[folder][0].start()
+    sandboxes[0].start()
     return folder
 
 
@@ -66,18 +70,19 @@ def keep_table(folder: Path, key: str, table: bytes) -> None:
     draft.replace(folder / key)
 
 
-def perform(folder: Path, thread: int, call: Call) -> Reply | None:
-    """None where the call should be made again: the worker is closing, or has restarted."""
+def perform(folder: Path, thread: int, batch: Batch, table: bytes | None) -> Report | None:
+    """None where the batch should be sent again: the worker is closing, or has restarted."""
     worker = get_worker()
-    task, table = worker.state.tasks[worker.get_current_task()], folder / call.table_key
+    task, key = worker.state.tasks[worker.get_current_task()], batch.calls[0].table_key
 
     def abandoned() -> bool:
         return task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
-    if not table.exists():
+    if table is not None:
+        keep_table(folder, key, table)
+    if not (folder / key).exists():
         return None
-    reply = _sandboxes[folder][thread].call(call, table, abandoned)
-    return None if abandoned() else reply
+    return _lanes[folder][thread].perform(batch, folder / key, abandoned)
 
 
 def _memory_bytes(worker: Worker) -> int:

@@ -85,6 +85,8 @@ def _timing(old: CaseRecord, new: CaseRecord) -> Timing | str:
         return f"another kind of machine ({new.machine}; the baseline's is {old.machine})"
     if old.workers != new.workers:
         return f"another allocation (workers: {new.workers}; the baseline's: {old.workers})"
+    if old.resources != new.resources:
+        return f"other resources ({new.resources or 'none'}; before: {old.resources or 'none'})"
     workers = new.workers or 1
     before = max(old.case_seconds - (old.waiting_seconds or 0) / workers, 0)
     after = max(new.case_seconds - (new.waiting_seconds or 0) / workers, 0)

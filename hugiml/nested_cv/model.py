@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, InitVar, dataclass
+from dataclasses import KW_ONLY, InitVar, dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from hugiml.errors import InputError
+from hugiml.resources import Resources, checked
 
 # scikit-learn is imported inside the functions, since listing the catalogue must not load it.
 if TYPE_CHECKING:
@@ -42,6 +43,10 @@ class Model:
         What runs on regression tables instead. Without `regressor_grid`, `grid` serves both.
     fit_params
         Further arguments of every `fit`. One with a value for each row is split with the rows.
+    resources
+        What each fit needs, such as `{"GPU": 1, "threads": 4}`. "threads" takes that many workers
+        of one machine, and sets the estimator's `n_jobs` unless you have. Any other name is a
+        Dask resource, which a worker of an existing cluster must declare.
 
     Examples
     --------
@@ -62,9 +67,11 @@ class Model:
     regressor: Estimator | None = None
     regressor_grid: GivenGrid = None
     fit_params: Mapping[str, object] | None = None
+    resources: Resources = field(default_factory=dict)
 
     def __post_init__(self, python: str | os.PathLike[str] | None) -> None:
         check_name("model", self.name)
+        object.__setattr__(self, "resources", checked(f"model {self.name!r}", self.resources))
         if python is not None:
             from hugiml.foreign.estimator import ForeignEstimator
 
@@ -90,7 +97,7 @@ class Model:
         estimator, grid = self.estimator, self.grid
         if task == "regression":
             estimator, grid = self.regressor, self._grid_for_regression
-        return Model(self.name, estimator, grid, self.native, fit_params=self.fit_params)
+        return replace(self, estimator=estimator, grid=grid, regressor=None, regressor_grid=None)
 
     def skip_reason(self, dataset: Dataset, metric: Metric | None = None) -> str | None:
         """Why this model cannot do the task, take the weights or give what the metric needs."""

@@ -11,6 +11,7 @@ from hugiml.nested_cv import catalogue, methods
 from hugiml.nested_cv.model import MAX_CANDIDATES, SEARCHES, Model
 from hugiml.options import Options, seconds_in
 from hugiml.protocol import Catalogue, Cost, Protocol
+from hugiml.resources import threads_in
 from hugiml.results.records import CaseRecord, DatasetRecord, Entrant, FoldRecord, Run, Settings
 
 if TYPE_CHECKING:
@@ -148,8 +149,13 @@ class NestedCV(Protocol[Model, "FoldPlan", "ModelRecipe"]):
         from hugiml.nested_cv import memory, steps
 
         memory.check(plan, recipe, capacity.memory_bytes)
+        if (threads := threads_in(recipe.resources)) > capacity.cores:
+            raise InputError(
+                f"{recipe.model.name} asks for {threads} threads, and no machine of this run "
+                f"({capacity.description}) offers more than {capacity.cores}"
+            )
         timeout = None if settings.timeout is None else seconds_in("timeout", settings.timeout)
-        return Work(recipe, steps.warm_up, timeout)
+        return Work(recipe, steps.warm_up, timeout, cores=threads)
 
     def steps(self, plan: FoldPlan, recipe: ModelRecipe, fold: int, workers: int) -> list[Step]:
         from hugiml.nested_cv import steps

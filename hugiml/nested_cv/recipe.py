@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from hugiml import resources
 from hugiml.data import Dataset
 from hugiml.errors import InputError, unknown_name
 from hugiml.estimators import (
@@ -14,6 +15,7 @@ from hugiml.estimators import (
     in_words,
     is_estimator,
     reproducible,
+    with_threads,
 )
 from hugiml.foreign.host import Foreign
 from hugiml.metrics import Metric, metric_named
@@ -23,6 +25,7 @@ from hugiml.nested_cv.model import SEARCHES, Model
 from hugiml.nested_cv.preprocessing import ImputeAndEncode
 from hugiml.nested_cv.search.racing import FINALISTS, RACE_IN_WORDS
 from hugiml.protocol import Recipe
+from hugiml.resources import Resources, threads_in
 from hugiml.results.records import Entrant, ModelRecord
 
 
@@ -83,6 +86,10 @@ class ModelRecipe(Recipe):
         found = getattr(self.model.estimator, "foreign", None)
         return found if isinstance(found, Foreign) else None
 
+    @property
+    def resources(self) -> Resources:
+        return self.model.resources
+
     @cached_property
     def parts(self) -> list[Estimator]:
         """The estimator, and every estimator inside it or in its grid. These are not copies."""
@@ -93,7 +100,10 @@ class ModelRecipe(Recipe):
         return deepcopy(self.model.fit_params or {})
 
     def estimator(self) -> Estimator:
-        return reproducible(self.model.estimator, self.seed)
+        estimator = self.model.estimator
+        if (threads := threads_in(self.resources)) > 1:
+            estimator = with_threads(estimator, threads)
+        return reproducible(estimator, self.seed)
 
     def candidates(self) -> list[grids.Candidate]:
         drawn = grids.candidates_of(self.model.grids, self.trials, self.seed)
@@ -154,3 +164,5 @@ class ModelRecipe(Recipe):
             )
         if self.model.fit_params:
             yield f"Each fit got the arguments {', '.join(self.model.fit_params)}."
+        if self.resources:
+            yield f"It made one fit at a time, with {resources.in_words(self.resources)}."

@@ -12,7 +12,7 @@ from hugiml.data import Dataset, NotSupplied
 from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 from hugiml.options import Options
-from hugiml.plugin import arguments, items, timings
+from hugiml.plugin import arguments, items, order, timings
 from hugiml.plugin.gate import GateTest
 from hugiml.plugin.lookahead import Lookahead
 from hugiml.protocol import Contestant, Protocol, all_protocols
@@ -159,6 +159,10 @@ class Bench:
                 self._open()
             except (InputError, EngineError, OSError) as error:
                 raise pytest.UsageError(str(error)) from None
+            if order.may_reorder(config):
+                config.pluginmanager.register(
+                    order.Reordering(session.items, self.session, self.lookahead)
+                )
         return (yield)
 
     def _open(self) -> None:

@@ -1,6 +1,7 @@
 """Start cases before their tests ask for them, since pytest runs one test at a time."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import pytest
@@ -24,9 +25,19 @@ class Lookahead:
         self._upcoming: dict[str, dict[pytest.Item, items.Names]] = defaultdict(dict)
         self._guesses: dict[str, dict[pytest.Item, Case]] = defaultdict(dict)
         self._misses: Counter[str] = Counter()
-        for test in tests:
+        self._was_right: dict[str, bool] = {}
+        # The shortest first, since they can start while the others are still being prepared.
+        for test in sorted(tests, key=lambda test: session.effort(items.case_names(test))):
             if (names := items.case_names(test)) and not items.may_be_skipped(test):
                 self._upcoming[items.function_id(test)][test] = names
+
+    def guesses(self, test: pytest.Item) -> Mapping[pytest.Item, "Case"]:
+        """The cases that were started for the tests of this test's function."""
+        return self._guesses[items.function_id(test)]
+
+    def guesses_well(self, test: pytest.Item) -> bool:
+        """Whether the last guess for this test's function proved right."""
+        return self._was_right.get(items.function_id(test), False)
 
     def learn(self, test: pytest.Item, case: "Case", preprocessing: object) -> None:
         """`test` has asked for `case`."""
@@ -35,6 +46,7 @@ class Lookahead:
         names = upcoming.pop(test, None)
         if names is None or not self._session.engine.overlaps:
             return
+        self._was_right[function] = guesses.get(test) is case
         if guesses.setdefault(test, case) is not case:
             self._misses[function] += 1
             for guess in set(guesses.values()) - {case}:

@@ -54,7 +54,7 @@ def _times_compare(cases: Iterable[CaseRecord]) -> bool:
     for case in cases:
         if case.case_seconds is None:
             return False
-        allocations.add((case.workers, case.machine))
+        allocations.add((case.workers, case.resources, case.machine))
     return len(allocations) == 1
 
 

@@ -63,6 +63,7 @@ class CaseRecord:
     budget_seconds: float | None = None  # AutoML: for each run
     candidates: int | None = None  # that the search chose from
     tuned_by: str = ""  # where the score is of another metric than the one that was tuned
+    resources: str = ""  # that it asked for and held beside its workers, such as "GPU=1 threads=4"
     reused: bool = False  # all its folds, and its times, come from an earlier session
 
     @property

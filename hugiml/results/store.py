@@ -36,6 +36,7 @@ _CASE_COLUMNS = [
     *("inspection_units", "candidates", "tuning_shortened", "tuned_by", "positive_class"),
     *("budget_seconds", "variant", "reused", "cpu_seconds", "waiting_seconds", "machine"),
     *("data_hash", "folds_hash", "recipe_hash", "code_hash", "libraries_hash", "test_id", "error"),
+    "resources",
 ]
 _FOLD_COLUMNS = [
     *("dataset", "model", "fold", "status", "score", *_TIMES, "inspection_units", "parameters"),

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
+from hugiml import resources
 from hugiml.errors import InputError
 from hugiml.execution.ambient import Ambient, RaisedWarning
 from hugiml.execution.jobs import Capacity, Job, Step
@@ -50,16 +51,21 @@ class Case:
         self._awaiting_proof: dict[int, FoldRecord] = {}  # stored folds, until a fit is repeated
         self._timing: dict = {}
         self._n_steps = 1
+        self._workers = table.record.workers
+
+    @property
+    def is_finished(self) -> bool:
+        return self.job is None or self.job.finished.is_set()
 
     @property
     def share_done(self) -> float:
         """Of the work that was left for this session."""
-        if self.job is None or self.job.finished.is_set():
+        if self.job is None or self.is_finished:
             return 1.0
         return len(self.job.replies) / self._n_steps
 
     def make_job(
-        self, archive: Archive, capacity: Capacity, ambient: Ambient, effort: float
+        self, archive: Archive, capacity: Capacity, ambient: Ambient, effort: float, is_early: bool
     ) -> Job | None:
         """None where the case is refused, or all its folds are stored and need no proof."""
         table, plan = self.table, self.table.plan
@@ -70,6 +76,8 @@ class Case:
         except InputError as error:
             self._refusal = str(error)
             return None
+        if self.recipe.resources:
+            self._workers = min(work.cores, capacity.workers)
         self._archive = archive
         content = Content.of(table.record, self.record())
         self._stored = stored = archive.find(self.identity, content)
@@ -97,8 +105,10 @@ class Case:
             steps=steps,
             on_result=self._take_reply,
             on_finish=self._store_timing,
-            workers=table.record.workers,
+            workers=self._workers,
             cost=effort,
+            resources=resources.without_threads(self.recipe.resources),
+            is_early=is_early,
             ambient=ambient,
             interrupted=bool(self.folds),
         )
@@ -112,7 +122,8 @@ class Case:
             table.metric.name,
             "error" if self._refusal else "ok",
             folds=folds,
-            workers=table.record.workers,
+            workers=self._workers,
+            resources=resources.in_words(self.recipe.resources),
             error=self._refusal,
             data_hash=table.record.fingerprint,
             folds_hash=table.folds_hash,
@@ -134,11 +145,8 @@ class Case:
         plan, protocol = self.table.plan, self._protocol
         assert plan is not None
         missing = (fold for fold in range(self.table.n_folds) if fold not in self.folds)
-        steps = [
-            s
-            for n in missing
-            for s in protocol.steps(plan(), self.recipe, n, self.table.record.workers)
-        ]
+        at_once = 1 if self.recipe.resources else self._workers
+        steps = [s for n in missing for s in protocol.steps(plan(), self.recipe, n, at_once)]
         self._n_steps = len(steps) or 1
         return steps
 

@@ -1,11 +1,15 @@
 """Enters finished cases into the run, under names that never mix two recipes or two tables."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import TypeVar
 
 from hugiml.results.records import CaseRecord, Entrant, MetricRecord, Run
 from hugiml.run.cases import Case
+
+T = TypeVar("T")
 
 
 class Ledger:
@@ -40,6 +44,26 @@ class Ledger:
             self._describe(case, label)
         return record
 
+    def in_order(self, expected: Sequence[tuple[str, str]]) -> Run:
+        """The run with its cases and models in the planned order, not that of finishing."""
+        run = self._run
+        places = _places(expected)
+        functions = _places(self._function(case.test_id) for case in run.cases)
+
+        def place_of(case: CaseRecord) -> tuple[int, float]:
+            asked = self.cases[case.dataset, case.model].identity
+            place = places.get((asked.dataset, asked.model), math.inf)
+            return functions[self._function(case.test_id)], place
+
+        cases = sorted(run.cases, key=place_of)
+        labels = [*(label for _, label in expected), *(case.model for case in cases), *run.entrants]
+        return replace(
+            run,
+            cases=cases,
+            entrants={label: run.entrants[label] for label in labels if label in run.entrants},
+            models={label: run.models[label] for label in labels if label in run.models},
+        )
+
     def _describe(self, case: Case, label: str) -> None:
         run, metric, task = self._run, case.table.metric, case.table.record.task
         run.metrics[metric.name] = MetricRecord(metric.better, metric.best)
@@ -61,3 +85,7 @@ class Ledger:
 
     def _function(self, test_id: str) -> str:
         return test_id.partition("[")[0].rpartition("::")[2] or self._standard_test
+
+
+def _places(items: Iterable[T]) -> dict[T, int]:
+    return {item: place for place, item in enumerate(dict.fromkeys(items))}

@@ -1,7 +1,7 @@
 """A run from start to end. The pytest plugin and `compare` both drive it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,6 +19,7 @@ from hugiml.results.records import CaseRecord, Entrant, Run
 from hugiml.results.store import save_run, write_atomically
 from hugiml.run import history
 from hugiml.run.earlier_cases import with_earlier_cases
+from hugiml.run.early_cases import Names, early_cases
 from hugiml.run.engines import Venue, start_engine
 from hugiml.run.folder import claim_folder, current_commit, set_damaged_files_aside
 from hugiml.run.identity import identity_of
@@ -31,8 +32,6 @@ if TYPE_CHECKING:
     from hugiml.run.cases import Case
 
 _SHARE_FOR_SAVING = 0.02  # of a run's time, since each save writes all its cases
-
-Names = tuple[str, str]  # a dataset and a model's label
 
 
 class Ending(NamedTuple):
@@ -74,6 +73,7 @@ class Session:
         from hugiml.run.tables import PreparedTables
 
         names = self._load(expected)
+        self._expected, self._early = expected, early_cases(self._efforts)
         if earlier:
             tables = map(study.selection.dataset, names)
             history.check_tables(folder, earlier, study.options, tables)
@@ -104,6 +104,7 @@ class Session:
         table = self._tables.get(dataset, self.study.metric_for(dataset))
         recipe = protocol.recipe(contestant, preprocessing, dataset, table.metric, settings)
         ingredients = recipe.ingredients() | {"global settings": shared_settings()}
+        ingredients["resources"] = recipe.resources
         identity = identity_of(ingredients, recipe.own_parts, recipe.libraries)
         case = Case(protocol, settings, table, recipe, identity)
         if case.identity.key not in self._cases:
@@ -112,9 +113,14 @@ class Session:
                 Ambient.here(self._inherited),
                 protocol.effort(dataset, recipe.entrant),
             )
-            if job := case.make_job(self._archive, self._capacity, ambient, effort):
+            is_early = (case.identity.dataset, case.identity.model) in self._early
+            if job := case.make_job(self._archive, self._capacity, ambient, effort, is_early):
                 self.engine.submit(job)
         return self._cases[case.identity.key]
+
+    def effort(self, names: Names | None) -> float:
+        """The rough relative cost of an expected case, and 0 for any other."""
+        return self._efforts.get(names, 0.0) if names else 0.0
 
     def withdraw(self, case: "Case") -> None:
         if case.job and not case.job.finished.is_set():
@@ -123,19 +129,17 @@ class Session:
 
     def wait(self, case: "Case") -> None:
         """Also shows the warnings that the model raised on a worker."""
-
-        def tick() -> None:
-            self._save_progress()
-            if self._progress.is_due():
-                self._show(self._progress_line())
-
         if case.job and not case.job.finished.is_set():
             self._save_progress()
-            self.engine.wait(case.job, tick)
+            self.engine.wait(case.job, self._tick)
         while case.warnings:
             warning = next(iter(case.warnings))
             del case.warnings[warning]
             warning.show()
+
+    def wait_for_any(self, cases: Collection["Case"]) -> None:
+        if not any(case.is_finished for case in cases):
+            self.engine.wait_for_any([case.job for case in cases if case.job], self._tick)
 
     def record(self, case: "Case", test_id: str = "") -> CaseRecord:
         """Add a finished case to the run."""
@@ -158,7 +162,8 @@ class Session:
         """The run with the cases that earlier sessions add to it, and notes on those."""
         recorded = self._ledger.cases
         changed = {label for (_, label), case in recorded.items() if case.did_not_repeat}
-        return with_earlier_cases(replace(self.run, complete=complete), self._earlier, changed)
+        run = replace(self._ledger.in_order(self._expected), complete=complete)
+        return with_earlier_cases(run, self._earlier, changed)
 
     def finish(self, complete: bool) -> Ending:
         """Stop the workers, write the whole run, and gate it."""
@@ -174,6 +179,11 @@ class Session:
 
     def close(self) -> None:
         self._resources.close()
+
+    def _tick(self) -> None:
+        self._save_progress()
+        if self._progress.is_due():
+            self._show(self._progress_line())
 
     def _save_progress(self) -> None:
         """So that a run that is killed can report and gate the cases that it had finished."""

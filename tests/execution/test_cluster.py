@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 
 from hugiml.execution import clients, cluster, dispatch, versions
 from hugiml.execution.cluster import Cluster
@@ -31,6 +31,7 @@ def existing(tmp_path_factory):
     with LocalCluster(
         n_workers=1,
         threads_per_worker=THREADS,
+        resources={"stand-in": 1},
         memory_limit=THREADS * 200 * 10**6,
         host="127.0.0.1",
         dashboard_address="127.0.0.1:0",
@@ -48,7 +49,7 @@ def join():
         def start(address, patience=120, **libraries):
             libraries = versions.installed() | libraries
             workers = Cluster(partial(clients.join, str(address)), Setup(), libraries, patience)
-            engine = Dispatcher(workers, lambda: [sys.modules[__name__]])
+            engine = Dispatcher(workers, lambda: [sys.modules[__name__]], min(patience, 30))
             engines.callback(engine.close)
             return engine
 
@@ -120,10 +121,49 @@ def test_threads_work_at_once_on_a_table_sent_once(engine, make_job, run, tmp_pa
 
     packed, pack = [], dispatch.pack_table
     monkeypatch.setattr(dispatch, "pack_table", lambda job: packed.append(job) or pack(job))
+    monkeypatch.setattr(cluster, "_SMALL_TABLE_BYTES", 0)
     jobs = run(engine, *(make_job(meet, steps=2, table_key="shared") for _ in range(9)))
     assert engine.capacity().workers == THREADS
     assert all(job.seconds for job in jobs)
     assert len(packed) == 1
+
+
+def test_a_resource_is_held_in_dask_by_one_job_at_a_time(existing, engine, make_job, run, tmp_path):
+    def hold(_):
+        (tmp_path / "held").touch(exist_ok=False)
+        time.sleep(0.1)
+        (tmp_path / "held").unlink()
+
+    asked = []
+    jobs = [make_job(hold, 2, resources={"stand-in": 1}) for _ in range(3)]
+    submit = Client.submit
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Client, "submit", lambda *a, **k: asked.append(k) or submit(*a, **k))
+        run(engine, *jobs)
+    assert [(job.failure, len(job.replies)) for job in jobs] == [(None, 2)] * 3
+    assert {str(k["resources"]) for k in asked if "perform" in k["key"]} == {"{'stand-in': 1}"}
+
+
+def test_a_resource_that_no_worker_has_fails_only_its_jobs(existing, join, make_job, run):
+    jobs = (make_job(resources=asked) for asked in ({"GPU": 1}, {"stand-in": 2}, {}))
+    absent, too_much, plain = run(join(existing.scheduler_address, 1), *jobs)
+    assert absent.failure.error.startswith("no worker has had GPU=1 for 1 s")
+    assert too_much.failure.error.startswith("no worker has had stand-in=2")
+    assert plain.values == {0: 0}
+
+
+def test_a_finished_step_arrives_while_the_next_one_hangs(engine, make_job, until):
+    engine.submit(job := make_job(lambda n: time.sleep(600 * (n == 2)), 4, is_early=True))
+    until(lambda: list(job.values) == [0, 1])
+
+
+def test_a_time_limit_covers_all_steps_but_not_the_warm_up(engine, make_job, run):
+    slow, quick = make_job(lambda _: time.sleep(0.2), 9, timeout=0.7), make_job(steps=2, timeout=1)
+    quick.warm_up = lambda table, recipe: time.sleep(1.5)
+    run(engine, slow, quick)
+    assert (slow.failure.status, quick.failure) == ("timeout", None)
+    assert len(slow.values) <= 3
+    assert quick.seconds < 1.5
 
 
 def test_a_run_leaves_nothing_on_the_cluster(existing, engine, make_job, run, until, has_ended):

@@ -6,39 +6,57 @@ import queue
 import random
 import threading
 from concurrent.futures import Future
+from contextlib import closing
 
 import pytest
 
 from hugiml.execution import dispatch
-from hugiml.execution.dispatch import Dispatcher, Slot
+from hugiml.execution.dispatch import Dispatcher
 from hugiml.execution.jobs import Capacity, EngineError, Step
 from hugiml.execution.measure import Reply
+from hugiml.execution.packing import Report
+from hugiml.execution.seating import Slot, Staff
+
+
+class Begun:
+    """The first step of a batch. The test's answer to it is reported at once."""
+
+    def __init__(self, slot, batch, answer):
+        self.slot, self.batch, self.job, self.answer = slot, batch, batch.calls[0].table_key, answer
+        self._warm_ups = [Reply("ok")] if batch.calls[0].step is None else []
+        self.steps = [pickle.loads(call.step)[1] for call in batch.calls if call.step]
+        self.arguments = self.steps[0]
+
+    def set_result(self, reply):
+        goes_on = reply and reply.status == "ok" and len(self.steps) > 1
+        self.answer.set_result(reply and Report([*self._warm_ups, reply], goes_on))
 
 
 class FakeWorkers:
     """Warm-ups end at once, and steps when the test answers them."""
 
-    def __init__(self, size):
-        self.present = [Slot(f"w{number}", 0) for number in range(size)]
-        self.sent = queue.Queue()
+    def __init__(self, size, resources):
+        self.present = [Slot(f"host:{number}", 0) for number in range(size)]
+        self.resources, self.sent = resources, queue.Queue()
 
     def connect(self):
         return Capacity(len(self.present), 10**9, {}, "fake")
 
-    def slots(self):
-        return list(self.present)
+    def staff(self):
+        if self.resources is None:
+            return Staff(list(self.present))
+        declared = {slot.worker: self.resources.get(slot.worker, {}) for slot in self.present}
+        return Staff(list(self.present), declared)
 
     def ask_for(self, slots):
         self.asked = slots
 
-    def send(self, slot, call, table):
+    def send(self, slot, batch, table):
         answer = Future()
-        answer.slot, answer.job = slot, call.table_key
-        if call.step is None:
-            answer.set_result(Reply("ok"))
+        if batch.calls[-1].step is None:
+            answer.set_result(Report([Reply("ok")]))
         else:
-            answer.arguments = pickle.loads(call.step)[1]
-            self.sent.put(answer)
+            self.sent.put(Begun(slot, batch, answer))
         return answer
 
     def next(self):
@@ -54,8 +72,8 @@ def start(monkeypatch):
     monkeypatch.setattr(dispatch, "_ROLL_CALL_SECONDS", 0.01)
     engines = []
 
-    def begin(size, *jobs, patience=30):
-        workers = FakeWorkers(size)
+    def begin(size, *jobs, patience=30, resources=None):
+        workers = FakeWorkers(size, resources)
         engines.append(engine := Dispatcher(workers, list, patience))
         for job in jobs:
             engine.submit(job)
@@ -87,6 +105,74 @@ def test_cases_overlap_and_the_longest_start_first_after_the_awaited(start, make
     for call in running:
         call.set_result(Reply("ok"))
     assert all(job.finished.wait(60) and job.seconds is not None for job in jobs)
+
+
+def test_early_cases_start_before_wide_and_long_ones_and_before_any_wait(start, make_job):
+    workers = start(2, wide := make_job(table_key="wide", workers=2, cost=99))
+    first = workers.next()
+    for cost in (2, 1):
+        workers.engine.submit(make_job(table_key=f"early {cost}", cost=cost, is_early=True))
+    workers.engine.submit(make_job(workers=2, cost=99))
+    first.set_result(Reply("ok"))
+    assert [workers.next().job, workers.next().job] == ["early 1", "early 2"]
+    assert wide.finished.is_set()
+
+    idle = FakeWorkers(2, None)
+    with closing(Dispatcher(idle, list)) as engine:
+        engine.submit(make_job(cost=9))
+        engine.submit(make_job(table_key="early", is_early=True))
+        assert idle.next().job == "early"
+
+
+def test_steps_travel_together_and_a_batch_joins_the_one_that_has_begun(start, make_job):
+    workers = start(1, job := make_job(steps=4))
+    first = workers.next()
+    first.answer.set_result(Report([Reply("ok")] * 3, is_busy=True, seconds=1000))
+    second = workers.next()
+    assert (len(first.steps), list(job.values)) == (4, [0, 1])
+    assert (second.steps, second.batch.joins) == ([(2,), (3,)], True)
+    second.answer.set_result(Report([Reply("ok")] * 2))
+    workers.outcome.result(60)
+    assert 1000 < job.seconds < 1100
+
+
+def test_a_loss_is_put_down_to_the_step_that_causes_it(start, make_job):
+    workers = start(1, job := make_job(steps=3, isolated_bytes=1))
+    workers.next().set_result(None)
+    for _ in range(1 + 4 + 1):
+        call = workers.next()
+        call.set_result(None if (1,) in call.steps else Reply("ok"))
+    workers.outcome.result(60)
+    assert (list(job.values), list(job.failures)) == ([0, 2], [1])
+
+
+@pytest.mark.parametrize("declared", [None, {"host:1": {"GPU": 1}}], ids=["ours", "existing"])
+@pytest.mark.parametrize("seed", range(3))
+def test_jobs_take_turns_with_a_resource_and_hold_their_threads(start, make_job, declared, seed):
+    chance, jobs = random.Random(seed), {}
+    for name in map(str, range(12)):
+        threads, resources = chance.choice([1, 1, 3]), chance.choice([{}, {"GPU": 1}])
+        jobs[name] = make_job(
+            steps=2, table_key=name, workers=threads, cores=threads, resources=resources
+        )
+    workers, running = start(4, *jobs.values(), resources=declared), []
+    for _ in range(12 * 2):
+        while not (running and workers.sent.empty()):
+            running.append(workers.next())
+        with_gpu = [call.slot.worker for call in running if call.batch.resources]
+        assert len(with_gpu) <= 1
+        assert set(with_gpu) <= set(declared or with_gpu)
+        assert sum(jobs[call.job].cores for call in running) <= 4
+        running.pop(chance.randrange(len(running))).set_result(Reply("ok"))
+    assert all(job.finished.wait(60) and job.seconds is not None for job in jobs.values())
+
+
+def test_a_job_waits_for_a_worker_with_its_resource_and_holds_up_no_other(start, make_job):
+    jobs = make_job(table_key="plain"), make_job(resources={"GPU": 1})
+    workers = start(1, *jobs, resources={"late:1": {"GPU": 2}})
+    assert workers.next().job == "plain"
+    workers.present.append(Slot("late:1", 0))
+    assert workers.next().slot.worker == "late:1"
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -127,7 +213,7 @@ def test_a_lost_worker_costs_the_job_its_time_but_not_its_time_limit(start, make
     job._started -= 7200
     workers.present = [Slot("successor", 0)]
     again = workers.next()
-    assert lost.cancelled()
+    assert lost.answer.cancelled()
     assert (again.slot.worker, again.arguments) == ("successor", (1,))
     assert job.time_left() > 0
     again.set_result(Reply("ok"))

@@ -178,8 +178,8 @@ def test_pytest_benchmark_compares_with_a_saved_run_after_our_summary(project):
 def test_junit_has_a_test_for_each_case(project):
     cases = list(ElementTree.parse(project.folder / "junit.xml").iter("testcase"))
     assert len(cases) == 16
-    assert cases[1].get("name") == "test_nested_cv[SpectorGrade-ridge]"
-    assert cases[1].find("properties/property").get("name") == "roc_auc"
+    [case] = (case for case in cases if case.get("name") == "test_nested_cv[SpectorGrade-ridge]")
+    assert case.find("properties/property").get("name") == "roc_auc"
 
 
 def test_a_folder_with_a_run_is_refused(project):

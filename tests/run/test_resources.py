@@ -1,0 +1,62 @@
+"""Models that ask for threads, or for a stand-in of a GPU."""
+
+import pandas as pd
+import pytest
+from joblib import cpu_count
+from sklearn.datasets import make_classification
+from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_info
+
+from hugiml import Model, System, compare, load_run
+from hugiml.errors import InputError
+
+X, y = make_classification(60, 4, random_state=0)
+TABLE = pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def telling_model(name, **resources):
+    class Telling(GaussianNB):
+        """Its size is its `n_jobs`, and then the threads of its BLAS."""
+
+        def __init__(self, n_jobs=None):
+            super().__init__()
+            self.n_jobs = n_jobs
+
+        def fit(self, X, y):
+            threads = {i["num_threads"] for i in threadpool_info() if i["user_api"] == "blas"}
+            self.inspection_units_ = 10 * self.n_jobs + max(threads)
+            return super().fit(X, y)
+
+    return Model(name, Telling(), resources=resources)
+
+
+@pytest.mark.skipif(cpu_count() < 2, reason="needs two cores")
+@pytest.mark.parametrize("engine", [{}, {"dask": True, "workers": 2}], ids=["in-process", "dask"])
+def test_a_model_gets_its_threads_and_its_allocation_is_recorded(engine, tmp_path):
+    models = [telling_model("wide", threads=2, GPU=1), telling_model("plain")]
+    compare(models, TABLE, target="y", outer_folds=2, dir=tmp_path, **engine)
+    results = load_run(tmp_path).results.set_index("model")
+    assert results.inspection_units.to_dict() == {"wide": 22, "plain": 11}
+    assert results.resources.to_dict() == {"wide": "GPU=1 threads=2", "plain": ""}
+    assert results.workers.to_dict() == {"wide": engine.get("workers", 1), "plain": 1}
+    assert results.score.nunique() == 1
+
+
+def test_more_threads_than_any_machine_has_fail_that_model_alone():
+    models = [telling_model("greedy", threads=100_000), telling_model("plain")]
+    with pytest.warns(UserWarning, match="greedy asks for 100000 threads, and no machine"):
+        run = compare(models, TABLE, target="y", outer_folds=2)
+    assert run.results.status.tolist() == ["error", "ok"]
+
+
+@pytest.mark.parametrize(
+    "resources", ["GPU", {"GPU": 0}, {"GPU": "1"}, {"GPU": float("nan")}, {1: 1}, {"threads": 1.5}]
+)
+def test_a_mistaken_request_is_refused(resources):
+    with pytest.raises(InputError, match=r"model 'm': (resources takes|threads must)"):
+        Model("m", GaussianNB(), resources=resources)
+
+
+def test_a_system_takes_its_threads_from_the_run():
+    with pytest.raises(InputError, match="--bench-cores"):
+        System("s", print, resources={"threads": 2})
