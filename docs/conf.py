@@ -16,3 +16,5 @@ napoleon_custom_sections = [("Attributes", "params_style")]
 strip_signature_backslash = True  # or a name such as classes_ is taken for a link
 napoleon_use_param = False  # keeps parameters that share a description on one line
 napoleon_use_rtype = False
+napoleon_attr_annotations = False
+smartquotes = False  # docstrings quote values that readers copy

@@ -22,7 +22,9 @@ def test_a_public_name_is_in_the_reference_with_an_example(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    runner = doctest.DocTestRunner(verbose=False)
-    for test in doctest.DocTestFinder().find(pkgutil.resolve_name(name)):
-        runner.run(test)
+    public, runner = pkgutil.resolve_name(name), doctest.DocTestRunner(verbose=False)
+    for part in getattr(public, "__mro__", [public]):  # the reference shows inherited methods too
+        if part.__module__.startswith("hugiml."):
+            for test in doctest.DocTestFinder().find(part):
+                runner.run(test)
     assert runner.failures == 0
