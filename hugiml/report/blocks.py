@@ -1,7 +1,9 @@
 """What a report is made of. Its text is plain, and each format lays it out and escapes it."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Literal
+
+from hugiml.report.charts import Chart
 
 
 class Strong(str):
@@ -34,18 +36,12 @@ class Table:
         return Table(header, rows, self.names)
 
 
-class Picture(Protocol):
-    @property
-    def title(self) -> str: ...
-    def svg(self) -> str: ...
-    def pdf(self) -> bytes: ...
-
-
 @dataclass(frozen=True)
 class Figure:
     name: str  # for its files
-    picture: Picture
+    chart: Chart
     caption: str
+    narrow: Chart | None = None  # in its place on a phone
 
 
 @dataclass(frozen=True)
@@ -58,7 +54,7 @@ class Heading:
 @dataclass(frozen=True)
 class Paragraph:
     text: str
-    style: Literal["finding", "plain", "note", "alert"] = "plain"
+    style: Literal["verdict", "finding", "plain", "note", "alert"] = "plain"
     brief: bool = False
     kind: ClassVar = "paragraph"
 
@@ -81,11 +77,76 @@ class Figures:
     kind: ClassVar = "figures"
 
 
-Block = Heading | Paragraph | NamedTable | Figures
+@dataclass(frozen=True)
+class Items:
+    """A list."""
+
+    texts: list[str]
+    brief: ClassVar = False
+    kind: ClassVar = "items"
+
+
+@dataclass(frozen=True)
+class Command:
+    """A line for a shell."""
+
+    text: str
+    brief: ClassVar = False
+    kind: ClassVar = "command"
+
+
+@dataclass(frozen=True)
+class Link:
+    """A warning that leads to a section of the page."""
+
+    text: str
+    section: str
+    brief: ClassVar = False
+    kind: ClassVar = "link"
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A part of the page that its script fills, as the reader chooses."""
+
+    name: Literal["cases", "pipelines", "terms", "failures"]
+    brief: ClassVar = False
+    kind: ClassVar = "explorer"
+
+
+Block = Heading | Paragraph | NamedTable | Figures | Items | Command | Link | Explorer
+
+
+@dataclass(frozen=True)
+class Tab:
+    """Of a section that is one of several ways to compare the same models."""
+
+    label: str
+    metric: str
+    scope: str
+    n_datasets: int
 
 
 @dataclass(frozen=True)
 class Section:
-    name: str  # with which its files' names start
+    name: str  # in the page's address, and at the start of its files' names
     title: str
     blocks: list[Block]
+    tab: Tab | None = None
+
+
+@dataclass(frozen=True)
+class Outline:
+    title: str
+    opening: list[Block]
+    sections: list[Section]
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much a format can show."""
+
+    short: bool  # text in 100 columns, with no figures
+    interactive: bool
+    most_pairs: int | None  # listed one by one; beyond it, only the first model's
+    most_causes: int  # of failures, and of skips

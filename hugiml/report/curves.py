@@ -9,7 +9,7 @@ import numpy as np
 from hugiml import words
 from hugiml.errors import InputError, unknown_name
 from hugiml.report.blocks import Block, Figure, Figures, Paragraph, Section
-from hugiml.report.charts import COLOURS, FAINT, Chart
+from hugiml.report.charts import COLOURS, FAINT, Chart, labels_of
 from hugiml.results.cases import score_of
 from hugiml.results.predictions import Predictions, predictions_of
 from hugiml.results.records import Run
@@ -141,13 +141,13 @@ def _draw(name: str, curves: dict[str, dict[str, Curve]], axes: "Axes") -> None:
     kind = _KINDS[name]
     if name != "precision-recall":
         axes.plot([0, 1], [0, 1], color=FAINT)
-    lines, labels = [], []
+    names, lines, labels = labels_of(curves), [], []
     for i, (model, own) in enumerate(curves.items()):
         if name in own:
             dashes, colour = divmod(i, len(COLOURS))
             style = ("o" if name == "calibration" else "") + ("--" if dashes else "-")
             lines += axes.plot(*own[name], style, color=COLOURS[colour], lw=1.2, ms=3)
-            labels.append(words.printable(model)[:40])
+            labels.append(names[model])
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=kind.x, ylabel=kind.y)
     # Set afterwards, since older releases leave out a label that starts with an underscore.
     legend = axes.legend(lines, [" "] * len(lines), loc="upper left", bbox_to_anchor=(0, -0.16))

@@ -1,19 +1,29 @@
 """Tables and figures for a paper: LaTeX, Markdown, SVG and PDF."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 
-from hugiml.protocol import protocol_of
-from hugiml.report import outline, tables, wording
-from hugiml.report.blocks import Figure, Heading, NamedTable, Paragraph, Section, Table
+from hugiml.report.blocks import (
+    Block,
+    Command,
+    Figure,
+    Figures,
+    Heading,
+    Items,
+    NamedTable,
+    Paragraph,
+    Section,
+    Table,
+)
 from hugiml.report.curves import IN_AN_EXPORT, default_curves
 from hugiml.report.escaping import latex, latex_table, markdown, markdown_table
-from hugiml.report.methods import methods
+from hugiml.report.outline import PAPER, outline
 from hugiml.results.records import Run
 from hugiml.results.store import write_atomically
-from hugiml.results.summary import ALL, Summary
+from hugiml.results.summary import Summary
+from hugiml.words import printable
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,margin=2cm]{geometry}
@@ -37,23 +47,33 @@ class _Document:
         stem = self._new_stem(section.name)
         self.heading(section.title, 2)
         for block in section.blocks:
-            if isinstance(block, Heading):
-                self.heading(block.text, 3)
-            elif isinstance(block, Paragraph):
-                self.paragraphs(block.text)
-            elif isinstance(block, NamedTable):
-                self.table(f"{stem}-{block.name}", block.table)
-            else:
-                for figure in block.figures:
-                    self.figure(f"{stem}-{figure.name}", figure)
+            self.block(block, stem)
+
+    def block(self, block: Block, stem: str = "") -> None:
+        """`stem` starts the names of its files."""
+        if isinstance(block, Heading):
+            self.heading(block.text, 3)
+        elif isinstance(block, Paragraph):
+            self.paragraph(block.text, strong=block.style == "verdict")
+        elif isinstance(block, Items):
+            for text in block.texts:
+                self.paragraph(text)
+        elif isinstance(block, Command):
+            self.markdown.append(f"    {printable(block.text)}")
+            self.latex.append(rf"{{\small\ttfamily {latex(block.text)}}}")
+        elif isinstance(block, NamedTable):
+            self.table(f"{stem}-{block.name}" if block.name else stem, block.table)
+        elif isinstance(block, Figures):
+            for figure in block.figures:
+                self.figure(f"{stem}-{figure.name}", figure)
 
     def heading(self, text: str, level: int = 1) -> None:
         self.markdown.append(f"{'#' * level} {markdown(text)}")
         self.latex.append(rf"\{'sub' * (level - 1)}section*{{{latex(text)}}}")
 
-    def paragraphs(self, *texts: str) -> None:
-        self.markdown += map(markdown, texts)
-        self.latex += map(latex, texts)
+    def paragraph(self, text: str, strong: bool = False) -> None:
+        self.markdown.append(f"**{markdown(text).strip()}**" if strong else markdown(text))
+        self.latex.append(rf"\textbf{{{latex(text)}}}" if strong else latex(text))
 
     def table(self, name: str, table: Table) -> None:
         long = len(table.rows) > _ROWS_ON_A_PAGE
@@ -63,11 +83,11 @@ class _Document:
         self.latex.append(rf"{wrapper}\input{{{name}}}}}")
 
     def figure(self, name: str, figure: Figure) -> None:
-        write_atomically(self.folder / f"{name}.svg", figure.picture.svg() + "\n")
-        (self.folder / f"{name}.pdf").write_bytes(figure.picture.pdf())
-        self.markdown.append(f"![{markdown(figure.picture.title)}]({name}.svg)")
-        self.latex.append(rf"\fitted{{\includegraphics[scale=0.7]{{{name}}}}}\nopagebreak")
-        self.paragraphs(figure.caption)
+        write_atomically(self.folder / f"{name}.svg", figure.chart.svg() + "\n")
+        (self.folder / f"{name}.pdf").write_bytes(figure.chart.pdf())
+        self.markdown.append(f"![{markdown(figure.chart.title)}]({name}.svg)")
+        self.latex.append(rf"\fitted{{\includegraphics{{{name}}}}}\nopagebreak")
+        self.paragraph(figure.caption)
 
     def save(self) -> None:
         write_atomically(self.folder / "report.md", "\n\n".join(self.markdown) + "\n")
@@ -87,34 +107,13 @@ class _Document:
 def export(
     run: Run, summary: Summary, folder: Path, curves: Sequence[Section] | None = None
 ) -> None:
+    """Write report.md and report.tex into the folder, with a file for each table and figure."""
     folder.mkdir(parents=True, exist_ok=True)
-    document, protocol = _Document(folder), protocol_of(run)
-    document.heading(f"{protocol.noun.capitalize()} comparison")
-    document.paragraphs(*(paragraph.text for paragraph in outline.opening(run, summary)))
-    for section in outline.placement_sections(summary):
+    curves = default_curves(run, IN_AN_EXPORT) if curves is None else curves
+    report, document = outline(run, summary, PAPER, curves), _Document(folder)
+    document.heading(report.title)
+    for block in report.opening:
+        document.block(block)
+    for section in report.sections:
         document.section(section)
-    for view in summary.views:
-        section = outline.view_section(run, summary, view, outline.PAPER)
-        if view.scope == ALL != view.metric:  # the page has its table of cases instead
-            section.blocks.append(Heading("Each dataset's scores, with the best in bold"))
-            section.blocks.append(NamedTable("scores", tables.scores(run, view)))
-        document.section(section)
-    for section in default_curves(run, IN_AN_EXPORT) if curves is None else curves:
-        document.section(section)
-    if protocol.folds_fail_alone and run.cases:
-        document.heading(tables.OUTCOMES_CAPTION, 2)
-        document.table("failures", tables.failure_counts(run))
-        document.paragraphs(protocol.failure_rule)
-    for heading, paragraphs in _closing_sections(run, summary):
-        document.heading(heading, 2)
-        document.paragraphs(*paragraphs)
     document.save()
-
-
-def _closing_sections(run: Run, summary: Summary) -> Iterator[tuple[str, list[str]]]:
-    if summary.failures:
-        yield "Failures", wording.failures(summary.failures, most=200)
-    if run.skipped:
-        yield "Skipped", wording.skips(run)
-    for heading, paragraphs in methods(run, summary).items():
-        yield f"Methods: {heading.lower()}", paragraphs

@@ -1,34 +1,96 @@
 """What a report says and in which order. The terminal, HTML, Markdown and LaTeX lay it out."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from hugiml import words
+from hugiml.options import as_arguments
 from hugiml.protocol import protocol_of
 from hugiml.report import findings, tables, wording
-from hugiml.report.abridged import abridged_leaderboard
-from hugiml.report.blocks import Block, Figures, Heading, NamedTable, Paragraph, Section
-from hugiml.report.figures import figures
+from hugiml.report.blocks import (
+    Block,
+    Command,
+    Explorer,
+    Heading,
+    Items,
+    Link,
+    NamedTable,
+    Outline,
+    Paragraph,
+    Room,
+    Section,
+)
+from hugiml.report.methods import methods
 from hugiml.report.placement import placement_section
+from hugiml.report.view_outline import conclusion, view_section
+from hugiml.results import pipelines
 from hugiml.results.records import Run
-from hugiml.results.summary import ALL, Summary, View
-from hugiml.stats.significance import ALPHA
+from hugiml.results.summary import Summary
 
-_MOST_IN_SHORT_MATRIX = 11
+SCREEN = Room(short=True, interactive=False, most_pairs=15, most_causes=20)
+PAGE = Room(short=False, interactive=True, most_pairs=200, most_causes=200)
+PAPER = Room(short=False, interactive=False, most_pairs=None, most_causes=200)
 
-
-@dataclass(frozen=True)
-class Room:
-    """How much a format can show."""
-
-    short: bool  # text in 100 columns, with no figures
-    most_pairs: int | None  # listed one by one; beyond it, only the first model's
+_FEW = 3  # causes, reasons, or names in a list on the short screen
 
 
-SCREEN, PAGE, PAPER = Room(True, 15), Room(False, 200), Room(False, None)
+def outline(run: Run, summary: Summary, room: Room, curves: Sequence[Section] = ()) -> Outline:
+    """The whole report, as far as the room allows."""
+    views = [view_section(run, summary, view, room) for view in summary.views]
+    troubles = [*_failures(run, summary, room), *_skipped(run, room)]
+    opening: list[Block] = [*_opening(run, summary)]
+    if room.short:  # a long screen is read from its end
+        sections = [*views, *troubles, *_overall(run, summary), *_placement(summary)]
+    else:
+        opening += _verdict(run, summary, room)
+        explorers = _explorers(run) if room.interactive and views else []
+        sections = [*_placement(summary), *views, *curves, *explorers, *troubles]
+        sections.append(_methods(run, summary))
+    return Outline(_title(run), opening, sections)
 
 
-def opening(run: Run, summary: Summary) -> list[Paragraph]:
+def brief_outline(run: Run, summary: Summary, causes: bool = True) -> Outline:
+    """For one screen: the verdict, the leaderboard, the tests, and what could mislead a reader.
+
+    Without `causes`, failed cases are only named, for a caller that has shown their errors.
+    """
+    marked = [paragraph for paragraph in _opening(run, summary) if paragraph.brief]
+    opening: list[Block] = [paragraph for paragraph in marked if paragraph.style == "alert"]
+    notes = [paragraph.text for paragraph in marked if paragraph.style != "alert"]
+    sections = []
+    if summary.deciding:
+        view = summary.deciding.whole
+        headline = findings.headline(view.comparison, protocol_of(run).noun)
+        opening.append(Paragraph(f"{headline} {findings.notable_equivalence(view)}", "verdict"))
+        notes += [wording.synthetic_share(run, view), findings.leaders_by_metric(summary)]
+        section = view_section(run, summary, view, SCREEN)
+        blocks = [_abridged(block) for block in section.blocks if block.brief]
+        blocks.append(Paragraph(" ".join(filter(None, notes)), "note"))
+        sections.append(replace(section, blocks=blocks))
+    else:
+        opening += [Paragraph("No case finished.", "verdict"), Paragraph(" ".join(notes), "note")]
+    if causes:
+        failures = wording.failures(summary.failures, _FEW, _FEW)
+    else:
+        failures = [wording.failed_cases(summary.failures, _FEW)] if summary.failures else []
+    troubles = [f"Failed: {text}" for text in failures]
+    troubles += [f"Skipped: {text}" for text in _skips(run, _FEW)]
+    sections.append(Section("troubles", "", [Items(troubles)]))
+    return Outline(_title(run), opening, [*sections, *_placement(summary)])
+
+
+def _abridged(block: Block) -> Block:
+    if isinstance(block, NamedTable) and block.abridged:
+        return replace(block, table=block.abridged)
+    return block
+
+
+def _title(run: Run) -> str:
+    return f"{protocol_of(run).noun.capitalize()} comparison"
+
+
+def _opening(run: Run, summary: Summary) -> list[Paragraph]:
     """What a reader must know before any score."""
     paragraphs = [Paragraph(wording.overview(run, summary), "note")]
     if conditions := protocol_of(run).conditions(run):
@@ -40,118 +102,101 @@ def opening(run: Run, summary: Summary) -> list[Paragraph]:
     return paragraphs
 
 
-def conclusion(run: Run, view: View) -> str:
-    verdict = findings.verdict(view.comparison, protocol_of(run).noun)
-    return f"{verdict} {findings.equivalence(view)}".strip()
+def _verdict(run: Run, summary: Summary, room: Room) -> Iterator[Block]:
+    if summary.deciding:
+        view, noun = summary.deciding.whole, protocol_of(run).noun
+        headline = findings.headline(view.comparison, noun)
+        yield Paragraph(headline, "verdict")
+        details = [
+            conclusion(run, view).removeprefix(headline),
+            findings.leaders_by_metric(summary),
+        ]
+        if text := " ".join(filter(None, details)).strip():
+            yield Paragraph(text)
+    if summary.failures and room.interactive:
+        yield Link(f"{words.count(len(summary.failures), 'case')} failed.", "failures")
 
 
-def view_section(run: Run, summary: Summary, view: View, room: Room) -> Section:
-    name = view.metric if view.scope == ALL else f"{view.metric}-{view.scope}"
-    parts = _ViewOutline(run, view, room, decides=view is summary.views[0])
-    return Section(name, wording.title(view), list(parts.blocks()))
+def _overall(run: Run, summary: Summary) -> Iterator[Section]:
+    if summary.deciding:
+        text = f"Overall: {conclusion(run, summary.deciding.whole)}"
+        yield Section("verdict", "", [Heading(""), Paragraph(text, "verdict")])
 
 
-def placement_sections(summary: Summary) -> list[Section]:
+def _placement(summary: Summary) -> list[Section]:
     return [placement_section(summary.placement)] if summary.placement else []
 
 
-class _ViewOutline:
-    def __init__(self, run: Run, view: View, room: Room, decides: bool) -> None:
-        self.run, self.view, self.room, self.decides = run, view, room, decides
-        self.comparison, self.protocol = view.comparison, protocol_of(run)
-        self.figures = {} if room.short else figures(run, view)
+def _explorers(run: Run) -> list[Section]:
+    protocol, has_pipelines = protocol_of(run), pipelines.are_recorded(run)
 
-    def blocks(self) -> Iterator[Block]:
-        finding = conclusion(self.run, self.view)
-        if not self.decides:
-            finding = f"This part alone, which does not decide the verdict: {finding}"
-        if not self.room.short:
-            yield Paragraph(finding, "finding")
-        yield from self._leaderboard()
-        yield from self._tests()
-        yield from self._budgets()
-        if not self.room.short:
-            yield from self._costs()
-        elif not self.decides:  # a screen ends with the verdict
-            verdict = findings.verdict(self.comparison, self.protocol.noun)
-            yield Paragraph(f"This part alone: {verdict}")
+    def section(explorer: Explorer, title: str, note: str) -> Section:
+        return Section(explorer.name, title, [explorer, Paragraph(note, "note")])
 
-    def _leaderboard(self) -> Iterator[Block]:
-        view, comparison, short = self.view, self.comparison, self.room.short
-        if comparison.leaderboard:
-            table = tables.leaderboard(view, self.protocol)
-            # The pairs' intervals say more, and the names need the room.
-            table = table.without("95% interval") if short else table
-            abridged = abridged_leaderboard(view, self.protocol)
-            yield NamedTable("leaderboard", table, brief=True, abridged=abridged)
-        for caveat in findings.caveats(comparison, self.protocol.noun):
-            yield Paragraph(caveat, "note", brief=True)
-        is_timed = any(cost.fit_seconds is not None for cost in view.costs.values())
-        if is_timed and (self.decides or not short):
-            yield Paragraph(self.protocol.cost_legend, "note")
-        if comparison.n_datasets > 1 and comparison.pairs and (self.decides or not short):
-            yield Heading("Across datasets")
-            yield NamedTable("measures", tables.measures(comparison, self.protocol.noun))
-            win_rates = [standing.win_rate or 0 for standing in comparison.tested]
-            if caveat := findings.elo_caveat(win_rates, self.protocol.noun):
-                yield Paragraph(caveat, "note")
-            if not short:
-                yield Paragraph(tables.measures_legend(comparison), "note")
+    note = "Each row's best is marked"
+    if not all(cost.ranked for cost in protocol.costs):
+        note += (
+            f", except among tuning and wall times, where {tables.SHORTENED} marks a shortened "
+            "search"
+        )
+    note += (
+        f". Select a heading to sort, or a cell for its {protocol.part}s, "
+        f"{'pipelines' if has_pipelines else 'parameters'} and command."
+    )
+    sections = [section(Explorer("cases"), "Every case", note)]
+    if has_pipelines:
+        note = (
+            "The learners that each case's runs chose, under the filters above. Select a cell for "
+            "their steps and hyperparameters."
+        )
+        sections.append(section(Explorer("pipelines"), "Pipelines", note))
+    if any(fold.terms for case in run.cases for fold in case.folds):
+        note = (
+            "A weight is for one unit of its term. Support is the share of training rows on which "
+            "the term is not zero. Long decimals are rounded."
+        )
+        sections.append(section(Explorer("terms"), "HUGIML's terms", note))
+    return sections
 
-    def _tests(self) -> Iterator[Block]:
-        comparison, short, noun = self.comparison, self.room.short, self.protocol.noun
-        if not comparison.pairs or comparison.test is None:
-            return
-        if comparison.n_datasets > 1:
-            yield Heading("" if short else "Critical differences")
-            friedman = findings.friedman(comparison, noun)
-            yield Paragraph(friedman, brief=comparison.friedman is not None)
-            yield from self._figures("critical-difference")
-        if short and self.decides:
-            yield Paragraph(findings.holm(comparison), brief=True)
-        test, family = findings.TEST_NAMES[comparison.test], comparison.family
-        marked = f" (* below {ALPHA})" if short else ""
-        is_cut = len(family) > (self.room.most_pairs or len(family)) and not comparison.control
-        listed = not short or (self.decides and not is_cut)
-        fits = not short or (not listed and len(comparison.tested) <= _MOST_IN_SHORT_MATRIX)
-        matrix = fits and not comparison.control
-        if matrix:
-            yield Heading(f"{test} p-values after Holm's correction{marked}")
-            yield NamedTable("holm", tables.holm_matrix(comparison, noun))
-            if not short:
-                yield Paragraph(tables.matrix_legend(noun), "note")
-        if listed or self.decides or not matrix:
-            first = comparison.order[0] if is_cut else comparison.control
-            against = f" of {first}" if first else ""
-            yield Heading(f"{test}, for each pair{against}{marked}")
-            shown = [pair for pair in family if first in (None, pair.a, pair.b)]
-            yield NamedTable("pairs", tables.pairs(comparison, shown, short))
-            yield Paragraph(tables.pairs_legend(self.view, short), "note")
 
-    def _budgets(self) -> Iterator[Block]:
-        if steps := self.view.budget_steps:
-            yield Heading(tables.BUDGET_CAPTION)
-            yield NamedTable("budgets", tables.budget_steps(steps))
-            yield Paragraph(tables.BUDGET_LEGEND, "note")
-        elif "budget" in self.figures:
-            yield Heading(tables.BUDGET_CAPTION)
-        yield from self._figures("budget")
+def _failures(run: Run, summary: Summary, room: Room) -> Iterator[Section]:
+    protocol = protocol_of(run)
+    blocks: list[Block] = []
+    if protocol.folds_fail_alone and run.cases:
+        blocks += [] if summary.failures else [Paragraph("Nothing failed.")]
+        blocks.append(NamedTable("", tables.failure_counts(run)))
+        blocks.append(Paragraph(protocol.failure_rule, "note"))
+    if summary.failures:
+        blocks.append(Items(wording.failures(summary.failures, room.most_causes)))
+        if room.interactive:
+            blocks += [Heading("Each case's traceback"), Explorer("failures")]
+    if blocks:
+        yield Section("failures", "Failures", blocks)
 
-    def _costs(self) -> Iterator[Block]:
-        drawn = list(self._figures("time", "size"))
-        tuning = tables.unranked_costs(self.view, self.protocol)
-        if drawn or tuning:
-            yield Heading("What the score costs")
-        yield from drawn
-        if tuning:
-            yield NamedTable("tuning", tuning)
-            timed = words.count(self.view.n_timed, "dataset")
-            yield Paragraph(
-                f"Mean seconds to tune one fold, and for a whole case (wall), on the {timed} where "
-                f"wall times compare. {tables.SHORTENED_LEGEND}",
-                "note",
-            )
 
-    def _figures(self, *names: str) -> Iterator[Block]:
-        if drawn := [self.figures[name] for name in names if name in self.figures]:
-            yield Figures(drawn)
+def _skipped(run: Run, room: Room) -> Iterator[Section]:
+    if run.skipped:
+        texts = _skips(run, room.most_causes) if room.short else wording.skips(run)
+        yield Section("skipped", "Skipped", [Items(texts)])
+
+
+def _skips(run: Run, most: int) -> list[str]:
+    skips = wording.skips(run)
+    if rest := skips[most:]:
+        skips[most:] = [f"and {words.count(len(rest), 'more reason')}, in report.html"]
+    return skips
+
+
+def _methods(run: Run, summary: Summary) -> Section:
+    blocks: list[Block] = []
+    for heading, texts in methods(run, summary).items():
+        blocks += [Heading(heading), *map(Paragraph, texts)]
+    # Without test ids, pytest did not make the run; and no one command makes a merged one.
+    if run.cases and all(case.test_id for case in run.cases) and not run.options_by_test:
+        files = dict.fromkeys(case.test_id.partition("::")[0] for case in run.cases)
+        command = shlex.join(["pytest", *files, *as_arguments(run.options)])
+        blocks += [Heading("Run it again"), Command(command)]
+        if run.deselected:
+            left_out = words.count(len(run.deselected), "case")
+            blocks.append(Paragraph(f"This includes {left_out} that the run left out.", "note"))
+    return Section("methods", "Methods", blocks)

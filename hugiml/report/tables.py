@@ -9,7 +9,7 @@ from hugiml.report.blocks import Better, Strong, Table, Worse
 from hugiml.results.budget_steps import BudgetStep
 from hugiml.results.cases import score_of
 from hugiml.results.labels import budget_of, system_of
-from hugiml.results.outcomes import outcomes
+from hugiml.results.outcomes import Outcomes, outcomes
 from hugiml.results.records import CaseRecord, Run
 from hugiml.results.summary import View
 from hugiml.stats.comparison import Comparison
@@ -18,7 +18,6 @@ from hugiml.stats.significance import DECIMALS
 
 _LONGEST_HEADING = 10  # a longer name of a metric is left to the title
 
-OUTCOMES_CAPTION = "Failed cases, with failed runs in brackets"
 BUDGET_CAPTION = "What a longer budget changes"
 BUDGET_LEGEND = (
     "Means use the datasets on which the system has a score under both budgets. "
@@ -109,12 +108,23 @@ def failure_counts(run: Run) -> Table:
     rows = [
         [
             system,
-            f"{sum(counts.cases.values()):,} ({sum(counts.runs.values()):,})",
-            *(f"{counts.cases[status]:,} ({counts.runs[status]:,})" for status in headings),
+            _failed_share(counts.cases),
+            _failed_share(counts.runs),
+            *(_cases_and_runs(counts, status) for status in headings),
         ]
         for system, counts in counted
     ]
-    return Table(["system", "cases (runs)", *headings.values()], rows)
+    return Table(["system", "failed cases", "failed runs", *headings.values()], rows)
+
+
+def _failed_share(by_status: dict[str, int]) -> str:
+    total = sum(by_status.values())
+    return f"{total - by_status['ok']:,} of {total:,}"
+
+
+def _cases_and_runs(counts: Outcomes, status: str) -> str:
+    numbers = {"case": counts.cases[status], "run": counts.runs[status]}
+    return ", ".join(words.count(n, noun) for noun, n in numbers.items() if n) or "0"
 
 
 def budget_steps(steps: list[BudgetStep]) -> Table:

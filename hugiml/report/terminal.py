@@ -6,20 +6,25 @@ import textwrap
 from collections.abc import Iterable
 
 from hugiml import words
-from hugiml.protocol import protocol_of
-from hugiml.report import findings, outline, tables, wording
-from hugiml.report.blocks import Block, Heading, NamedTable, Paragraph, Section, Strong, Table
+from hugiml.report.blocks import (
+    Block,
+    Heading,
+    Items,
+    NamedTable,
+    Outline,
+    Paragraph,
+    Strong,
+    Table,
+)
+from hugiml.report.outline import SCREEN, brief_outline, outline
 from hugiml.results.records import Run
 from hugiml.results.summary import Summary
 
 WIDTH = 100
 
 _NARROWEST = 40
-_MOST_CAUSES = 20
 _SHORTEST_NAME = 12
-# On the short screen:
-_FEW = 3  # causes, reasons, or names in a list
-_MOST_ROWS = 12
+_MOST_ROWS = 12  # on the short screen
 
 
 def screen_width() -> int:
@@ -38,87 +43,41 @@ def brief_lines(run: Run, summary: Summary, width: int = WIDTH, causes: bool = T
 
     Without `causes`, failed cases are only named, for a caller that has shown their errors.
     """
-    opening = [paragraph for paragraph in outline.opening(run, summary) if paragraph.brief]
-    alerts = [paragraph.text for paragraph in opening if paragraph.style == "alert"]
-    notes = [paragraph.text for paragraph in opening if paragraph.style != "alert"]
-    lines = wrap_each(alerts, width=width)
-    if summary.deciding:
-        view = summary.deciding.whole
-        verdict = findings.headline(view.comparison, protocol_of(run).noun)
-        verdict += f" {findings.notable_equivalence(view)}"
-        section = outline.view_section(run, summary, view, outline.SCREEN)
-        lines += [*wrap(verdict, width=width, hanging=""), "", *wrap(section.title, width=width)]
-        for block in section.blocks:
-            lines += _brief_block_lines(block, width)
-        notes += [wording.synthetic_share(run, view), findings.leaders_by_metric(summary)]
-    else:
-        lines.append("No case finished.")
-    lines += wrap(" ".join(filter(None, notes)), "  ", width)
-    if causes:
-        failures = wording.failures(summary.failures, _FEW, _FEW)
-    else:
-        failures = [wording.failed_cases(summary.failures, _FEW)] if summary.failures else []
-    lines += wrap_each((f"Failed: {text}" for text in failures), width=width)
-    lines += wrap_each((f"Skipped: {text}" for text in _skips(run, _FEW)), width=width)
-    for section in outline.placement_sections(summary):
-        lines += _section_lines(section, width)
-    return lines
+    return _lines(brief_outline(run, summary, causes), width)
 
 
 def summary_lines(run: Run, summary: Summary, width: int = WIDTH) -> list[str]:
     """All that the outline has for a screen. It is long, so the verdict comes last."""
-    protocol = protocol_of(run)
-    lines = wrap_each((paragraph.text for paragraph in outline.opening(run, summary)), width=width)
-    for view in summary.views:
-        lines += _section_lines(outline.view_section(run, summary, view, outline.SCREEN), width)
-    if protocol.folds_fail_alone and run.cases:
-        outcomes = table_lines(tables.failure_counts(run), width)
-        lines += ["", f"{tables.OUTCOMES_CAPTION}:", *outcomes]
-        lines += wrap(protocol.failure_rule, "  ", width)
-    failures, skips = wording.failures(summary.failures, _MOST_CAUSES), _skips(run, _MOST_CAUSES)
-    for heading, texts in [("Failed:", failures), ("Skipped:", skips)]:
-        if texts:
-            lines += ["", heading, *wrap_each(texts, "  ", width)]
-    if summary.deciding:
-        overall = f"Overall: {outline.conclusion(run, summary.deciding.whole)}"
-        lines += ["", *wrap(overall, width=width)]
-    for section in outline.placement_sections(summary):
-        lines += _section_lines(section, width)
+    return _lines(outline(run, summary, SCREEN), width)
+
+
+def _lines(report: Outline, width: int) -> list[str]:
+    lines = [line for block in report.opening for line in _block_lines(block, "", width)]
+    for section in report.sections:
+        lines += ["", *wrap(section.title, width=width)] if section.title else []
+        indent = "  " if section.title else ""
+        lines += [line for block in section.blocks for line in _block_lines(block, indent, width)]
     return lines
 
 
-def _skips(run: Run, most: int) -> list[str]:
-    skips = wording.skips(run)
-    if rest := skips[most:]:
-        skips[most:] = [f"and {words.count(len(rest), 'more reason')}, in report.html"]
-    return skips
-
-
-def _section_lines(section: Section, width: int) -> list[str]:
-    lines = ["", *wrap(section.title, width=width)]
-    return lines + [line for block in section.blocks for line in _block_lines(block, width)]
-
-
-def _block_lines(block: Block, width: int) -> list[str]:
+def _block_lines(block: Block, indent: str, width: int) -> list[str]:
     if isinstance(block, Heading):
-        return ["", *wrap(block.text and f"{block.text}:", "  ", width)]
+        return ["", *wrap(block.text and f"{block.text}:", indent, width)]
     if isinstance(block, Paragraph):
-        return wrap(block.text, "  ", width)
-    return table_lines(block.table, width) if isinstance(block, NamedTable) else []
-
-
-def _brief_block_lines(block: Block, width: int) -> list[str]:
-    if not block.brief:
-        return []
+        if block.style == "verdict":
+            return wrap(block.text, indent, width, hanging="")
+        return wrap(block.text, indent, width)
+    if isinstance(block, Items):
+        return wrap_each(block.texts, indent, width)
     if not isinstance(block, NamedTable):
-        return _block_lines(block, width)
-    table = block.abridged or block.table
-    if len(table.rows) <= _MOST_ROWS:
+        return []
+    table = block.table
+    if table is not block.abridged or len(table.rows) <= _MOST_ROWS:
         return table_lines(table, width)
     top, rest = table.rows[: _MOST_ROWS - 2], table.rows[_MOST_ROWS - 2 :]
     names = words.listing((row[0] for row in rest), 20)
     top_lines = table_lines(Table(table.header, top, table.names), width)
-    return top_lines + wrap(f"Then, in order: {names}.", "  ", width)
+    return top_lines + wrap(f"Then, in order: {names}.", indent, width)
 
 
 def wrap(text: str, indent: str = "", width: int = WIDTH, hanging: str = "  ") -> list[str]:

@@ -83,5 +83,7 @@ def hugiml(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
-def no_pdfs(monkeypatch):
-    monkeypatch.setattr("hugiml.report.drawing.Drawing.pdf", lambda drawing: b"")
+def no_drawing(monkeypatch):
+    """Figures take most of a report's time."""
+    monkeypatch.setattr("hugiml.report.charts.Chart.pdf", lambda chart: b"")
+    monkeypatch.setattr("hugiml.report.charts.Chart.svg", lambda chart: "<svg></svg>")

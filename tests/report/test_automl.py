@@ -5,12 +5,14 @@ from statistics import fmean
 
 import pytest
 
+from hugiml.report import tables
 from hugiml.report.diff import diff_lines
-from hugiml.report.drawing import Dot
 from hugiml.report.export import export
 from hugiml.report.figures import figures
 from hugiml.report.page import page
 from hugiml.report.terminal import summary_lines
+from hugiml.results import pipelines
+from hugiml.results.merge import merge
 from hugiml.results.summary import summarise
 
 
@@ -29,9 +31,8 @@ def with_runs(run, index, **fields):
 
 
 @pytest.fixture
-def texts(tmp_path, monkeypatch):
+def texts(tmp_path, no_drawing):
     """What a reader sees in the terminal, on the page, in Markdown and in LaTeX."""
-    monkeypatch.setattr("hugiml.report.drawing.Drawing.pdf", lambda drawing: b"")
 
     def of(run):
         summary = summarise(run)
@@ -94,8 +95,7 @@ def test_a_very_negative_r2_leaves_tables_and_plots_readable(automl_run, score):
     assert view.comparison.leaderboard[-1].median_score > 0.7
     for name in ("time", "budget"):
         figure = figures(run, view)[name]
-        heights = [shape.at[1] for shape in figure.picture.shapes if isinstance(shape, Dot)]
-        assert max(heights) - min(heights) > 100
+        assert min(figure.chart.axes.get_ylim()) > 0.7
         assert "Below the axis: forest@1h" in figure.caption
 
 
@@ -109,12 +109,46 @@ def test_a_very_negative_r2_leaves_tables_and_plots_readable(automl_run, score):
         ({"steps": ["a" * 10**7]}, "\n...\n"),
     ],
 )
+@pytest.mark.usefixtures("no_drawing")
 def test_the_page_holds_any_pipeline_as_text(automl_run, pipeline, shown):
     run = with_runs(automl_run("30m"), 0, pipeline=pipeline)
     html = page(run, summarise(run))
     data = json.loads(re.search('application/json">(.*)</script>', html)[1])
     assert shown in data["cases"][0]["pipelines"][0][1]
     assert ("<img" in html, len(html) < 1e6) == (False, True)
+
+
+def test_an_ensemble_is_not_shown_as_its_heaviest_member():
+    forest = {"steps": ["scale"], "learner": "forest", "hyperparameters": {"depth": 3}}
+    members = [forest | {"weight": 0.4}, *[{"learner": "knn", "weight": 0.3}] * 2]
+    pipeline = forest | {"members": members}
+    first, *others = pipelines.describe(pipeline).splitlines()
+    assert first == pipelines.learner(pipeline) == "ensemble of 3: knn 60% and forest 40%"
+    assert [line.partition(":")[0] for line in others] == ["member"] * 3
+    assert pipelines.learner({"members": ["a", {"learner": "b"}]}) == "ensemble of 2: a and b"
+    assert pipelines.learner(forest | {"members": members[:1]}) == "forest"
+
+
+def test_the_failure_counts_say_what_they_count(automl_run):
+    run = automl_run("30m", systems=["a", "b"])
+    run.cases[1] = replace(with_runs(run, 1, status="timeout").cases[1], status="timeout")
+    assert tables.failure_counts(run).rows == [
+        ["a", "0 of 9", "0 of 27", "0", "0", "0"],
+        ["b", "1 of 9", "3 of 27", "0", "1 case, 3 runs", "0"],
+    ]
+
+
+@pytest.mark.parametrize("other", ["name", "estimator", "code", None])
+def test_only_one_system_under_two_budgets_shows_what_a_longer_one_changes(automl_run, other):
+    short = automl_run("30m", systems=["a"], datasets=1)
+    long = automl_run("1h", systems=["b" if other == "name" else "a"], datasets=1)
+    if other == "estimator":
+        long.models["a"]["binary"] = replace(long.models["a"]["binary"], estimator="another")
+    for run, code in [(short, "x"), (long, "y" if other == "code" else "x")]:
+        run.cases = [replace(case, code_hash=code) for case in run.cases]
+    run, _ = merge({"short": short, "long": long})
+    view = summarise(run).views[0]
+    assert bool(view.budget_steps) == ("budget" in figures(run, view)) == (other is None)
 
 
 def test_a_run_in_which_everything_failed_is_reported(automl_run, fail, texts):

@@ -66,7 +66,7 @@ def test_stats_on_our_results_csv_gives_the_runs_statistics(hugiml, made_up_run,
         assert entry[key] == expected[key]
 
 
-@pytest.mark.usefixtures("no_pdfs")
+@pytest.mark.usefixtures("no_drawing")
 def test_report_rebuilds_one_run_in_place(hugiml, made_up_run):
     save("run", made_up_run())
     assert hugiml("report", "run", "--control", "m2")[0] == 0
@@ -74,7 +74,7 @@ def test_report_rebuilds_one_run_in_place(hugiml, made_up_run):
     assert Path("run/export/roc_auc-real-leaderboard.tex").is_file()
 
 
-@pytest.mark.usefixtures("no_pdfs")
+@pytest.mark.usefixtures("no_drawing")
 def test_merging_leaves_every_stored_run_alone(hugiml, made_up_run):
     save("a", made_up_run(3, ["x"]))
     save("b", made_up_run(3, ["y"]))

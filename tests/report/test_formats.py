@@ -3,19 +3,17 @@ import shlex
 import shutil
 import subprocess
 from html.parser import HTMLParser
-from itertools import pairwise
 from xml.etree import ElementTree
 
 import pytest
 
 from hugiml.report import write_reports
-from hugiml.report.charts import ACCENT
-from hugiml.report.drawing import Line, Text
 from hugiml.report.export import export
 from hugiml.report.figures import figures
 from hugiml.report.page import page
 from hugiml.report.terminal import summary_lines
-from hugiml.results.records import Settings
+from hugiml.report.terms import term_table
+from hugiml.results.records import DatasetRecord, FoldRecord, Settings
 from hugiml.results.summary import summarise
 
 
@@ -37,6 +35,7 @@ def page_of(run):
     return page(run, summarise(run))
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_every_format_shows_the_numbers_of_summary_json(made_up_run, tmp_path):
     run = made_up_run(12, 4)
     run.datasets = {}
@@ -58,7 +57,7 @@ def test_every_format_shows_the_numbers_of_summary_json(made_up_run, tmp_path):
 def test_names_stay_text_in_the_page_and_in_its_commands(awkward_run):
     parsed = Parsed(page_of(awkward_run))
     assert {"b", "img"}.isdisjoint(parsed.tags)
-    assert (parsed.tags.count("script"), parsed.links) == (2, ["#failures"])
+    assert (parsed.tags.count("script"), {link[0] for link in parsed.links}) == (2, {"#"})
     assert set(awkward_run.models) <= set(parsed.texts)
     data = json.loads(next(text for text in parsed.texts if text.startswith('{"measures"')))
     assert [shlex.split(case["command"]) for case in data["cases"]] == [
@@ -98,6 +97,7 @@ def test_the_smallest_runs_have_a_page(made_up_run, datasets, models):
     assert any(f"{datasets * models} case" in text for text in texts)
 
 
+@pytest.mark.usefixtures("no_drawing")
 def test_methods_describe_the_run_at_hand(made_up_run):
     run = made_up_run(4, 2)
     run.settings, run.versions = Settings(seed=0), {"client": {"scikit-learn": "1.7.2"}}
@@ -107,27 +107,54 @@ def test_methods_describe_the_run_at_hand(made_up_run):
     assert "tie-corrected Friedman" not in text
 
 
-def test_no_drawn_bar_covers_two_models_that_differ(made_up_run):
+@pytest.mark.parametrize("form", ["chart", "narrow"])
+def test_no_drawn_bar_covers_two_models_that_differ(made_up_run, form):
     run = made_up_run(20, 8)
     view = summarise(run).views[0]
-    comparison, shapes = view.comparison, figures(run, view)["critical-difference"].picture.shapes
-    x = {
-        label.text.split()[0]: leader.points[0][0]
-        for leader, label in pairwise(shapes)
-        if isinstance(label, Text) and label.anchor != "middle"
-    }
-    bars = [s.points for s in shapes if isinstance(s, Line) and s.colour == ACCENT]
-    differing = [pair for pair in comparison.pairs if pair.differs]
-    assert bars
+    axes = getattr(figures(run, view)["critical-difference"], form).axes
+    # Each name stands at the end of a line that starts on the axis.
+    leaders = zip(axes.texts, axes.collections[0].get_segments(), strict=True)
+    x = {label.get_text().split()[0]: line[0][0] for label, line in leaders}
+    assert x == {standing.model: standing.mean_rank for standing in view.comparison.tested}
+    differing = [pair for pair in view.comparison.pairs if pair.differs]
+    assert axes.lines
     assert differing
-    for (start, _), (end, _) in bars:
+    for start, *_, end in (bar.get_xdata() for bar in axes.lines):
         assert not any(start <= x[pair.a] and x[pair.b] <= end for pair in differing)
 
 
-@pytest.mark.parametrize(("n", "caption"), [(3, "has 3 terms."), (10_001, "first 10000 are shown")])
-def test_an_intercept_is_no_term_and_is_never_cut(made_up_run, n, caption):
-    run = made_up_run(1, 1)
-    terms = run.cases[0].folds[0].terms
-    terms[:] = [terms[0]] * n + [{"term": "(intercept)", "weight": 0.5, "support": 1.0}]
-    assert caption in (html := page_of(run))
-    assert "(intercept)" in html
+@pytest.mark.parametrize("models", [2, 30])
+def test_a_plot_names_every_point_and_no_two_names_overlap(made_up_run, models):
+    run = made_up_run(3, models)
+    axes = figures(run, summarise(run).views[0])["time"].chart.axes
+    assert {label.get_text() for label in axes.texts} == set(run.models)
+    boxes = [label.get_window_extent() for label in axes.texts]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * models
+
+
+def terms_of(label, n):
+    terms = [{"class": label, "term": f"x{i}", "weight": 1.0} for i in range(n)]
+    return [*terms, {"class": label, "term": "(intercept)", "weight": 0.5}]
+
+
+def test_every_class_keeps_its_intercept_and_its_share_of_the_terms():
+    fold = FoldRecord(0, terms=[*terms_of("a", 9), *terms_of("b", 9), *terms_of(0.25, 1)])
+    table, caption = term_table(fold, None, most=6)
+    assert [" ".join(row[:2]) for row in table.rows] == [
+        *("a (intercept)", "a x0", "a x1", "b (intercept)", "b x0", "b x1"),
+        *("0.25 (intercept)", "0.25 x0"),
+    ]
+    assert "has 19 terms, of which the first 2 of each class are shown" in caption
+
+
+@pytest.mark.parametrize(
+    ("terms", "expected"),
+    [
+        (terms_of("fraud", 3), "has 3 terms. They add up to the log-odds of class fraud."),
+        (terms_of("legit", 3), "log-odds of class legit, not of the positive class, fraud."),
+        ([{"term": "x", "weight": 1.0}], "sorts last. This run did not record the intercept."),
+    ],
+)
+def test_the_terms_say_which_class_they_are_for(terms, expected):
+    dataset = DatasetRecord("binary", 9, 1, "", 1, positive_class="fraud")
+    assert expected in term_table(FoldRecord(0, terms=terms), dataset, most=10)[1]

@@ -200,7 +200,7 @@ def test_one_datasets_folds_are_tested_only_when_their_kind_is_given(stats, entr
     assert stats(text, "--folds=2")[0] == 4
 
 
-@pytest.mark.usefixtures("no_pdfs")
+@pytest.mark.usefixtures("no_drawing")
 def test_it_exports_what_a_run_does(stats):
     assert stats(WIDE, "--output=out")[0] == 0
     assert {"report.html", "summary.json"} <= {path.name for path in Path("out").iterdir()}

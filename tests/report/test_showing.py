@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
@@ -15,8 +16,7 @@ from hugiml import Model, compare
 from hugiml.api.finished_run import FinishedRun
 from hugiml.report import curves, tables
 from hugiml.report.blocks import Figures, Strong
-from hugiml.report.charts import ACCENT
-from hugiml.report.drawing import Dot
+from hugiml.report.charts import PALETTE
 from hugiml.report.figures import figures
 from hugiml.report.page import page
 from hugiml.report.terminal import summary_lines
@@ -46,7 +46,7 @@ def data_of(run):
     return json.loads(re.search('application/json">(.*)</script>', page(run, summarise(run)))[1])
 
 
-@pytest.mark.usefixtures("no_pdfs")
+@pytest.mark.usefixtures("no_drawing")
 def test_every_output_names_the_class_the_weights_and_the_tuned_metric(hugiml, folder):
     status, terminal = hugiml("report", str(folder), "--metric=f1", "--output=out", "-v")
     files = ("report.html", "export/report.md", "export/report.tex")
@@ -85,6 +85,7 @@ def test_a_run_without_its_predictions_still_has_a_report(folder, tmp_path):
 
 
 @pytest.mark.parametrize(("better", "best"), [("higher", "m0"), ("lower", "m2")])
+@pytest.mark.usefixtures("no_drawing")
 def test_the_best_is_marked_by_the_metrics_direction(made_up_run, better, best):
     run = made_up_run(12, 3)
     run.metrics = {"own": MetricRecord(better)}
@@ -98,8 +99,9 @@ def test_the_best_is_marked_by_the_metrics_direction(made_up_run, better, best):
     assert (view.comparison.order[0], marked) == (best, {best})
     assert data_of(run)["losses"] == (["own"] if better == "lower" else [])
     # Each model is larger than the last, so only under a loss is each worth its size.
-    dots = [s for s in figures(run, view)["size"].picture.shapes if isinstance(s, Dot)]
-    assert sum(dot.colour == ACCENT for dot in dots) == (3 if better == "lower" else 1)
+    dots = figures(run, view)["size"].chart.axes.collections[0]
+    hollow = [*map(to_hex, dots.get_facecolors())].count(PALETTE["paper"])
+    assert hollow == (0 if better == "lower" else 2)
 
 
 def test_a_shortened_tuning_time_is_marked_and_moves_no_leaderboard_or_figure(made_up_run):
@@ -112,11 +114,12 @@ def test_a_shortened_tuning_time_is_marked_and_moves_no_leaderboard_or_figure(ma
     run = replace(plain, cases=cases)
     summary = summarise(run)
     assert summary_lines(run, summary) == summary_lines(plain, summarise(plain))
-    assert figures(run, summary.views[0]) == figures(plain, summarise(plain).views[0])
+    times = [figures(r, summarise(r).views[0])["time"].chart.svg() for r in (run, plain)]
+    assert times[0] == times[1]
     rows = summary.as_json()["roc_auc"]["leaderboard"]
     assert [row["tuning_shortened"] for row in rows] == [False, True]
-    assert "<td>0.300</td>" in page(run, summary)
-    assert "<td>†0.010</td>" in page(run, summary)
+    assert "<td>0.300</td>" in (html := page(run, summary))
+    assert "<td>†0.010</td>" in html
     data = data_of(run)
     assert {"tune s", "wall s"} <= set(data["unranked"])
     assert [("†0.010" in case["texts"]) for case in data["cases"][:2]] == [False, True]

@@ -187,8 +187,7 @@ def test_newer_results_come_from_a_file_or_a_folder_of_them(copy_of, tabarena, t
         reference_named(str(tmp_path))
 
 
-def test_every_output_says_that_the_place_is_unofficial(copy_of, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("hugiml.report.drawing.Drawing.pdf", lambda drawing: b"")
+def test_every_output_says_that_the_place_is_unofficial(copy_of, tmp_path, capsys):
     name = "<b>$x_$"
     save_run(copy_of({name: "CAT (default)"}), tmp_path)
     assert main(["report", str(tmp_path), "--against", "tabareena"]) == 4

@@ -232,4 +232,5 @@ def test_the_largest_units_do_not_decide_the_cost_figure(run_of):
         case.folds[0] = replace(case.folds[0], fit_seconds=1.0)
     figure = figures(run, summarise(run).views[0])["time"]
     assert "mean rank by RMSE" in figure.caption
-    assert "a: 1.3333" in repr(figure)
+    heights = figure.chart.axes.collections[0].get_offsets()[:, 1].tolist()
+    assert sorted(heights) == pytest.approx([4 / 3, 5 / 3])
