@@ -6,5 +6,5 @@ pytestmark = pytest.mark.bench_on_request  # so that a bare `pytest` does not st
 
 
 def test_automl(dataset, system, automl):
-    result = automl(dataset, system)
-    assert result.score is not None
+    """Fails if the system raises, crashes or overruns. To gate scores, give --bench-baseline."""
+    automl(dataset, system)

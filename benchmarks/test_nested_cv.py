@@ -6,5 +6,5 @@ pytestmark = pytest.mark.bench_on_request  # so that a bare `pytest` does not st
 
 
 def test_nested_cv(dataset, model, preprocessing, nested_cv):
-    result = nested_cv(dataset, model, preprocessing)
-    assert result.score is not None
+    """Fails if the model raises, crashes or overruns. To gate scores, give --bench-baseline."""
+    nested_cv(dataset, model, preprocessing)

@@ -11,6 +11,7 @@ from hugiml.api.inputs import DEFAULT, study_inputs
 from hugiml.errors import InputError
 from hugiml.results.cases import failure_of
 from hugiml.run.engines import Venue
+from hugiml.run.progress import Meter
 from hugiml.run.scratch import ScratchFolder
 from hugiml.run.session import Ending, Session
 from hugiml.run.study import Study
@@ -77,7 +78,7 @@ def compare(
         preprocessing = study.protocol.default_preprocessing()
     elif study.protocol.default_preprocessing() is None:
         raise InputError(f"a {study.protocol.noun} does its own preprocessing")
-    with closing(Session(study, _say)) as session:
+    with closing(Session(study, Meter.on_stderr())) as session:
         selection = study.selection
         names = [(d, label) for d in selection.dataset_names for label in selection.labels]
         session.open(names, Venue(dask, may_spawn=False))
@@ -87,6 +88,7 @@ def compare(
             _run_cases(session, names, preprocessing)
             complete = True
         finally:
+            session.meter.clear()
             ending = session.finish(complete)
             sources = Sources(study, preprocessing, scratch)
             finished = FinishedRun(
@@ -122,7 +124,7 @@ def _run_cases(session: Session, names: list[tuple[str, str]], preprocessing: ob
         if case.skip_reason:
             session.skip(case.identity.dataset, case.identity.model, case.skip_reason)
         else:
-            session.record(case)
+            session.meter.n_failed += session.record(case).status != "ok"
 
 
 def _warn_of_failures(ending: Ending) -> None:

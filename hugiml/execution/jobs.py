@@ -77,6 +77,10 @@ class Job:
             self._started = self._started or perf_counter()
         return step
 
+    @property
+    def is_running(self) -> bool:
+        return self._started is not None and not self.finished.is_set()
+
     def arguments(self, step: Step) -> tuple[object, ...]:
         return (*step.args, *(self._results[key] for key in step.needs))
 

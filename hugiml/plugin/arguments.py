@@ -1,5 +1,7 @@
 """The command line: the `--bench-*` options, and `-n dask` with or without pytest-xdist."""
 
+from pathlib import Path
+
 import pytest
 
 from hugiml.options import flag, option_fields
@@ -25,6 +27,12 @@ def add_options(parser: pytest.Parser) -> None:
 def given(config: pytest.Config) -> dict[str, object]:
     values = {name: config.getoption(f"bench_{name}") for name in option_fields()}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def named_paths(config: pytest.Config) -> set[Path]:
+    """The files and folders to collect. Without arguments: the testpaths or the current folder."""
+    here = config.invocation_params.dir
+    return {(here / word.partition("::")[0]).resolve() for word in config.args}
 
 
 def rewrite_n_dask(args: list[str]) -> None:

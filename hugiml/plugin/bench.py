@@ -1,7 +1,9 @@
 """Drives a session from pytest. It is registered only where there are benchmark cases or a gate."""
 
 import shlex
+import sys
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from functools import cached_property
 from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn
@@ -12,8 +14,9 @@ from hugiml.data import Dataset, NotSupplied
 from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 from hugiml.options import Options
-from hugiml.plugin import arguments, items, order, timings
-from hugiml.plugin.gate import GateTest
+from hugiml.plugin import arguments, items, order, repeats, timings
+from hugiml.plugin.display import Display, as_typed, write_lines
+from hugiml.plugin.gate import GATE_ID, GateTest
 from hugiml.plugin.lookahead import Lookahead
 from hugiml.protocol import Contestant, Protocol, all_protocols
 from hugiml.results.records import Run
@@ -22,6 +25,7 @@ from hugiml.run.engines import Venue
 from hugiml.run.selection import Selection
 from hugiml.run.session import Session
 from hugiml.run.study import OwnParts, Study
+from hugiml.words import encodable, listing, printable
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -35,7 +39,9 @@ class Bench:
         self._tests: list[pytest.Item] = []
         self._unfinished: set[str] = set()
         self._session: Session | None = None
+        self._other_protocol: Protocol | None = None  # if any test has it
         self._closing_lines: list[str] = []
+        self._shows_gate = False
 
     @cached_property
     def _own(self) -> OwnParts:
@@ -101,22 +107,15 @@ class Bench:
             pytest.fail(reason, pytrace=False)
         pytest.skip(reason)
 
-    def _show_progress(self, line: str) -> None:
-        capture = self._config.pluginmanager.get_plugin("capturemanager")
-        if capture is None:
-            return self._show([line])
-        with capture.global_and_fixture_disabled():
-            self._show([line])
-
-    def _show(self, lines: list[str]) -> None:
-        if terminal := self._config.pluginmanager.get_plugin("terminalreporter"):
-            for line in lines:
-                # Under -q the terminal does not know that a row of dots is still open.
-                terminal.ensure_newline()
-                if self._config.get_terminal_writer().width_of_current_line:
-                    terminal.write("\n")
-                terminal.write_line(line)
-            terminal.flush()
+    def is_for_other_protocol(self, test: object) -> bool:
+        """Such a test is not collected. If the user named its file, it is skipped instead."""
+        if self._usage_error or not isinstance(test, pytest.Item):
+            return False
+        protocol = items.protocol_used(test)
+        if protocol is None or protocol is self.study.protocol:
+            return False
+        self._other_protocol = protocol
+        return True
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         if self._usage_error or not (protocol := items.protocol_used(item)):
@@ -143,12 +142,14 @@ class Bench:
         if is_gated:
             session.items.append(GateTest.of(session, self._verdict))
 
-    def pytest_report_collectionfinish(self) -> list[str]:
+    def pytest_report_collectionfinish(self, items: list[pytest.Item]) -> list[str]:
         if not self._tests:
-            return []
+            is_idle = all(map(self.is_for_other_protocol, items))
+            return [self._other_protocol.how_to_ask] if is_idle and self._other_protocol else []
         selection = self.study.selection
         datasets = f"{selection.description} ({len(selection.dataset_names)})"
-        return [f"hugiml-bench: {datasets} × {', '.join(selection.labels)}"]
+        line = f"hugiml-bench: {datasets} × {listing(selection.labels, 12)}"
+        return [encodable(printable(line), sys.stdout.encoding)]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -156,7 +157,7 @@ class Bench:
         dry = config.option.collectonly or config.option.setuponly or hasattr(config, "workerinput")
         if self._tests and not dry:
             try:
-                self._open()
+                self._open(session.items)
             except (InputError, EngineError, OSError) as error:
                 raise pytest.UsageError(str(error)) from None
             if order.may_reorder(config):
@@ -165,9 +166,9 @@ class Bench:
                 )
         return (yield)
 
-    def _open(self) -> None:
+    def _open(self, selected: list[pytest.Item]) -> None:
         config = self._config
-        cases = list(dict.fromkeys(filter(None, map(items.case_names, self._tests))))
+        cases = list(filter(None, map(items.case_names, self._tests)))
         modules = [
             *(test.module for test in self._tests if isinstance(test, pytest.Function)),
             *(
@@ -176,13 +177,21 @@ class Bench:
                 if isinstance(plugin, ModuleType) and name.endswith("conftest.py")
             ),
         ]
-        session = Session(self.study, self._show_progress)
+        gates = (test for test in selected if isinstance(test, GateTest))
+        self._display = display = Display(config, [*self._tests, *gates])
+        session = Session(self.study, display.meter)
         config.add_cleanup(session.close)
-        session.open(cases, Venue(config.getoption("dask"), set(modules)))
+        try:
+            session.open(cases, Venue(config.getoption("dask"), set(modules)))
+        finally:
+            display.meter.clear()  # or an error would be printed on the bar's line
+        display.count_cases = lambda: len(session.run.cases)
+        config.pluginmanager.register(display, "hugiml-display")
         self._session = session
         self.lookahead = Lookahead(session, self._tests)
         session.deselect(self._left_out(cases))
-        self._show([f"Engine: {session.run.engine}. Folder: {self.study.folder}", *session.notes])
+        engine = f"Engine: {session.run.engine}. Folder: {as_typed(config, self.study.folder)}"
+        write_lines(config, map(printable, [engine, *session.notes]))
 
     def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
         """The cases whose tests the user chose not to run."""
@@ -210,9 +219,14 @@ class Bench:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._session is None:
             return
+        from hugiml.plugin.closing import finish
+
         complete = not self._unfinished
+        with suppress(OSError):  # a closed terminal must not cost the run
+            self._display.end()
         try:
-            self._closing_lines = self._finish(complete)
+            self._closing_lines = finish(self._session, complete, self._config, self._tests)
+            self._shows_gate = True
         except OSError as error:
             self._closing_lines, complete = (
                 [f"The run's files could not be written: {error}"],
@@ -221,23 +235,6 @@ class Bench:
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         if not complete:
             self._closing_lines.append(f"Resume with: {self._resume_command()}")
-
-    def _finish(self, complete: bool) -> list[str]:
-        from hugiml.report import write_reports
-        from hugiml.report.gate import gate_lines
-        from hugiml.report.terminal import summary_lines
-        from hugiml.results.summary import summarise
-
-        run, verdict, notes = self.session.finish(complete)
-        summary = summarise(run)
-        write_reports(run, summary, self.study.folder)
-        return [
-            *summary_lines(run, summary),
-            "",
-            *notes,
-            *([*gate_lines(verdict), ""] if verdict else ()),
-            f"Report: {self.study.folder / 'report.html'}",
-        ]
 
     def _resume_command(self) -> str:
         options = self.study.options
@@ -249,8 +246,19 @@ class Bench:
     @pytest.hookimpl(tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         if self._closing_lines:
-            terminalreporter.section(f"{self.study.protocol.noun} comparison")
-            self._show(self._closing_lines)
+            terminalreporter.write_sep("=", f"{self.study.protocol.noun} comparison")
+            write_lines(self._config, self._closing_lines)
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True, specname="pytest_terminal_summary")
+    def pytest_terminal_summary_of_gate(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None]:
+        """The gate's findings are printed with the comparison, and not also as a failure."""
+        failed = terminalreporter.stats.get("failed", []) if self._shows_gate else []
+        for position, report in enumerate(failed):
+            if report.nodeid == GATE_ID:
+                failed[position] = repeats.shown_as(report, ["Its findings are below."])
+        return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_benchmark_group_stats(

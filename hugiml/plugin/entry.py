@@ -1,17 +1,15 @@
 """What pytest loads. It is in every run of the user's environment, so it imports nothing heavy."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, cast
+from collections.abc import Callable, Generator, Iterator
+from typing import TYPE_CHECKING
 
 import pytest
 
-from hugiml.plugin import arguments, hookspecs, on_request, scope
+from hugiml.plugin import arguments, common_names, hookspecs, on_request, repeats, scope
 
 if TYPE_CHECKING:
     from pytest_benchmark.fixture import BenchmarkFixture
 
-    from hugiml import Dataset, Model, System
     from hugiml.plugin.bench import Bench
     from hugiml.results.records import CaseRecord
 
@@ -25,6 +23,7 @@ def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
 def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
     arguments.add_options(parser)
     pluginmanager.register(_XdistWatch(parser), "hugiml-xdist-watch")
+    common_names.register(pluginmanager)
 
 
 class _XdistWatch:
@@ -44,11 +43,36 @@ def pytest_load_initial_conftests(args: list[str]) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", on_request.DESCRIPTION)
+    config.pluginmanager.register(repeats, "hugiml-repeats")
     if given := arguments.given(config):
         if config.getoption("dist", "no") != "no":
             raise pytest.UsageError(_XDIST_REFUSAL)
         if "baseline" in given:  # the gate must run even if no case is collected
             _bench(config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_report_header(config: pytest.Config) -> Generator[None, list, list]:
+    lines = yield
+    if not (config.getoption("dask") or arguments.given(config)):
+        return lines
+    from hugiml.plugin import timings
+
+    return lines if timings.is_wanted(config) else timings.without_header(lines)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report, config = (yield), collector.config
+    if bench := config.pluginmanager.get_plugin("hugiml-bench"):
+        ours = [test for test in report.result if not bench.is_for_other_protocol(test)]
+        if len(ours) < len(report.result) and collector.path.resolve() not in arguments.named_paths(
+            config
+        ):
+            report.result = ours
+    return report
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -78,73 +102,53 @@ def hugiml_bench(pytestconfig: pytest.Config) -> "Bench":
     return _bench(pytestconfig)
 
 
+@pytest.fixture(scope="session")
+def hugiml_cases(hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `nested_cv` or `automl` fixture is ours, rather than another project's."""
+    return hugiml_bench
+
+
 @pytest.fixture
 def hugiml_dataset(request: pytest.FixtureRequest, hugiml_bench: "Bench") -> "Bench":
-    """Marks a test whose `dataset` fixture is ours, rather than another project's."""
-    scope.require(request)
-    return hugiml_bench
-
-
-@pytest.fixture(scope="session")
-def hugiml_model(hugiml_bench: "Bench") -> "Bench":
-    """Marks a test whose `model` fixture is ours, rather than another project's."""
-    return hugiml_bench
-
-
-@pytest.fixture(scope="session")
-def hugiml_system(hugiml_bench: "Bench") -> "Bench":
-    """Marks a test whose `system` fixture is ours, rather than another project's."""
+    """Marks a test whose `dataset` fixture is ours."""
+    scope.require(request, "dataset")
     return hugiml_bench
 
 
 @pytest.fixture
-def dataset(request: pytest.FixtureRequest, hugiml_dataset: "Bench") -> "Dataset":
-    """Each selected dataset in turn. It is a copy, which the test may change."""
-    original = hugiml_dataset.dataset(request.param, request.node)
-    return replace(original, X=original.X.copy(), y=original.y.copy())
+def hugiml_model(request: pytest.FixtureRequest, hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `model` fixture is ours."""
+    scope.require(request, "model")
+    return hugiml_bench
 
 
 @pytest.fixture
-def model(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_model: "Bench") -> "Model":
-    """Each selected model in turn, in its form for the dataset's task."""
-    return cast("Model", hugiml_model.contestant(request.param, dataset))
-
-
-@pytest.fixture
-def system(request: pytest.FixtureRequest, dataset: "Dataset", hugiml_system: "Bench") -> "System":
-    """Each selected AutoML system in turn, under each budget."""
-    return cast("System", hugiml_system.contestant(request.param, dataset))
-
-
-@pytest.fixture
-def preprocessing(request: pytest.FixtureRequest) -> object:
-    """An unfitted transformer, which is cloned and fitted inside every fold."""
-    scope.require(request)
-    from hugiml.nested_cv.preprocessing import default_preprocessing
-
-    return default_preprocessing()
+def hugiml_system(request: pytest.FixtureRequest, hugiml_bench: "Bench") -> "Bench":
+    """Marks a test whose `system` fixture is ours."""
+    scope.require(request, "system")
+    return hugiml_bench
 
 
 @pytest.fixture
 def nested_cv(
     request: pytest.FixtureRequest,
-    hugiml_bench: "Bench",
+    hugiml_cases: "Bench",
     preprocessing: object,
     benchmark: "BenchmarkFixture",
 ) -> "Iterator[Callable[..., CaseRecord]]":
     """`nested_cv(dataset, model, preprocessing)` returns the case's record, or fails the test."""
     from hugiml.plugin.request import Evaluator
 
-    with Evaluator(hugiml_bench, request.node, preprocessing, benchmark) as evaluator:
+    with Evaluator(hugiml_cases, request.node, preprocessing, benchmark) as evaluator:
         yield evaluator
 
 
 @pytest.fixture
 def automl(
-    request: pytest.FixtureRequest, hugiml_bench: "Bench", benchmark: "BenchmarkFixture"
+    request: pytest.FixtureRequest, hugiml_cases: "Bench", benchmark: "BenchmarkFixture"
 ) -> "Iterator[Callable[..., CaseRecord]]":
     """`automl(dataset, system)` returns the case's record, or fails the test."""
     from hugiml.plugin.request import Evaluator
 
-    with Evaluator(hugiml_bench, request.node, None, benchmark) as evaluator:
+    with Evaluator(hugiml_cases, request.node, None, benchmark) as evaluator:
         yield lambda dataset, system: evaluator(dataset, system)

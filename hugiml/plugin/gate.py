@@ -9,13 +9,15 @@ import pytest
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
 
+GATE_ID = "hugiml::gate"
+
 
 class GateTest(pytest.Item):
     judge: Callable[[], "Verdict | None"]
 
     @classmethod
     def of(cls, session: pytest.Session, judge: Callable[[], "Verdict | None"]) -> "GateTest":
-        test = cls.from_parent(session, name="gate", nodeid="hugiml::gate")
+        test = cls.from_parent(session, name="gate", nodeid=GATE_ID)
         test.judge = judge
         return test
 

@@ -15,7 +15,5 @@ def is_waiting(test: pytest.Item) -> bool:
     config = test.config
     if not test.get_closest_marker(MARK) or config.getoption("dask") or arguments.given(config):
         return False
-    # Without arguments, these are the testpaths or the current folder.
-    named = (config.invocation_params.dir / word.partition("::")[0] for word in config.args)
     file = test.path.resolve()
-    return not any(path.resolve() in (file, file.parent) for path in named)
+    return arguments.named_paths(config).isdisjoint([file, file.parent])

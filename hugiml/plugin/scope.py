@@ -2,10 +2,7 @@
 
 import pytest
 
-from hugiml.protocol import NAMES
-
 _HOOKS = ("models", "systems", "datasets", "metrics")
-_PLAIN_NAMES = ("dataset", "model", "system", "preprocessing")
 
 
 def is_ours(test: object) -> bool:
@@ -13,20 +10,18 @@ def is_ours(test: object) -> bool:
     return "hugiml_bench" in getattr(test, "fixturenames", ()) and _has_asked(test)
 
 
-def require(request: pytest.FixtureRequest) -> None:
+def require(request: pytest.FixtureRequest, name: str) -> None:
     """Fail as for a missing fixture, which is what a test that has not asked for ours has."""
     if not _has_asked(request.node):
-        names = " or ".join(repr(name) for name in _PLAIN_NAMES if name in request.fixturenames)
         pytest.fail(
-            f"fixture {names} not found. hugiml-bench has one of that name, but only for tests "
+            f"fixture {name!r} not found. hugiml-bench has one of that name, but only for tests "
             "that use `nested_cv` or `automl`, or whose conftest.py has a pytest_hugiml_ hook",
             pytrace=False,
         )
 
 
 def _has_asked(test: object) -> bool:
-    names = getattr(test, "fixturenames", ())
-    if "hugiml_bench" in names and any(name in names for name in NAMES):
+    if "hugiml_cases" in getattr(test, "fixturenames", ()):
         return True
     hooks = getattr(test, "definition", test).ihook  # type: ignore[attr-defined]
     return any(getattr(hooks, f"pytest_hugiml_{name}").get_hookimpls() for name in _HOOKS)

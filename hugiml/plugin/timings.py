@@ -45,6 +45,13 @@ def replay(benchmark: BenchmarkFixture, case: CaseRecord) -> None:
 
 
 def is_wanted(config: pytest.Config) -> bool:
-    """Its table would bury the comparison, so it is shown only to those who use its options."""
+    """Its table would bury the comparison, so it needs -v, or one of its own options."""
     names = ("json", "save", "autosave", "compare", "columns", "histogram", "only", "verbose")
-    return any(config.getoption(f"benchmark_{name}") for name in names)
+    is_typed = any(word.startswith("--benchmark-") for word in config.invocation_params.args)
+    is_asked = is_typed or any(config.getoption(f"benchmark_{name}", None) for name in names)
+    return is_asked or config.get_verbosity() > 0
+
+
+def without_header(lines: list[object]) -> list[object]:
+    """Its line gives the defaults of its timer, which no case uses."""
+    return [line for line in lines if not str(line).startswith("benchmark: ")]

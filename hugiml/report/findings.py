@@ -35,9 +35,13 @@ def verdict(comparison: Comparison, noun: str) -> str:
     if comparison.test and not _nothing_to_rank(comparison, noun):
         sentences.append(_what_differs(comparison, noun))
     if comparison.set_aside:
-        where = " on most datasets" if comparison.n_datasets > 1 else ""
+        where = _where_failing(comparison)
         sentences.append(f"Last, for failing{where}: {listing(comparison.set_aside)}.")
     return " ".join(sentences)
+
+
+def _where_failing(comparison: Comparison) -> str:
+    return " on most datasets" if comparison.n_datasets > 1 else ""
 
 
 def _nothing_to_rank(comparison: Comparison, noun: str) -> str:
@@ -131,9 +135,8 @@ def holm(comparison: Comparison) -> str:
     n_differing = sum(pair.differs for pair in family)
     whose = f" with {comparison.control}" if comparison.control else ""
     return (
-        f"Holm: {n_differing:,} of {count(len(family), 'pair')}{whose} "
-        f"{'differs' if n_differing == 1 else 'differ'} "
-        f"({TEST_NAMES[comparison.test]}; * corrected p < {ALPHA})."
+        f"Holm: {n_differing:,} of {count(len(family), 'pair')}{whose} shown to differ "
+        f"({TEST_NAMES[comparison.test]}; * marks p < {ALPHA})."
     )
 
 
@@ -248,7 +251,7 @@ def caveats(comparison: Comparison, noun: str) -> Iterator[str]:
         )
     if comparison.set_aside:
         yield (
-            f"Placed last and left out of every test, for failing on most datasets: "
+            f"Placed last and left out of every test, for failing{_where_failing(comparison)}: "
             f"{listing(comparison.set_aside)}."
         )
     if comparison.unusable_control:

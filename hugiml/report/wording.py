@@ -89,7 +89,8 @@ def failed_cases(failed: list[Failure], most_names: int) -> str:
     for model, names in datasets.items():
         models[tuple(names)].append(model)
     parts = [
-        f"{listing(alike, most_names)} on {listing(names, most_names)}"
+        f"{listing(alike, most_names)} on "
+        + (listing(names, most_names) if len(names) <= most_names else count(len(names), "dataset"))
         for names, alike in models.items()
     ]
     return "; ".join(parts) if len(parts) <= most_names else count(len(failed), "case")

@@ -1,10 +1,11 @@
 """A run from start to end. The pytest plugin and `compare` both drive it."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,9 +24,10 @@ from hugiml.run.early_cases import Names, early_cases
 from hugiml.run.engines import Venue, start_engine
 from hugiml.run.folder import claim_folder, current_commit, set_damaged_files_aside
 from hugiml.run.identity import identity_of
-from hugiml.run.progress import Progress
+from hugiml.run.progress import Meter, Status, status_of
 from hugiml.run.signals import interruptible
 from hugiml.run.study import Study
+from hugiml.words import listing
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -46,8 +48,8 @@ class Session:
     Call `open`; for each case `start`, `wait` and `record`; then `finish`; and always `close`.
     """
 
-    def __init__(self, study: Study, show: Callable[[str], None]) -> None:
-        self.study, self._show = study, show
+    def __init__(self, study: Study, meter: Meter) -> None:
+        self.study, self.meter = study, meter
         self.notes: list[str] = []  # on the tables
         self._started = monotonic()
         self._n_saved, self._saving_seconds = 0, 0.0
@@ -59,6 +61,7 @@ class Session:
         """Load the tables of the expected cases and wait for the workers. Nothing is fitted."""
         study, folder = self.study, self.study.folder
         self._resources.enter_context(interruptible())
+        self._resources.callback(self.meter.clear)
         self._resources.callback(claim_folder(folder, study.options).release)
         self._earlier = earlier = history.earlier_run(folder)
         libraries = self._libraries()
@@ -92,7 +95,8 @@ class Session:
             self.run.datasets[name] = self._tables.get(dataset, study.metric_for(dataset)).record
             self.notes += [f"{name}: {note}" for note in self.run.datasets[name].notes]
         self.notes += twins(map(study.selection.dataset, names))
-        self._progress = Progress()
+        self.meter.clear()
+        self.meter.restart()
         # A run that is killed must keep its earlier cases, and not claim to be complete.
         save_run(with_earlier_cases(self.run, earlier)[0], folder)
 
@@ -129,10 +133,12 @@ class Session:
 
     def wait(self, case: "Case") -> None:
         """Also shows the warnings that the model raised on a worker."""
+        self.meter.update(partial(self._status, case), is_news=case.share_done < 1)
         if case.job and not case.job.finished.is_set():
             self._save_progress()
             self.engine.wait(case.job, self._tick)
         while case.warnings:
+            self.meter.clear()
             warning = next(iter(case.warnings))
             del case.warnings[warning]
             warning.show()
@@ -182,8 +188,12 @@ class Session:
 
     def _tick(self) -> None:
         self._save_progress()
-        if self._progress.is_due():
-            self._show(self._progress_line())
+        self.meter.update(self._status)
+
+    def _status(self, awaited: "Case | None" = None) -> Status:
+        asked = Counter(self._expected)  # several tests may vary one dataset × model
+        efforts = {names: [effort] * asked[names] for names, effort in self._efforts.items()}
+        return status_of(efforts, self._cases.values(), awaited)
 
     def _save_progress(self) -> None:
         """So that a run that is killed can report and gate the cases that it had finished."""
@@ -201,13 +211,13 @@ class Session:
 
     def _load(self, expected: list[Names]) -> list[str]:
         """The names of the datasets that can be had. Also weighs the cases that will run."""
-        study, labels, names, progress = self.study, defaultdict(list), [], Progress()
+        study, labels, names = self.study, defaultdict(list), []
         tasks = set()
         for name, label in expected:
             labels[name].append(label)
         for done, name in enumerate(labels):
-            if progress.is_due():
-                self._show(progress.report(done, len(labels), 0, 0, "tables loaded"))
+            status = partial(Status, done, len(labels), [f"loading {name}"], "table")
+            self.meter.update(status, is_news=True)
             if (dataset := study.selection.available(name)) is None:
                 continue
             names.append(name)
@@ -256,17 +266,10 @@ class Session:
                 f"The clock ends the search of {', '.join(unproven)}, so no fit could be repeated: "
                 "a change in an environment variable, or in a file that it reads, goes unseen."
             )
+        again = defaultdict(list)
         for (dataset, label), case in recorded.items():
             if case.why_again:
-                lines.append(f"{dataset} × {label} ran again: {case.why_again}.")
+                again[label, case.why_again].append(dataset)
+        for (label, why), datasets in again.items():
+            lines.append(f"{listing(datasets, 3)} × {label} ran again: {why}.")
         return lines
-
-    def _progress_line(self) -> str:
-        cases = {(c.identity.dataset, c.identity.model): c for c in self._cases.values()}
-        finished, done, left = 0, 0.0, 0.0
-        for names, effort in self._efforts.items():
-            share = cases[names].share_done if names in cases else 0.0
-            finished += share == 1
-            done += effort * share if names in cases and cases[names].job else 0
-            left += effort * (1 - share)
-        return self._progress.report(finished, len(self._efforts), done, left)

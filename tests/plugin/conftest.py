@@ -25,16 +25,17 @@ class Project:
     def write(self, name, text):
         (self.folder / name).write_text(dedent(text), encoding="utf-8")
 
-    def pytest(self, arguments, **environment):
+    def command(self, arguments, environment):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
-        done = subprocess.run(
-            [sys.executable, "-m", "pytest", *shlex.split(arguments)],
-            cwd=self.folder,
-            env=inherited | {"COLUMNS": "100"} | environment,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        return {
+            "args": [sys.executable, "-m", "pytest", *shlex.split(arguments)],
+            "cwd": self.folder,
+            "env": inherited | {"COLUMNS": "100"} | environment,
+        }
+
+    def pytest(self, arguments, **environment):
+        command = self.command(arguments, environment)
+        done = subprocess.run(**command, capture_output=True, text=True, timeout=300)
         done.text = done.stdout + done.stderr
         return done
 

@@ -15,7 +15,7 @@ def finished(new_project):
     return project, done
 
 
-def test_without_a_budget_the_cases_are_skipped_with_that_reason(project):
+def test_without_a_budget_the_cases_of_a_named_file_are_skipped_with_that_reason(project):
     done = project.pytest("benchmarks/test_automl.py -v -rs --bench-datasets vehicle")
     assert "test_automl[vehicle-flaml] SKIPPED" in done.text
     assert "only when --bench-budget is given" in done.text
@@ -25,7 +25,8 @@ def test_without_a_budget_the_cases_are_skipped_with_that_reason(project):
 def test_each_budget_takes_part_and_the_metrics_stay_apart(finished):
     project, done = finished
     assert "test_automl[affairs-constant@9m] PASSED" in done.text
-    assert "test_nested_cv[affairs-hugiml] SKIPPED" in done.text
+    assert "test_nested_cv" not in done.text
+    assert "Name (time in" in done.text  # pytest-benchmark's table, which -v asks for
     summary = json.loads((project.folder / "a/summary.json").read_text())
     assert list(summary) == ["macro_f1", "r2", "all"]
     assert summary["r2"]["mean_ranks"] == {
@@ -62,6 +63,7 @@ def test_a_table_that_cannot_be_had_does_not_stop_the_panel(project, tmp_path):
         HUGIML_CACHE=str(tmp_path),
     )
     assert "1 skipped, 119 deselected, 1 error" in done.text
+    assert done.text.count("cannot be read") == 1
     skipped = json.loads((project.folder / "a/run.json").read_text())["skipped"]
     reasons = {entry["dataset"]: entry["reason"] for entry in skipped}
     assert str(tmp_path / "kaggle") in reasons["titanic"]

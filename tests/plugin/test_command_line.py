@@ -2,6 +2,7 @@ import pytest
 
 from hugiml.plugin.arguments import rewrite_n_dask
 
+ONE_TABLE = "--bench-datasets IrisSetosa"
 REPORT_IMPORTS = """
     import sys
 
@@ -25,7 +26,7 @@ def test_the_full_panel_is_collected_without_data_or_a_cluster(project, plugins)
     done = project.pytest(f"benchmarks {plugins} -n dask --bench-panel full --collect-only -q")
     assert done.returncode == 0
     assert "test_nested_cv[SpectorGrade-lightgbm]" in done.text
-    assert (done.text.count("::test_nested_cv["), done.text.count("::test_automl[")) == (500, 484)
+    assert (done.text.count("::test_nested_cv["), done.text.count("::test_automl[")) == (500, 0)
     assert "imported: ['numpy', 'pandas']" in done.text
     assert not (project.folder / ".bench").exists()
 
@@ -56,9 +57,39 @@ def test_a_test_that_has_not_asked_for_our_fixtures_does_not_get_them(project):
     names = ("model", "dataset", "system", "preprocessing")
     project.write("test_other.py", "".join(f"def test_{name}({name}): pass\n" for name in names))
     project.write("benchmarks/test_asked.py", "def test_dataset(dataset): pass")
-    done = project.pytest("test_other.py benchmarks/test_asked.py -q --bench-datasets IrisSetosa")
-    assert "1 passed, 4 errors" in done.text
-    assert "fixture 'preprocessing' not found" in done.text
+    project.write(
+        "test_with_some_of_its_own.py",
+        """
+        import pytest
+
+        @pytest.fixture
+        def automl(): pass
+
+        @pytest.fixture
+        def dataset(): pass
+
+        def test_model(automl, dataset, model): pass
+        """,
+    )
+    others = "test_other.py test_with_some_of_its_own.py"
+    done = project.pytest(f"{others} benchmarks/test_asked.py -q --tb=short -rN {ONE_TABLE}")
+    assert "1 passed, 5 errors" in done.text
+    assert [done.text.count(f"fixture '{name}' not found") for name in names] == [2, 1, 1, 1]
+
+
+def test_a_plugin_that_was_loaded_first_keeps_its_fixtures(project):
+    project.write(
+        "theirs.py",
+        """
+        import pytest
+
+        @pytest.fixture(name="model", scope="session", params=[1, 2])
+        def their_model(request):
+            return request.param
+        """,
+    )
+    project.write("test_other.py", "def test_model(model): assert model in (1, 2)")
+    assert "2 passed" in project.pytest("test_other.py -p theirs").text
 
 
 @pytest.mark.parametrize(
@@ -74,7 +105,7 @@ def test_a_usage_error_comes_before_any_cluster(project, arguments, message):
     project.write("conftest.py", REPORT_IMPORTS)
     done = project.pytest(f"benchmarks -n dask {arguments}")
     assert done.returncode == 4
-    assert message in done.text
+    assert done.text.count(message) == 1
     assert "'distributed'" not in done.text
     assert not (project.folder / ".bench").exists()
 
@@ -83,5 +114,5 @@ def test_xdist_runs_other_tests_but_not_the_cases(project):
     project.write("test_other.py", "def test_arithmetic(worker_id): assert worker_id != 'master'")
     done = project.pytest("test_other.py benchmarks -n 2 -k 'arithmetic or SpectorGrade'")
     assert "1 passed, 5 errors" in done.text
-    assert "use -n dask instead" in done.text
+    assert done.text.count("use -n dask instead") == 1
     assert project.pytest("-n 2 --bench-baseline anywhere").returncode == 4

@@ -61,7 +61,8 @@ def test_a_drop_fails_without_a_summary_and_shows_in_every_file(project):
 def test_a_vanished_case_fails_but_is_no_regression(project):
     done = project.pytest(f"{GATED} --bench-models ours --bench-dir gone", GONE="1")
     assert done.returncode == 1
-    assert "vanished" in done.text
+    assert done.text.count("Gate FAILED") == 1
+    assert "vanished" in done.text.partition("= model comparison =")[2]
 
 
 def test_a_run_with_no_case_fails(project):

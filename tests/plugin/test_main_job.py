@@ -120,11 +120,29 @@ def test_a_raising_model_fails_its_own_cases_with_its_traceback(project, run):
     assert "PytestBenchmarkWarning" not in done.text
 
 
-def test_the_session_ends_with_the_statistics_within_100_columns(project):
-    summary = project.in_process.text.partition("= model comparison =")[2].partition("Report:")[0]
-    for words in ("Friedman: chi-squared(2)", "Holm", "2 real datasets", "2 synthetic datasets"):
-        assert words in summary
-    assert max(map(len, summary.splitlines())) <= 100
+@pytest.mark.parametrize("run", ["on_dask", "in_process"])
+def test_an_error_is_printed_once_and_kept_for_each_case(project, run):
+    text = getattr(project, run).text
+    assert text.count("Traceback") == 1
+    assert "3 more tests failed in the same way" in text
+    assert "no luck" not in text.partition("= model comparison =")[2]
+    failures = ElementTree.parse(project.folder / "junit.xml").iter("failure")
+    assert ["no luck" in failure.text for failure in failures] == [True] * 4
+
+
+def test_the_session_ends_with_one_screen_within_100_columns(project):
+    screen = project.in_process.text.partition("= model comparison =")[2].partition("Report:")[0]
+    for words in (
+        "PARTIAL: pytest's selection left out 4 of the 20 cases.",
+        "best mean rank over 4 datasets",
+        "Friedman: chi-squared(2)",
+        "Holm: 0 of 3 pairs",
+        "Synthetic datasets: 2 of 4",
+        "Failed: broken on 4 datasets",
+    ):
+        assert words in screen
+    assert max(map(len, screen.splitlines())) <= 100
+    assert len(screen.splitlines()) <= 18
     assert "Name (time in" not in project.in_process.text
 
 
