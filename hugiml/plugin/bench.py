@@ -1,7 +1,6 @@
 """Drives a session from pytest. It is registered only where there are benchmark cases or a gate."""
 
 import shlex
-import sys
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 from functools import cached_property
@@ -15,7 +14,7 @@ from hugiml.errors import InputError
 from hugiml.execution.jobs import EngineError
 from hugiml.options import Options
 from hugiml.plugin import arguments, items, order, repeats, timings
-from hugiml.plugin.display import Display, as_typed, write_lines
+from hugiml.plugin.display import Display, as_typed, fitted, write_lines
 from hugiml.plugin.gate import GATE_ID, GateTest
 from hugiml.plugin.lookahead import Lookahead
 from hugiml.protocol import Contestant, Protocol, all_protocols
@@ -25,7 +24,7 @@ from hugiml.run.engines import Venue
 from hugiml.run.selection import Selection
 from hugiml.run.session import Session
 from hugiml.run.study import OwnParts, Study
-from hugiml.words import encodable, listing, printable
+from hugiml.words import listing, printable
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -148,8 +147,7 @@ class Bench:
             return [self._other_protocol.how_to_ask] if is_idle and self._other_protocol else []
         selection = self.study.selection
         datasets = f"{selection.description} ({len(selection.dataset_names)})"
-        line = f"hugiml-bench: {datasets} × {listing(selection.labels, 12)}"
-        return [encodable(printable(line), sys.stdout.encoding)]
+        return fitted(f"hugiml-bench: {datasets} × {listing(selection.labels, 12)}")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
@@ -191,7 +189,7 @@ class Bench:
         self.lookahead = Lookahead(session, self._tests)
         session.deselect(self._left_out(cases))
         engine = f"Engine: {session.run.engine}. Folder: {as_typed(config, self.study.folder)}"
-        write_lines(config, map(printable, [engine, *session.notes]))
+        write_lines(config, [*fitted(engine), *map(printable, session.notes)])
 
     def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
         """The cases whose tests the user chose not to run."""

@@ -1,6 +1,8 @@
 """What pytest's terminal shows while cases run: the progress bar, in place of their dots."""
 
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -9,7 +11,7 @@ import pytest
 
 from hugiml.plugin.gate import GATE_ID
 from hugiml.run.progress import Meter
-from hugiml.words import encodable
+from hugiml.words import encodable, printable
 
 Outcome = tuple[str, str, object]  # a report's category, its letter and its word
 
@@ -21,6 +23,17 @@ def write_lines(config: pytest.Config, lines: Iterable[str], **markup: bool) -> 
             _end_open_line(terminal)
             terminal.write_line(encodable(line, sys.stdout.encoding), **markup)
         terminal.flush()
+
+
+def fitted(text: str) -> list[str]:
+    """Broken between words, so that a name or a path can be copied."""
+    return textwrap.wrap(
+        encodable(printable(text), sys.stdout.encoding),
+        shutil.get_terminal_size((100, 0)).columns,
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def as_typed(config: pytest.Config, path: Path) -> Path:

@@ -4,18 +4,19 @@ from collections import defaultdict
 from collections.abc import Generator
 from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import pytest
 
 from hugiml import words
 from hugiml.plugin import scope
 
-if TYPE_CHECKING:
-    from _pytest._io import TerminalWriter
-
 _MOST_NAMED = 3
 _KEY = "hugiml_error"  # an attribute of the report, so that xdist sends it along
+
+
+class _Writer(Protocol):
+    def line(self, text: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class _Text:
     def __str__(self) -> str:
         return self.after.longreprtext if self.after else "\n".join(self.lines)
 
-    def toterminal(self, writer: "TerminalWriter") -> None:
+    def toterminal(self, writer: _Writer) -> None:
         if self.after:
-            self.after.toterminal(writer)
+            self.after.toterminal(writer)  # type: ignore[arg-type]
         for line in self.lines:
             writer.line(line)
 

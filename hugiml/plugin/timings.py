@@ -1,5 +1,6 @@
 """Hand the workers' times to pytest-benchmark, which would otherwise time our waiting."""
 
+import os
 from collections.abc import Iterator
 
 import pytest
@@ -46,10 +47,10 @@ def replay(benchmark: BenchmarkFixture, case: CaseRecord) -> None:
 
 def is_wanted(config: pytest.Config) -> bool:
     """Its table would bury the comparison, so it needs -v, or one of its own options."""
-    names = ("json", "save", "autosave", "compare", "columns", "histogram", "only", "verbose")
-    is_typed = any(word.startswith("--benchmark-") for word in config.invocation_params.args)
-    is_asked = is_typed or any(config.getoption(f"benchmark_{name}", None) for name in names)
-    return is_asked or config.get_verbosity() > 0
+    # By their spelling, since which of its options have a default differs between its releases.
+    added = [*config.getini("addopts"), *os.environ.get("PYTEST_ADDOPTS", "").split()]
+    given = (*config.invocation_params.args, *added)
+    return config.get_verbosity() > 0 or any(word.startswith("--benchmark-") for word in given)
 
 
 def without_header(lines: list[object]) -> list[object]:

@@ -66,10 +66,11 @@ def leaders(comparison: Comparison) -> list[str]:
 
 
 def _leader(comparison: Comparison) -> str:
-    first, n = leaders(comparison), comparison.n_datasets
-    if n > 1:
+    first = leaders(comparison)
+    if comparison.n_datasets > 1:
+        datasets = count(len(comparison.scored), "dataset")  # where all failed, none is ahead
         verb = "share" if first[1:] else "has"
-        return f"{listing(first, _MOST_NAMES)} {verb} the best mean rank over {n:,} datasets."
+        return f"{listing(first, _MOST_NAMES)} {verb} the best mean rank over {datasets}."
     if first[1:]:
         return f"{listing(first, _MOST_NAMES)} tie for the best score."
     pair = comparison.pairs[0]
@@ -89,7 +90,8 @@ def _strength_of_lead(comparison: Comparison, noun: str) -> str:
             "of known sizes."
         )
     family, first, control = comparison.family, comparison.order[0], comparison.control
-    if 1 < comparison.n_datasets < (needed := datasets_needed(len(family))):
+    needed = datasets_needed(len(family))
+    if comparison.n_datasets > 1 and len(comparison.scored) < needed:
         return (
             f"That could be chance, as there are too few datasets to tell: with "
             f"{len(comparison.tested)} {noun}s, Holm's correction needs at least {needed}."
@@ -136,7 +138,7 @@ def holm(comparison: Comparison) -> str:
     whose = f" with {comparison.control}" if comparison.control else ""
     return (
         f"Holm: {n_differing:,} of {count(len(family), 'pair')}{whose} shown to differ "
-        f"({TEST_NAMES[comparison.test]}; * marks p < {ALPHA})."
+        f"({TEST_NAMES[comparison.test]}; * p < {ALPHA})."
     )
 
 
@@ -167,8 +169,7 @@ def equivalence(view: View) -> str:
         return ""
     first, *others = comparison.family
     sentence = (
-        f"The probability that {first.a} and {first.b} are practically equivalent, within "
-        f"{rope(view)}, is {probability(first.p_equivalent)} (better by more: {first.a} "
+        f"{_chance_of_equivalence(view, first)} (better by more: {first.a} "
         f"{probability(first.p_better)}, {first.b} {probability(first.p_worse)})."
     )
     if sure := [f"{pair.a} / {pair.b}" for pair in others if (pair.p_equivalent or 0) >= _SURE]:
@@ -184,9 +185,13 @@ def notable_equivalence(view: View) -> str:
     pair, is_chosen = comparison.family[0], comparison.rope != rope_for(comparison.scale, None)
     if not is_chosen and (pair.p_equivalent or 0) < _SURE:
         return ""
+    return f"{_chance_of_equivalence(view, pair)}."
+
+
+def _chance_of_equivalence(view: View, pair: Pair) -> str:
     return (
-        f"{pair.a} and {pair.b} are practically equivalent (within {rope(view)}) with probability "
-        f"{probability(pair.p_equivalent)}."
+        f"The probability that {pair.a} and {pair.b} are practically equivalent, within "
+        f"{rope(view)}, is {probability(pair.p_equivalent)}"
     )
 
 

@@ -11,7 +11,7 @@ from hugiml.results.cases import score_of
 from hugiml.results.labels import budget_of, system_of
 from hugiml.results.outcomes import Outcomes, outcomes
 from hugiml.results.records import CaseRecord, Run
-from hugiml.results.summary import View
+from hugiml.results.summary import ALL, View
 from hugiml.stats.comparison import Comparison
 from hugiml.stats.pairs import Pair
 from hugiml.stats.significance import DECIMALS
@@ -35,7 +35,7 @@ def leaderboard(view: View, protocol: Protocol) -> Table:
     name, is_one = words.metric_name(view.metric), comparison.n_datasets == 1
     columns = {
         protocol.noun: comparison.order,
-        f"mean {name}" if len(name) <= _LONGEST_HEADING else "mean": [
+        f"mean {name}" if len(name) <= _LONGEST_HEADING and view.metric != ALL else "mean": [
             words.score(s.mean_score) for s in standings
         ],
         "95% interval": [words.interval(s.interval) for s in standings],

@@ -144,6 +144,7 @@ def test_the_session_ends_with_one_screen_within_100_columns(project):
     assert max(map(len, screen.splitlines())) <= 100
     assert len(screen.splitlines()) <= 18
     assert "Name (time in" not in project.in_process.text
+    assert "Name (time in" in project.on_dask.text  # which has options of pytest-benchmark
 
 
 def test_the_folder_holds_the_run(project, capsys):

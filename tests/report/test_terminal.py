@@ -1,11 +1,12 @@
+import re
 from dataclasses import replace
 
 import pytest
 
 from hugiml.gate.verdict import Thresholds, compare
 from hugiml.report.gate import gate_lines, gate_markdown
-from hugiml.report.terminal import summary_lines
-from hugiml.results.summary import summarise
+from hugiml.report.terminal import brief_lines, summary_lines
+from hugiml.results.summary import summarise, with_control
 
 
 def lines_of(run):
@@ -74,9 +75,82 @@ def test_what_is_missing_is_named(made_up_run, fail):
         assert expected in prose(run)
 
 
+def with_scores(made_up_run, scores):
+    run = made_up_run(len(next(iter(scores.values()))), list(scores))
+    return rescored(run, lambda case: scores[case.model][int(case.dataset[1:])])
+
+
+def screen(run, **options):
+    return " ".join(" ".join(brief_lines(run, summarise(run), **options)).split())
+
+
+HIGH, LOW, MIXED = [0.8] * 12, [0.5 + i / 100 for i in range(12)], [0.9, 0.7, 0.72] * 4
+# b wins 22 datasets by a hair and loses 20 by far: it has the better rank, and the worse test.
+HAIR = [0.701] * 22 + [0.3 - i / 100 for i in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("scores", "control", "expected"),
+    [
+        (
+            {"a": HIGH, "b": MIXED, "c": LOW},
+            None,
+            "a has the best mean rank over 12 datasets. It is significantly better than c; its "
+            "lead over b could be chance.",
+        ),
+        ({"a": HIGH, "b": LOW, "c": LOW}, None, "significantly better than every other model."),
+        ({"a": HIGH, "b": HIGH, "c": LOW}, None, "a and b share the best mean rank"),
+        ({"a": HIGH[:5], "b": LOW[:5]}, None, "could be chance, as there are too few datasets"),
+        (
+            {"a": HIGH, "b": MIXED, "c": LOW},
+            "b",
+            "datasets. Its lead over b could be chance (only the pairs of the control, b, are",
+        ),
+        (
+            {"a": [0.7] * len(HAIR), "b": HAIR},
+            None,
+            "b has the best mean rank over 42 datasets. It is significantly worse than a.",
+        ),
+    ],
+)
+def test_the_short_screen_opens_with_what_the_tests_say_of_the_leader(
+    made_up_run, scores, control, expected
+):
+    text = screen(with_control(with_scores(made_up_run, scores), control))
+    assert expected in text.partition("AUC on")[0]
+
+
+def test_the_leaderboard_has_each_models_corrected_p_against_the_first(made_up_run):
+    run = with_scores(made_up_run, {"a": HIGH, "b": MIXED, "c": LOW})
+    rows = {line.split()[0]: line.split()[-1] for line in brief_lines(run, summarise(run)) if line}
+    # Twelve wins out of twelve, on both sides, times three pairs.
+    assert (rows["c"], rows["b"][0]) == (f"*{3 * 2 / 2**12:.4f}", "0")
+
+
+@pytest.mark.parametrize(("models", "width", "most"), [(5, 80, 18), (30, 80, 28), (5, 40, 36)])
+def test_the_short_screen_fits_and_names_every_model(made_up_run, models, width, most):
+    run = made_up_run(30, models)
+    lines = brief_lines(run, summarise(run), width)
+    assert (len(lines) <= most, max(map(len, lines)) <= width) == (True, True)
+    assert {case.model for case in run.cases} <= set(re.findall(r"m\d+", " ".join(lines)))
+
+
+def test_the_short_screen_keeps_what_could_mislead(made_up_run, fail):
+    run = fail(made_up_run(), [0, 5])
+    run.complete, run.cases = False, run.cases[:-1]
+    run.skipped = [{"dataset": f"d{i}", "model": "ebm", "reason": "no library"} for i in range(12)]
+    text = screen(run)
+    assert text.startswith("INCOMPLETE")
+    for expected in ["Failed: m0 on d0 and d1", "ebm on 12 datasets", "ran on them: d11"]:
+        assert expected in text
+    assert (text.count("no good"), screen(run, causes=False).count("no good")) == (1, 0)
+
+
 def test_names_cannot_steer_the_terminal(awkward_run):
     verdict = compare(awkward_run, awkward_run, Thresholds())
-    assert "".join(lines_of(awkward_run) + gate_lines(verdict)).isprintable()
+    assert "".join(
+        [*lines_of(awkward_run), screen(awkward_run), *gate_lines(verdict)]
+    ).isprintable()
 
 
 def test_a_large_verdict_fits_the_terminal_and_a_pull_request(made_up_run):
