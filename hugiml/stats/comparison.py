@@ -172,6 +172,9 @@ def _standings(table: ScoreTable, common: np.ndarray) -> list[Standing]:
         numbers["spread"] = folds.std(axis=1, ddof=1)
         ranges = np.column_stack([folds.min(axis=1), folds.max(axis=1)])
     intervals = score_intervals(table, table.scores)
+    if table.scale and table.scale.best is not None:  # no mean lies beyond it
+        within = np.maximum if table.scale.lower_is_better else np.minimum
+        intervals = within(intervals, table.scale.best)
     best = (table.ranks == table.ranks.min(axis=0)) & ~table.failed
     return [
         Standing(
