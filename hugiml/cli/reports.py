@@ -1,5 +1,6 @@
 """The subcommands that report on stored runs and on tables of scores."""
 
+import gc
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -122,8 +123,12 @@ def stats(
     from hugiml.report.score_layout import Headings
     from hugiml.report.terminal import screen_lines, screen_width, wrap_each
 
-    run, notes = read_scores(file, Headings(dataset, model, score), metric, better, folds)
-    run, summary = _summarised(run, control, rope)
+    gc.disable()  # it would walk a large table's records again and again, and they hold no cycles
+    try:
+        run, notes = read_scores(file, Headings(dataset, model, score), metric, better, folds)
+        run, summary = _summarised(run, control, rope)
+    finally:
+        gc.enable()
     lines = wrap_each(notes, width=screen_width())
     if output:
         _report_folder([], output).mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,6 @@ from math import ceil, floor, log10
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from hugiml import words
 from hugiml.protocol import protocol_of
@@ -80,8 +79,8 @@ def _draw_budgets(
     for system, own in steps.items():
         for step in own:
             axes.plot(*zip(*step, strict=True), "o-", color=colours[system], lw=1.3, ms=4.5)
-    budgets = run.settings.budgets
-    _set_axes(axes, "budget", {seconds: label for label, seconds in budgets.items()}, name)
+    ticks = {seconds: label for label, seconds in run.settings.budgets.items()}
+    _set_axes(axes, "budget", ticks, max(ticks), name)
     _name_points(axes, {system: own[-1][-1] for system, own in steps.items()}, colours)
 
 
@@ -127,9 +126,8 @@ def _draw_trade_off(
     costs, scores = zip(*points.values(), strict=True)
     axes.scatter(costs, scores, 32, faces, edgecolors=edges, linewidths=1.3, zorder=3)
     low, high = floor(log10(min(costs))), ceil(log10(max(costs)) + 0.01)
-    step = ceil((high - low) / 4)
-    ticks = [10.0**power for power in range(low, high + step, step)]
-    _set_axes(axes, unit, {tick: f"{tick:,.7g}" for tick in ticks}, name)
+    ticks = [10.0**power for power in range(low, high + 1, ceil((high - low) / 4))]
+    _set_axes(axes, unit, {tick: f"{tick:,.7g}" for tick in ticks}, 10.0**high, name)
     _name_points(axes, points, colours)
 
 
@@ -137,10 +135,10 @@ def _size(n_names: int) -> tuple[float, float]:
     return _WIDTH, max(_LEAST_HEIGHT, ROW_INCHES * n_names)
 
 
-def _set_axes(axes: "Axes", unit: str, ticks: Mapping[float, str], name: str) -> None:
-    """A score against a quantity on a log scale, which spans its ticks."""
-    margin = (max(ticks) / min(ticks)) ** 0.05
-    axes.set(xscale="log", xlim=(min(ticks) / margin, max(ticks) * margin))
+def _set_axes(axes: "Axes", unit: str, ticks: Mapping[float, str], end: float, name: str) -> None:
+    """A score against a quantity on a log scale, from the first tick to `end`."""
+    margin = (end / min(ticks)) ** 0.05
+    axes.set(xscale="log", xlim=(min(ticks) / margin, end * margin))
     axes.minorticks_off()
     axes.set_xticks(list(ticks), list(ticks.values()))
     axes.margins(y=0.1)
@@ -151,6 +149,7 @@ def _set_axes(axes: "Axes", unit: str, ticks: Mapping[float, str], name: str) ->
 def _name_points(axes: "Axes", points: Mapping[str, Point], colours: Mapping[str, str]) -> None:
     """Name every point in a column on the right, each as near its height as the others allow."""
     from matplotlib.collections import LineCollection
+    from scipy.optimize import isotonic_regression
 
     names = sorted(points, key=lambda name: points[name][1])
     to_axes = axes.transAxes.inverted()

@@ -146,8 +146,8 @@ def _explorers(run: Run) -> list[Section]:
     sections = [section(Explorer("cases"), "Every case", note)]
     if has_pipelines:
         note = (
-            "The learners that each case's runs chose, under the filters above. Select a cell for "
-            "their steps and hyperparameters."
+            "The learners that each case's runs chose, under the filters above; in ensembles, with "
+            "their mean share of the weight. Select a cell for their steps and hyperparameters."
         )
         sections.append(section(Explorer("pipelines"), "Pipelines", note))
     if any(fold.terms for case in run.cases for fold in case.folds):

@@ -1,7 +1,6 @@
 """What the page's script shows on demand: every case, with its folds, pipelines and terms."""
 
 import shlex
-from collections import Counter
 from math import isfinite
 
 from hugiml import words
@@ -32,7 +31,8 @@ def page_data(run: Run, summary: Summary) -> dict[str, Json]:
     has_pipelines = pipelines.are_recorded(run)
     for entry, case in zip(cases, run.cases, strict=True):
         if has_pipelines:
-            entry["learners"] = _learners(case)
+            lines = pipelines.learners([fold.pipeline for fold in case.folds if fold.pipeline])
+            entry["learners"] = "\n".join(lines) or words.UNKNOWN
         if n_folds <= _FOLDS_IN_ALL:
             entry["folds"] = vars(_folds(protocol, case))
             if has_pipelines:
@@ -90,12 +90,6 @@ def _case(run: Run, case: CaseRecord, most_terms: int, longest_error: int) -> di
 def _shortened(text: str, most: int) -> str:
     """Without its middle: an error has its cause at the start, and its place at the end."""
     return text if len(text) <= most else f"{text[: most // 2]}\n...\n{text[-most // 2 :]}"
-
-
-def _learners(case: CaseRecord) -> str:
-    chosen = Counter(pipelines.learner(run.pipeline) for run in case.folds if run.pipeline)
-    lines = (f"{n} runs: {name}" if n > 1 else name for name, n in chosen.items())
-    return "\n".join(lines) or words.UNKNOWN
 
 
 def _pipelines(case: CaseRecord, longest: int) -> list[Json]:

@@ -35,11 +35,14 @@ def _blocks(placement: "Placement") -> Iterator[Block]:
     )
     yield NamedTable("elo", _table(placement))
     yield from (Paragraph(text, "note") for text in _notes(placement))
-    size = (4.5, _INCHES_A_ROW * (len(placement.places) + 1))
-    chart = Chart(f"Elo on {reference.title}", size, partial(_draw, placement.places))
+    height = _INCHES_A_ROW * (len(placement.places) + 1)
+    chart, narrow = (
+        Chart(f"Elo on {reference.title}", (width, height), partial(_draw, placement.places))
+        for width in (4.5, 1.9)
+    )
     lines = ", with 95% intervals" if own and own[0].interval else ""
     caption = f"Elo on {words.count(n, 'dataset')}{lines}. This run's are blue. Unofficial."
-    yield Figures([Figure("elo", chart, caption)])
+    yield Figures([Figure("elo", chart, caption, narrow)])
 
 
 def _table(placement: "Placement") -> Table:

@@ -1,7 +1,8 @@
 """What an AutoML system built, as text. A system may put any JSON into its pipeline."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from math import nan
 
 from hugiml import words
 from hugiml.json_data import Json
@@ -18,13 +19,22 @@ def are_recorded(run: Run) -> bool:
 
 def learner(pipeline: Mapping[str, Json]) -> str:
     """Its name; for an ensemble, each kind of learner with its share of the weight."""
-    members = _members(pipeline)
-    if len(members) < 2:
+    if (size := len(_members(pipeline))) < 2:
         return _name(pipeline)
-    weights: dict[str, list[Json]] = defaultdict(list)
-    for member in members:
-        weights[_name(member)].append(member.get("weight"))
-    return f"ensemble of {len(members)}: {words.listing(_shares(weights), _MOST_NAMED)}"
+    return f"ensemble of {size}: {words.listing(_shares([pipeline]), _MOST_NAMED)}"
+
+
+def learners(pipelines: Sequence[Mapping[str, Json]]) -> list[str]:
+    """A few short lines on what several runs chose. Of ensembles, each learner's mean share."""
+    sizes = sorted({max(len(_members(pipeline)), 1) for pipeline in pipelines})
+    if max(sizes, default=1) == 1:
+        chosen = Counter(map(_name, pipelines))
+        return [f"{name} ×{n}" if n > 1 else name for name, n in chosen.items()]
+    span = " to ".join(map(str, dict.fromkeys([sizes[0], sizes[-1]])))
+    shares = _shares(pipelines)
+    if rest := shares[_MOST_NAMED + 1 :]:
+        shares[_MOST_NAMED:] = [f"and {len(rest) + 1} more"]
+    return [f"{'ensembles' if pipelines[1:] else 'ensemble'} of {span}:", *shares]
 
 
 def describe(pipeline: Mapping[str, Json]) -> str:
@@ -54,17 +64,20 @@ def _name(pipeline: Mapping[str, Json]) -> str:
     return _inline(pipeline.get("learner") or words.UNKNOWN)[:_LONGEST_NAME]
 
 
-def _shares(weights: Mapping[str, list[Json]]) -> list[str]:
-    """The names, heaviest first and with their shares where every member has a weight."""
-    sums = {}
-    for name, own in weights.items():
-        numbers = [weight for weight in own if isinstance(weight, int | float) and weight >= 0]
-        if len(numbers) < len(own):
-            return list(weights)
-        sums[name] = sum(numbers)
-    if len(sums) == 1 or not (total := sum(sums.values())):
-        return list(weights)
-    return [f"{name} {sums[name] / total:.0%}" for name in sorted(sums, key=lambda n: -sums[n])]
+def _shares(pipelines: Sequence[Mapping[str, Json]]) -> list[str]:
+    """Each kind of learner; heaviest first and with its share, where every member has a weight."""
+    shares: dict[str, float] = defaultdict(float)
+    are_known = True
+    for pipeline in pipelines:
+        members = _members(pipeline) or [{**pipeline, "weight": 1}]
+        given = (member.get("weight") for member in members)
+        weights = [w if isinstance(w, int | float) and w >= 0 else nan for w in given]
+        are_known = are_known and sum(weights) > 0
+        for member, weight in zip(members, weights, strict=True):
+            shares[_name(member)] += weight / sum(weights) / len(pipelines) if are_known else 0
+    if not are_known or len(shares) == 1:
+        return list(shares)
+    return [f"{name} {shares[name]:.0%}" for name in sorted(shares, key=lambda n: -shares[n])]
 
 
 def _inline(value: Json, nested: bool = False) -> str:

@@ -127,6 +127,11 @@ def test_an_ensemble_is_not_shown_as_its_heaviest_member():
     assert [line.partition(":")[0] for line in others] == ["member"] * 3
     assert pipelines.learner({"members": ["a", {"learner": "b"}]}) == "ensemble of 2: a and b"
     assert pipelines.learner(forest | {"members": members[:1]}) == "forest"
+    assert pipelines.learners([pipeline, forest]) == [
+        "ensembles of 1 to 3:",
+        "forest 70%",
+        "knn 30%",
+    ]
 
 
 def test_the_failure_counts_say_what_they_count(automl_run):

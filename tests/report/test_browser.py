@@ -105,7 +105,8 @@ def mixed_run(automl_run, fail):
     run.metrics = {"rmse": MetricRecord("lower", 0)}
     run.cases = [replace(c, metric="rmse") if c.metric == "r2" else c for c in run.cases]
     members = [{"learner": "lightgbm", "weight": 0.75}, {"learner": "knn", "weight": 0.25}]
-    run.cases[0].folds[0].pipeline.update(learner="lightgbm", members=members)
+    for fold in run.cases[0].folds:
+        fold.pipeline.update(learner="lightgbm", members=members)
     return fail(run, [7])
 
 
@@ -127,7 +128,7 @@ def seen(page):
         [...document.querySelectorAll("input, select")].map(control => control.value),
         document.querySelector("main").innerText,
         document.querySelector("dialog[open]")?.innerText,
-        document.querySelector("[aria-sort]")?.outerHTML,
+        [...document.querySelectorAll("[aria-sort]")].map(th => [th.textContent, th.ariaSort]),
     ]""")
 
 
@@ -140,6 +141,14 @@ def settled(page):
     """The event of a changed address comes after the address itself."""
     page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
     return seen(page)
+
+
+def printed(page):
+    """The text of each sheet, without its white space."""
+    from pypdf import PdfReader
+
+    sheets = PdfReader(BytesIO(page.pdf(format="A4"))).pages
+    return [re.sub(r"\s", "", sheet.extract_text()) for sheet in sheets]
 
 
 def sort_by(page, heading):
@@ -191,6 +200,10 @@ def test_an_address_from_another_run_shows_the_default(visit, nested):
     assert seen(visit(nested + stale)) == seen(visit(nested))
 
 
+def test_a_run_without_cases_opens_without_an_error(visit, written, made_up_run):
+    assert "0 cases" in visit(written(made_up_run(0, 0)) + "#tab=x").inner_text("header")
+
+
 def test_the_sort_follows_its_model_through_filters_and_tabs(visit, nested, run):
     page, own = visit(nested), scores(run, "xgboost")
     expected = sorted(own, key=own.get, reverse=True)
@@ -234,7 +247,7 @@ def test_a_filter_that_matches_nothing_says_so(visit, mixed, control, noun):
 def test_mixed_tasks_open_on_all_and_failures_are_reached_from_any_tab(visit, mixed):
     page = visit(mixed)
     assert page.inner_text(".view:visible h2").startswith("All 8 datasets")
-    assert "ensemble of 2: lightgbm 75% and knn 25%" in table(page, "pipelines")["flaml"][0]
+    assert table(page, "pipelines")["flaml"][0] == "ensembles of 2:\nlightgbm 75%\nknn 25%"
     page.click("#tabs a:has-text('inary')")
     page.click("text=1 case failed")
     assert page.evaluate("document.activeElement.id") == "failures"
@@ -246,7 +259,7 @@ def test_mixed_tasks_open_on_all_and_failures_are_reached_from_any_tab(visit, mi
 def test_the_keyboard_alone_opens_a_case_and_copies_its_command(visit, nested):
     page = visit(nested)
     models = list(table(page))[2:]
-    page.locator("#cases-table th button").last.focus()
+    page.locator("#cases-table th a").last.focus()
     for key in ("Tab", "ArrowDown", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     for _ in range(3):
@@ -263,15 +276,18 @@ def test_the_keyboard_alone_opens_a_case_and_copies_its_command(visit, nested):
 
 
 def test_print_has_every_tab_and_the_open_case_once(visit, nested, run):
-    from pypdf import PdfReader
-
-    page = visit(nested + "#dataset=d3&model=xgboost")
-    sheets = PdfReader(BytesIO(page.pdf(format="A4"))).pages
-    text = re.sub(r"\s", "", "".join(sheet.extract_text() for sheet in sheets))
+    text = "".join(printed(visit(nested + "#dataset=d3&model=xgboost")))
     for once in ["12 datasets (higher", "6 real datasets", "6 synthetic datasets", "xgboost on d3"]:
         assert text.count(once.replace(" ", "")) == 1, once
     assert "test_nested_cv[d3-xgboost]'--bench-panel=full" in text
     assert "pytestbenchmarks/test_nested_cv.py--bench-panel=full" in text
+
+
+def test_a_long_table_has_its_headings_on_every_sheet(visit, written, made_up_run):
+    page = visit(written(made_up_run([f"set-{i}" for i in range(90)], ["only"])))
+    sheets = [text for text in printed(page) if re.search(r"set-\d+\d{3}0\.\d", text)]
+    assert len(sheets) > 1
+    assert all("rowsonly" in text for text in sheets)
 
 
 def test_print_cuts_no_table_however_wide(visit, written, made_up_run):

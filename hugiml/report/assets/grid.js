@@ -77,12 +77,10 @@ function gapText(gap) {
 function sortingHeading(label, sort, choices) {
   const isSorted = sort === choices.sort;
   const descending = isSorted ? !choices.descending : sort !== "dataset";
-  const button = element("button", "", label);
-  button.onclick = () => {
-    go({ sort, order: descending ? "down" : "", at: "cases" });
-    byId("cases-table").querySelector("[aria-sort] button").focus();
-  };
-  const heading = element("th", sort === "dataset" ? "name" : "", button);
+  // A link, since a heading that holds a button is not repeated on each printed page.
+  const anchor = link(label, { sort, order: descending ? "down" : "", at: "cases" });
+  anchor.addEventListener("click", () => byId("cases-table").querySelector("[aria-sort] a").focus());
+  const heading = element("th", sort === "dataset" ? "name" : "", anchor);
   if (isSorted) heading.ariaSort = choices.descending ? "descending" : "ascending";
   return heading;
 }

@@ -39,7 +39,8 @@ function measureTables() {
     for (const row of table.rows) {
       for (const cell of row.cells) {
         const words = cell.tagName === "TH" ? cell.textContent.split(/[\s-]/) : [cell.textContent];
-        const width = Math.min(Math.max(...words.map((word) => word.length)), WRAPPED_NAME);
+        const longest = Math.max(...words.map((word) => word.length));
+        const width = cell.matches("td.name") ? Math.min(longest, WRAPPED_NAME) : longest;
         widths[cell.cellIndex] = Math.max(widths[cell.cellIndex] ?? 0, width + PADDING);
       }
     }
