@@ -4,7 +4,6 @@ import argparse
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from hugiml.cli.parser import Commands, add_command
 from hugiml.errors import InputError
@@ -43,7 +42,9 @@ def evaluate(tables: list[str], target: str | None, seconds: float, seed: int, o
     return 0 if evaluate_tables(GivenTables(tables, target), output, seconds, seed, _say) else 1
 
 
-def train(tables: list[str], target: str | None, seed: int, output: Path, **paths: Any) -> int:
+def train(
+    tables: list[str], target: str | None, seed: int, output: Path, **paths: list[Path]
+) -> int:
     """Train KGpip on evaluations, AutoML runs, scripts and graphs, in any mix."""
     _require("jax", "optax", "lightgbm", "xgboost")
     from hugiml.kgpip.knowledge import save

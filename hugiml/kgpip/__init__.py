@@ -1,7 +1,7 @@
 """KGpip: AutoML that starts from the pipelines that did well on similar tables."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
     from hugiml.kgpip.estimator import KGpip
@@ -11,7 +11,7 @@ __all__ = ["KGpip"]
 _EXTRA = {"flaml", "lightgbm", "xgboost"}
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> type:
     """The estimator loads on first use. Without its extra it can be imported, but not called."""
     if name != "KGpip":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -25,6 +25,6 @@ def __getattr__(name: str) -> Any:
     return KGpip
 
 
-def _refuse(missing: str, *args: Any, **kwargs: Any) -> NoReturn:
+def _refuse(missing: str, *args: object, **kwargs: object) -> NoReturn:
     message = f"KGpip needs {missing}, which comes with hugiml-bench's `automl` extra"
     raise ModuleNotFoundError(message, name=missing)

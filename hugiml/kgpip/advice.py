@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from hugiml.kgpip.embedding import TASKS, embed, excerpt
 from hugiml.kgpip.generator import Generator
 from hugiml.kgpip.knowledge import Knowledge, KnownTable, load
 from hugiml.kgpip.neighbourhood import Neighbourhood
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 
 STRATEGIES = ("generator", "portfolio", "random")
@@ -29,7 +29,7 @@ _NEIGHBOURS_NAMED = 5
 @dataclass(frozen=True)
 class Suggestion:
     skeleton: Skeleton
-    starts: list[dict[str, Any]]  # hyperparameters, best first
+    starts: list[Settings]  # hyperparameters, best first
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _random(rng: np.random.Generator) -> dict[Skeleton, float]:
 
 def _starts(
     skeleton: Skeleton, task: str, near: Neighbourhood, knowledge: Knowledge
-) -> list[dict[str, Any]]:
+) -> list[Settings]:
     """What was only written in a script comes after what was seen to score well."""
     starts = near.starts(skeleton, task)
     written = (o for o in knowledge.unscored if o.skeleton.learner == skeleton.learner)

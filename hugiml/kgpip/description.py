@@ -2,16 +2,19 @@
 
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import TypeVar, cast
 
 from hugiml.columns import check_task
 from hugiml.errors import InputError, unknown_name
 from hugiml.kgpip import spaces
 from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.losses import Loss
-from hugiml.kgpip.pipelines import PipelineSpec
-from hugiml.kgpip.preprocessors import STEPS
+from hugiml.kgpip.pipelines import STEPS, PipelineSpec
+from hugiml.kgpip.plain import JsonObject
 from hugiml.kgpip.table import ReadingBounds
+
+Kind = TypeVar("Kind")
+Number = TypeVar("Number", int, float)
 
 FORMAT = 1
 _MOST_MEMBERS = 100
@@ -23,7 +26,7 @@ _CALIBRATION_RANGES = {
     "floor": (-1e150, 1e150),
 }
 # The first pipelines of format 1 lack these fields.
-_OPTIONAL = {"metric": "", "loss": "squared", "calibration": {}}
+_OPTIONAL: JsonObject = {"metric": "", "loss": "squared", "calibration": {}}
 _KINDS = {dict: "an object", list: "a list", str: "text", int: "a whole number", bool: "a boolean"}
 
 
@@ -38,7 +41,7 @@ class EnsembleDescription:
     loss: Loss
     calibration: Calibration  # all but its factors
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> JsonObject:
         return {
             "format": FORMAT,
             "task": self.task,
@@ -53,17 +56,17 @@ class EnsembleDescription:
         }
 
 
-def decoded(source: str | bytes | dict[str, Any]) -> Any:
+def decoded(source: str | bytes | JsonObject) -> object:
     try:
         return json.loads(source) if isinstance(source, str | bytes) else source
     except (ValueError, RecursionError) as error:
         raise InputError(f"the pipeline is not JSON: {error}") from None
 
 
-def parse(data: Any) -> EnsembleDescription:
-    if (version := _field(data, "format", int)) != FORMAT:
+def parse(given: object) -> EnsembleDescription:
+    if (version := _field(given, "format", int)) != FORMAT:
         raise InputError(f"the pipeline has format {version}, and this version reads {FORMAT}")
-    data = _OPTIONAL | data
+    data = _OPTIONAL | cast(JsonObject, given)
     task, members = _field(data, "task", str), _field(data, "members", list)
     check_task(task)
     if not 1 <= len(members) <= _MOST_MEMBERS:
@@ -92,7 +95,7 @@ def _loss(name: str, task: str) -> Loss:
     return suited[suited.index(name)]
 
 
-def _calibration(given: dict[str, Any]) -> Calibration:
+def _calibration(given: dict[str, float]) -> Calibration:
     for name, value in given.items():
         if name not in _CALIBRATION_RANGES:
             raise unknown_name("part of a calibration", str(name), _CALIBRATION_RANGES)
@@ -103,7 +106,7 @@ def _calibration(given: dict[str, Any]) -> Calibration:
     return Calibration(**given)
 
 
-def _spec(member: Any) -> PipelineSpec:
+def _spec(member: object) -> PipelineSpec:
     learner, steps = _field(member, "learner", str), _field(member, "steps", list)
     if learner not in spaces.SPACES:
         raise unknown_name("learner", learner, spaces.SPACES)
@@ -119,13 +122,13 @@ def _spec(member: Any) -> PipelineSpec:
     return PipelineSpec(tuple(steps), learner, spaces.completed(learner, settings))
 
 
-def _field(data: Any, name: str, kind: type) -> Any:
+def _field(data: object, name: str, kind: type[Kind]) -> Kind:
     if not isinstance(data, dict) or type(data.get(name)) is not kind:
         raise InputError(f"the pipeline needs {name!r}, as {_KINDS[kind]}")
     return data[name]
 
 
-def _positive(value: Any, name: str) -> Any:
+def _positive(value: Number, name: str) -> Number:
     if type(value) not in (int, float) or not 0 < value < 1e12:
         raise InputError(f"the pipeline's {name} must be a positive number, not {value!r}")
     return value

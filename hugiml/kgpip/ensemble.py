@@ -14,7 +14,8 @@ _BLOCKS = 24
 _BAGS = 16
 _BAGGED_ROWS = 16_000  # in all bags together, where each costs a pass over the rows
 _PICKS = 16
-_FLATTERED_ROWS = 12
+_FLATTERED_ROWS = 30
+_CHANCE_ROWS = 12  # a gain of the loss of so many rows may be luck
 _MOST_MEMBERS = 10
 _LEAST_WEIGHT = 0.035
 _NUDGES = (8, 0.25, -0.5)  # weight given to a trial, or the share of its own that is taken away
@@ -41,6 +42,8 @@ def select(
     # the tuning. A linear model, which cannot learn each group by heart, is spared.
     optimism = 2 * (depth + 1) * (1 / rows.independent - 1 / len(rows.y))
     handicaps = least * optimism * (learners != "linear")
+    # The best of many trials is partly the luckiest: each doubling counts as one more parameter.
+    handicaps += least * 2 * np.log2([1 + trial.tuning for trial in trials]) / rows.independent
 
     def penalised(counts: np.ndarray, picked: int) -> np.ndarray:
         penalty = _quadratic(flattery[None], counts, picked) + handicaps / (picked + 1)
@@ -69,6 +72,9 @@ def refined(
     costs = np.array([trial.row_seconds for trial in trials])
     weights = np.array([members.get(trial, 0) for trial in trials], np.float32)
     least = rows.judged(np.tensordot(weights, outputs, 1))[0]
+    # A metric of classes is as noisy as its rarer class is small, or for many, its second largest.
+    rarer = np.sort(np.bincount(rows.y, minlength=2))[-2] / len(rows.y) if rows.classes else 1
+    chance = max(_CHANCE_ROWS / rows.independent, (1 + rarer * rows.independent) ** -0.5)
     for _ in range(_NUDGING_ROUNDS):
         before = least
         for index, nudge in product(range(len(trials)), _NUDGES):
@@ -79,7 +85,7 @@ def refined(
             if not limits.left or is_too_slow or np.allclose(moved, weights):
                 continue
             loss = rows.judged(np.tensordot(moved, outputs, 1))[0]
-            if loss < least * (1 - _FLATTERED_ROWS / rows.independent):
+            if loss < least * (1 - chance):
                 least, weights = loss, moved
         if least == before:
             break

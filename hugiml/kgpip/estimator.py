@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import joblib
 import numpy as np
@@ -26,9 +26,11 @@ from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.members import Member, averaged
 from hugiml.kgpip.objective import Objective, metric_for, positive_place
 from hugiml.kgpip.pipelines import FitContext, steps_for
+from hugiml.kgpip.plain import JsonObject
 from hugiml.kgpip.refitting import Refitting, fitted
 from hugiml.kgpip.search import PipelineSearch, SearchBudget
 from hugiml.kgpip.sizing import sizes_for
+from hugiml.kgpip.staples import with_staples
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.table import EncodedRows, ReadingBounds, TableEncoder
 from hugiml.kgpip.target import encoded
@@ -38,6 +40,7 @@ from hugiml.metrics import Classes, Metric, known_metric, output_of
 
 _USED_SHARE = 0.97
 _ADVICE_SECONDS = 0.5
+_STAPLE_SECONDS = 3.0  # generating columns takes a fraction of a second, and cannot be stopped
 _UNTIMED_SECONDS = 60.0  # the budget by which a search without one is sized
 _PREDICTED_CELLS = 4_000_000  # at a time
 _FEWEST_PREDICTED_ROWS = 1000
@@ -118,7 +121,7 @@ class KGpip(BaseEstimator):
         knowledge: str | Path | None = None,
         strategy: str = "generator",
         withhold: bool = True,
-        pipeline: dict[str, Any] | None = None,
+        pipeline: JsonObject | None = None,
     ) -> None:
         self.task = task
         self.time_budget = time_budget
@@ -133,7 +136,7 @@ class KGpip(BaseEstimator):
         self.pipeline = pipeline
 
     @classmethod
-    def from_json(cls, source: str | bytes | dict[str, Any]) -> Self:
+    def from_json(cls, source: str | bytes | JsonObject) -> Self:
         """An unfitted estimator that refits the described pipeline, however long that takes."""
         chosen = description.parse(description.decoded(source))
         metric = chosen.metric if known_metric(chosen.metric) else None
@@ -172,7 +175,7 @@ class KGpip(BaseEstimator):
         self._metric, self._classes = metric, self._classes_of(data)
         self.neighbours_: list[str] = []
         self.withheld_: list[str] = []
-        self.trials_: list[dict[str, Any]] = []
+        self.trials_: list[JsonObject] = []
         with lean():
             if self.pipeline is None:
                 chosen, members = self._search(data, coded, started)
@@ -291,7 +294,8 @@ class KGpip(BaseEstimator):
                 withhold=self.withhold,
             )
             self.neighbours_, self.withheld_ = advice.neighbours, advice.withheld
-            search.explore(advice.suggestions)
+            has_time = budget.seconds >= _STAPLE_SECONDS
+            search.explore(with_staples(advice.suggestions) if has_time else advice.suggestions)
         search.deepen()
         self._calibration = search.calibrate()
         members, self.trials_ = Refitting(search, rows, y).run(), search.history

@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from hugiml.kgpip import spaces
-from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.objective import HeldOutRows, Objective
 from hugiml.kgpip.partitions import partitions
-from hugiml.kgpip.pipelines import FORESTS, FitContext, PipelineSpec
-from hugiml.kgpip.preprocessors import STEPS, Preprocessor
+from hugiml.kgpip.pipelines import FORESTS, STEPS, FitContext, PipelineSpec
+from hugiml.kgpip.plain import Settings
+from hugiml.kgpip.preprocessors import Preprocessor
 from hugiml.kgpip.table import EncodedRows
 
 _MOST_HELD_CELLS = 500_000  # rows times classes
@@ -47,6 +47,7 @@ class Trial:
     fits: list[FoldFit] = field(default_factory=list)
     # The loss and the metric, by the number of folds.
     verdicts: dict[int, tuple[float, float]] = field(default_factory=dict)
+    tuning: int = 0  # the trials of its skeleton that came before it
     error: str = ""  # why its last fit failed
 
     @property

@@ -6,7 +6,6 @@ import zlib
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -16,6 +15,7 @@ from hugiml.errors import InputError
 from hugiml.kgpip.embedding import FEATURES
 from hugiml.kgpip.generator import Generator, Grammar
 from hugiml.kgpip.network import weight_shapes
+from hugiml.kgpip.plain import JsonObject, Settings
 from hugiml.kgpip.provenance import Signature
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 
@@ -30,6 +30,7 @@ TOLERATED_REGRET = 0.05  # a pipeline this far behind the best counts 1/e as muc
 
 _MOST_BYTES = 10**9
 _PLAIN_FIELDS = ("name", "source", "task", "family")
+_OutcomeRecord = tuple[list[str], Settings, float]  # the steps, the hyperparameters, the regret
 
 
 def merit(regret: float) -> float:
@@ -41,7 +42,7 @@ class Outcome:
     """How a skeleton did on a table, at its best hyperparameters."""
 
     skeleton: Skeleton
-    hyperparameters: dict[str, Any]
+    hyperparameters: Settings
     regret: float = 0.0  # from 0 for the table's best pipeline to 1
 
 
@@ -94,14 +95,14 @@ def save(knowledge: Knowledge, path: Path) -> None:
         "generators": [{"unseen_families": sorted(unseen)} for unseen, _ in knowledge.generators],
         "unscored": [_outcome_record(outcome) for outcome in knowledge.unscored],
     }
-    arrays: dict[str, Any] = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)}
+    arrays: dict[str, np.ndarray] = {"record": np.frombuffer(json.dumps(record).encode(), np.uint8)}
     for part in fields(Signature) if knowledge.tables else ():
         values = [getattr(table.signature, part.name) for table in knowledge.tables]
         arrays[part.name] = np.concatenate(values)
     for n, (_, generator) in enumerate(knowledge.generators):
         arrays |= {f"{n}.{name}": values for name, values in generator.weights.items()}
     with replacing(path) as file:
-        np.savez_compressed(file, **arrays)
+        np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
 
 
 def load(path: str | Path | None = None) -> Knowledge:
@@ -140,7 +141,9 @@ def _read(arrays: dict[str, np.ndarray], path: str | Path) -> Knowledge:
             signature=signature,
             outcomes=[_outcome(outcome) for outcome in entry["outcomes"]],
         )
-        for entry, signature in zip(record["tables"], _signatures(arrays, record), strict=True)
+        for entry, signature in zip(
+            record["tables"], _signatures(arrays, record["tables"]), strict=True
+        )
     ]
     shapes = weight_shapes(len(STEPS), CONDITIONS)
     generators = []
@@ -153,16 +156,16 @@ def _read(arrays: dict[str, np.ndarray], path: str | Path) -> Knowledge:
     return Knowledge(tables, generators, unscored, record["sources"])
 
 
-def _signatures(arrays: dict[str, np.ndarray], record: dict[str, Any]) -> list[Signature]:
+def _signatures(arrays: dict[str, np.ndarray], tables: list[dict[str, int]]) -> list[Signature]:
     parts = []
-    for part in fields(Signature) if record["tables"] else ():
+    for part in fields(Signature) if tables else ():
         length = "row_hashes" if part.name == "row_hashes" else "columns"
-        ends = np.cumsum([entry[length] for entry in record["tables"]])
+        ends = np.cumsum([entry[length] for entry in tables])
         parts.append(np.split(arrays[part.name], ends[:-1]))
     return [Signature(*values) for values in zip(*parts, strict=True)]
 
 
-def _table_record(table: KnownTable) -> dict[str, Any]:
+def _table_record(table: KnownTable) -> JsonObject:
     return {
         **{key: getattr(table, key) for key in _PLAIN_FIELDS},
         "columns": len(table.signature.counts),
@@ -172,12 +175,12 @@ def _table_record(table: KnownTable) -> dict[str, Any]:
     }
 
 
-def _outcome_record(outcome: Outcome) -> list[Any]:
+def _outcome_record(outcome: Outcome) -> _OutcomeRecord:
     steps = [*outcome.skeleton.preprocessors, outcome.skeleton.learner]
-    return [steps, outcome.hyperparameters, round(outcome.regret, 5)]
+    return steps, outcome.hyperparameters, round(outcome.regret, 5)
 
 
-def _outcome(entry: list[Any]) -> Outcome:
+def _outcome(entry: _OutcomeRecord) -> Outcome:
     (*preprocessors, learner), hyperparameters, regret = entry
     if learner not in LEARNERS or not set(preprocessors) <= set(PREPROCESSORS):
         raise ValueError(f"unknown steps in {entry[0]}")

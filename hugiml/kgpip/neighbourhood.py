@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from heapq import nlargest
-from typing import Any
 
 import numpy as np
 
 from hugiml.kgpip.embedding import FEATURES
 from hugiml.kgpip.knowledge import CONDITIONS, KnownTable, merit
+from hugiml.kgpip.plain import Setting, Settings
 from hugiml.kgpip.steps import Skeleton
 
 _MOST_STARTS = 4
@@ -47,9 +47,9 @@ class Neighbourhood:
     def weights(self) -> np.ndarray:
         return np.exp(-np.arange(len(self.tables)) / _REACH)
 
-    def starts(self, skeleton: Skeleton, task: str) -> list[dict[str, Any]]:
+    def starts(self, skeleton: Skeleton, task: str) -> list[Settings]:
         """The neighbours' best hyperparameters, first those that several near ones agree on."""
-        votes: dict[tuple[Any, ...], float] = defaultdict(float)
+        votes: dict[tuple[tuple[str, Setting], ...], float] = defaultdict(float)
         likeness = cache(lambda steps: _UNLIKE ** steps_apart(steps, skeleton.preprocessors))
         for table, weight in zip(self.tables, (self.weights + _FAR_WEIGHT).tolist(), strict=True):
             tried = [o for o in table.outcomes if o.skeleton.learner == skeleton.learner]

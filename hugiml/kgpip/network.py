@@ -11,13 +11,13 @@ A node's edges must come in that order, so one sequence of actions leads to each
 are computed afresh for each action, not carried over, so all of a graph's actions form one batch.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hugiml.kgpip.graphs import ROOT
 
-Array = Any  # of numpy or of JAX
+Array: TypeAlias = np.ndarray  # or one of JAX's, which behave alike
 Weights = dict[str, Array]
 
 HIDDEN = 32
@@ -35,7 +35,7 @@ class States(NamedTuple):
     def take(self, rows: Array) -> "States":
         return States(*(part[rows] for part in self))
 
-    def distinct(self, groups: Array = 0) -> tuple[np.ndarray, np.ndarray]:
+    def distinct(self, groups: Array | int = 0) -> tuple[np.ndarray, np.ndarray]:
         """A row for each distinct state within each group, and each row's place among those."""
         edges = np.packbits(self.edges.reshape(len(self.size), -1), axis=1)
         keys = np.column_stack([np.broadcast_to(groups, len(edges)), self.size, self.labels, edges])

@@ -1,18 +1,34 @@
 """From a skeleton to a scikit-learn pipeline that runs on a given table."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from lightgbm.basic import LightGBMError
 from sklearn.pipeline import Pipeline
 
-from hugiml.kgpip.learners import boosters, classic, kernel, mlp
-from hugiml.kgpip.learners.base import Learner, Settings
+from hugiml.kgpip import generated, preprocessors
+from hugiml.kgpip.learners import boosters, classic, kernel, mlp, process
+from hugiml.kgpip.learners.base import Learner
 from hugiml.kgpip.losses import Loss
-from hugiml.kgpip.preprocessors import STEPS, ColumnScreen
+from hugiml.kgpip.plain import JsonObject, Settings
+from hugiml.kgpip.preprocessors import ColumnScreen
 from hugiml.kgpip.steps import Skeleton
 from hugiml.kgpip.table import EncodedRows
 
+# In the order in which they run.
+STEPS: dict[str, type[preprocessors.Preprocessor]] = {
+    "tfidf": preprocessors.Tfidf,
+    "text-score": preprocessors.TextScore,
+    "arithmetic": generated.Arithmetic,
+    "cross-encode": generated.CrossEncode,
+    "target-encode": preprocessors.TargetEncode,
+    "impute": preprocessors.Impute,
+    "select": preprocessors.Select,
+    "quantile": preprocessors.Quantile,
+    "standardise": preprocessors.Standardise,
+    "spline": preprocessors.Spline,
+    "one-hot": preprocessors.OneHot,
+    "pca": preprocessors.Whiten,
+}
 MODELS: dict[str, type[Learner]] = {
     "lightgbm": boosters.LightGBMLearner,
     "xgboost": boosters.XGBoostLearner,
@@ -20,6 +36,7 @@ MODELS: dict[str, type[Learner]] = {
     "extra-trees": classic.ExtraTreesLearner,
     "linear": classic.LinearLearner,
     "svm": kernel.KernelLearner,
+    "gaussian-process": process.GaussianProcessLearner,
     "neighbours": classic.NeighboursLearner,
     "mlp": mlp.MLPLearner,
 }
@@ -51,7 +68,7 @@ class PipelineSpec:
     learner: str
     settings: Settings
 
-    def described(self) -> dict[str, Any]:
+    def described(self) -> JsonObject:
         settings = dict(self.settings)
         return {"steps": list(self.steps), "learner": self.learner, "hyperparameters": settings}
 
@@ -72,6 +89,8 @@ def steps_for(skeleton: Skeleton, rows: EncodedRows) -> tuple[str, ...]:
         steps.add("impute")
     if not rows.codes.shape[1]:
         steps -= {"one-hot", "target-encode"}
+    if rows.numbers.shape[1] < 2:
+        steps.discard("arithmetic")
     steps -= {"tfidf", "text-score"}
     if rows.words is not None:
         steps |= {"tfidf"} if skeleton.learner == "linear" else {"tfidf", "text-score"}

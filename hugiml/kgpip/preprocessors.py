@@ -1,11 +1,11 @@
 """The preprocessing steps, as scikit-learn transformers from `EncodedRows` to `EncodedRows`.
 
-scikit-learn's own scalers and encoders check their input column by column, which costs more than
-a whole fit of a learner on a small table. These work on the arrays that the encoder has checked.
+scikit-learn's own imputer, scalers and encoders take several times as long to fit, and far longer
+on a few rows, which an ensemble pays for each of its fits: see `benchmarks/speed/kgpip_steps.py`.
 """
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Generic, Self, TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,6 +25,8 @@ _SCREENED_CELLS = 10_000  # for each column kept
 _MOST_ADDED_COLUMNS = 300
 _MOST_TERMS = 100_000
 _MOST_ENCODED_CLASSES = 8
+
+Learned = TypeVar("Learned")
 
 
 class Preprocessor(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
@@ -76,7 +78,7 @@ class Tfidf(Preprocessor):
         return replace(rows, words=self.weights_.transform(rows.words[:, self.terms_]))
 
 
-class CrossFitted(Preprocessor):
+class CrossFitted(Preprocessor, Generic[Learned]):
     """Adds columns learned from the target. A training row's values come from other rows only,
     and from other groups or times if the rows have them.
     """
@@ -105,17 +107,17 @@ class CrossFitted(Preprocessor):
     def _most_classes(self) -> int:
         raise NotImplementedError
 
-    def _model(self, rows: EncodedRows, target: np.ndarray) -> Any:
+    def _model(self, rows: EncodedRows, target: np.ndarray) -> Learned:
         raise NotImplementedError
 
-    def _columns(self, model: Any, rows: EncodedRows) -> np.ndarray:
+    def _columns(self, model: Learned, rows: EncodedRows) -> np.ndarray:
         raise NotImplementedError
 
     def _joined(self, rows: EncodedRows, columns: np.ndarray) -> EncodedRows:
         raise NotImplementedError
 
 
-class TextScore(CrossFitted):
+class TextScore(CrossFitted[np.ndarray]):
     """Replaces the terms by naive Bayes' evidence for each class, or by a ridge's prediction."""
 
     def _most_classes(self) -> int:
@@ -137,7 +139,7 @@ class TextScore(CrossFitted):
         return replace(rows.plus(columns), words=None)
 
 
-class TargetEncode(CrossFitted):
+class TargetEncode(CrossFitted[list[np.ndarray]]):
     """Adds each level's frequency and its shrunken mean of the target."""
 
     def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
@@ -305,17 +307,3 @@ def _quantiles(numbers: np.ndarray, count: int) -> np.ndarray:
 def _look_up(values: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """The values of the codes, and zero for a code past the last."""
     return np.concatenate([values, np.zeros_like(values[:1])])[np.minimum(codes, len(values))]
-
-
-STEPS: dict[str, type[Preprocessor]] = {
-    "tfidf": Tfidf,
-    "text-score": TextScore,
-    "target-encode": TargetEncode,
-    "impute": Impute,
-    "select": Select,
-    "quantile": Quantile,
-    "standardise": Standardise,
-    "spline": Spline,
-    "one-hot": OneHot,
-    "pca": Whiten,
-}

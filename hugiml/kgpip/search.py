@@ -6,7 +6,7 @@ to be fitted on the others, which sharpens the weights and thresholds and averag
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,8 +16,9 @@ from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.folds import SearchFolds, Trial
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.pipelines import FIT_ERRORS, FORESTS, PipelineSpec, steps_for
+from hugiml.kgpip.plain import JsonObject
 from hugiml.kgpip.steps import Skeleton
-from hugiml.kgpip.tuning import Tuner
+from hugiml.kgpip.tuning import Family, Tuner, family_of
 from hugiml.kgpip.workers import Workers
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class PipelineSearch:
         self.depth = self._affordable_depth()
         self.trials: list[Trial] = []
         self.members: dict[Trial, float] = {}
-        self.history: list[dict[str, Any]] = []
+        self.history: list[JsonObject] = []
         learner = SAFETY.learner
         safety = Trial(
             PipelineSpec(steps_for(SAFETY, folds.rows), learner, spaces.completed(learner, {}))
@@ -87,7 +88,7 @@ class PipelineSearch:
             if self.limits.left <= self._reserved(tuner):
                 return None
             busy.add(tuner)
-            return _Race(tuner, Trial(tuner.ask()), self._ranked()[0], now())
+            return _Race(tuner, Trial(tuner.ask(), tuning=tuner.count), self._ranked()[0], now())
 
         def finish(race: _Race) -> None:
             loss = self._concluded(race)
@@ -143,8 +144,8 @@ class PipelineSearch:
         return int(np.clip(work / 2 / _WANTED_TRIALS / typical, 1, self.folds.count))
 
     def _tuners(self, suggestions: "list[Suggestion]") -> list[Tuner]:
-        """Skeletons that come to the same steps on this table share a tuner."""
-        tuners: dict[tuple[tuple[str, ...], str], Tuner] = {}
+        """Suggestions that come to the same pipelines on this table share a tuner."""
+        tuners: dict[Family, Tuner] = {}
         rows = len(self.folds.train[0])
         for suggestion in suggestions:
             learner = suggestion.skeleton.learner
@@ -154,7 +155,7 @@ class PipelineSearch:
                 for start in suggestion.starts or [{}]
             ]
             tuner = Tuner(steps, learner, starts, self.folds.seed + len(tuners))
-            tuners.setdefault((steps, learner), tuner)
+            tuners.setdefault(tuner.family, tuner)
         return list(tuners.values())
 
     def _most_promising(self, tuners: list[Tuner], busy: set[Tuner]) -> Tuner:
@@ -168,11 +169,11 @@ class PipelineSearch:
 
         def urgency(tuner: Tuner) -> float:
             if not tuner.count:
-                return 0.88 ** tuners.index(tuner) / typical
+                return 0.92 ** tuners.index(tuner) / typical
             weight = sum(
                 weight
                 for trial, weight in self.members.items()
-                if (trial.spec.steps, trial.spec.learner) == (tuner.steps, tuner.learner)
+                if family_of(trial.spec) == tuner.family
             )
             promise = weight + 0.5 * 0.6 ** tried.index(tuner)
             # Quick trials are charged too: each is a chance to fit the folds' noise.

@@ -2,12 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from hugiml.kgpip.learners.base import Settings
+from hugiml.kgpip.plain import Setting, Settings
 
 
 @dataclass(frozen=True)
@@ -17,17 +16,17 @@ class NumberRange:
     default: float
     low: float
     high: float
-    tuned: bool = True  # if not, the fit itself settles it
+    tuned: bool = True  # if not, it keeps its start or the fit settles it
 
-    def nearest(self, value: Any) -> float:
-        if not isinstance(value, Real) or math.isnan(value):  # scripts pass None and the like
+    def nearest(self, value: object) -> float:
+        if not isinstance(value, int | float) or math.isnan(value):  # scripts pass None and so on
             return self.default
         value = min(max(value, self.low), self.high)
         return round(value) if isinstance(self.default, int) else float(f"{value:.3g}")
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         kinds = (int,) if isinstance(self.default, int) else (int, float)
-        return type(value) in kinds and self.low <= value <= self.high
+        return type(value) in kinds and self.low <= cast(float, value) <= self.high
 
     def __str__(self) -> str:
         kind = "a whole number" if isinstance(self.default, int) else "a number"
@@ -39,23 +38,23 @@ class NumberRange:
 
 @dataclass(frozen=True)
 class OptionSet:
-    options: tuple[Any, ...]
-    tuned = True
+    options: tuple[Setting, ...]
+    tuned: bool = True
 
     @property
-    def default(self) -> Any:
+    def default(self) -> Setting:
         return self.options[0]
 
-    def nearest(self, value: Any) -> Any:
-        return self.options[self.options.index(value)] if self.allows(value) else self.default
+    def nearest(self, value: object) -> Setting:
+        return next((option for option in self.options if option == value), self.default)
 
-    def allows(self, value: Any) -> bool:
+    def allows(self, value: object) -> bool:
         return value in self.options
 
     def __str__(self) -> str:
         return f"one of {self.options}"
 
-    def draw(self, random: np.random.Generator) -> Any:
+    def draw(self, random: np.random.Generator) -> Setting:
         return self.options[random.integers(len(self.options))]
 
 
@@ -95,6 +94,15 @@ SPACES: dict[str, dict[str, NumberRange | OptionSet]] = {
         "cell_rows": NumberRange(4000, 200, 12_000, tuned=False),
         "sharpness": NumberRange(1.0, 0.5, 5.0, tuned=False),
     },
+    "gaussian-process": {
+        "kernel": OptionSet(("rough", "smooth")),
+        "pieces": NumberRange(4, 2, 16),
+        "bend": NumberRange(0.35, 0.1, 1.2),
+        "relevance": NumberRange(0.8, 0.25, 2.0),
+        "steps": NumberRange(40, 1, 1000, tuned=False),
+        "cell_rows": NumberRange(2400, 200, 12_000, tuned=False),
+        "sharpness": NumberRange(1.0, 0.5, 5.0, tuned=False),
+    },
     "neighbours": {"neighbours": NumberRange(12, 1, 100), "power": NumberRange(2.0, 0.2, 12.0)},
     "mlp": {
         "units": NumberRange(64, 16, 256),
@@ -102,6 +110,10 @@ SPACES: dict[str, dict[str, NumberRange | OptionSet]] = {
         "activation": OptionSet(("silu", "relu")),
         "learning_rate": NumberRange(0.01, 0.001, 0.04),
         "weight_decay": NumberRange(0.05, 0.003, 2.0),
+        "dropout": OptionSet((0.0, 0.1, 0.2, 0.35)),
+        "optimiser": OptionSet(("adam", "soap"), tuned=False),
+        "embedding": OptionSet(("none", "periodic"), tuned=False),
+        "frequency": NumberRange(2.0, 0.5, 20.0),
         "epochs": NumberRange(60, 1, 2000, tuned=False),
         "stop": NumberRange(1.0, 0.01, 1.0, tuned=False),
     },
@@ -120,7 +132,13 @@ def scaled(learner: str, start: Settings, rows: int, classes: int, seconds: floa
     rows_growth, time_growth = max(rows / 4000, 1) ** 0.5, max(seconds / 15, 1) ** 0.4
     growth = {"num_leaves": rows_growth, "max_depth": rows_growth**0.3, "trees": time_growth}
     growth["cell_rows"] = time_growth**0.5
-    grown = {name: settings[name] * growth[name] for name in growth if name in settings}
+    leisure = max(seconds / 60, 1) ** 0.4  # beyond a minute, time goes to longer and gentler fits
+    growth |= {"epochs": leisure, "units": leisure**0.5, "steps": leisure}
+    if "rounds" in settings:
+        growth["learning_rate"] = 1 / leisure
+    grown: Settings = {
+        name: float(settings[name]) * growth[name] for name in growth if name in settings
+    }
     if rows * max(classes - 1, 1) > 800 * seconds:
         grown["extra_trees"] = False  # random splits need more rounds than there is time for
     return completed(learner, settings | grown)

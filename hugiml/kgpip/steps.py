@@ -1,4 +1,4 @@
-"""The steps that a pipeline can have. Their names also label the nodes of pipeline graphs."""
+"""The steps that advice can name. Their names also label the nodes of pipeline graphs."""
 
 from dataclasses import dataclass
 

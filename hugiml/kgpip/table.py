@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from hugiml.columns import MISSING, NUMERIC, Column, Schema
 
-_FAR = 1e12  # times a column's typical size; sums of such squares still fit a float32
+FAR = 1e12  # times a column's typical size; sums of such squares still fit a float32
 _FEWEST_OTHERS = 50  # categories and texts that are read, however wide the table
 _SAMPLED_ROWS = 200
 _CHUNK_CELLS = 1_000_000
@@ -137,7 +137,7 @@ class TableEncoder(BaseEstimator):
         for start in range(0, len(table), step):
             values = self.schema_.numbers(table.iloc[start : start + step], positions)
             values /= self.units_[self.needed_]
-            if (far := np.abs(values) > _FAR).any():
+            if (far := np.abs(values) > FAR).any():
                 values[far] = _drawn_in(values[far])
             numbers[start : start + step, self.needed_] = values
         return numbers
@@ -176,5 +176,5 @@ def _typical_sizes(sample: np.ndarray) -> np.ndarray:
 
 
 def _drawn_in(far: np.ndarray) -> np.ndarray:
-    """Values beyond `_FAR` on a logarithmic scale, which keeps their order. Infinity is a gap."""
-    return np.where(np.isinf(far), np.nan, np.sign(far) * _FAR * (1 + np.log(np.abs(far) / _FAR)))
+    """Values beyond `FAR` on a logarithmic scale, which keeps their order. Infinity is a gap."""
+    return np.where(np.isinf(far), np.nan, np.sign(far) * FAR * (1 + np.log(np.abs(far) / FAR)))

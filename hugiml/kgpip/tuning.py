@@ -8,11 +8,23 @@ from flaml.tune.searcher.flow2 import FLOW2
 
 from hugiml.kgpip import spaces
 from hugiml.kgpip.folds import Trial
-from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.pipelines import PipelineSpec
+from hugiml.kgpip.plain import Setting, Settings
 
 _STARTS_TRIED = 3
 _STEP = 1.8  # times FLAML's first step, which suits searches of many more trials
+
+Family = tuple[Setting, ...]
+
+
+def family_of(spec: PipelineSpec) -> Family:
+    """All that tuning leaves as it is: the steps, the learner, and the kind of that learner."""
+    fixed = (
+        spec.settings[name]
+        for name, kind in spaces.SPACES[spec.learner].items()
+        if isinstance(kind, spaces.OptionSet) and not kind.tuned
+    )
+    return *spec.steps, spec.learner, *fixed
 
 
 class Tuner:
@@ -22,6 +34,7 @@ class Tuner:
         self, steps: tuple[str, ...], learner: str, starts: list[Settings], seed: int
     ) -> None:
         self.steps, self.learner = steps, learner
+        self.family = family_of(PipelineSpec(steps, learner, starts[0]))
         self.loss, self.seconds, self.count = math.inf, 0.0, 0
         self._queue = starts[:_STARTS_TRIED]
         self._best = self._asked = starts[0]
@@ -63,10 +76,11 @@ def _enlargement(trial: Trial) -> Settings:
     """For a model that improved to its end: more epochs if there is time, or else larger trees."""
     settings = trial.spec.settings
     if not trial.cut_short:
-        return {"epochs": 3 * settings["epochs"]} if trial.settled().get("stop", 0) > 0.85 else {}
+        is_unfinished = float(trial.settled().get("stop", 0)) > 0.85
+        return {"epochs": 3 * int(settings["epochs"])} if is_unfinished else {}
     if "num_leaves" in settings:
-        return {"num_leaves": 3 * settings["num_leaves"]}
-    return {"max_depth": settings["max_depth"] + 3} if "max_depth" in settings else {}
+        return {"num_leaves": 3 * int(settings["num_leaves"])}
+    return {"max_depth": int(settings["max_depth"]) + 3} if "max_depth" in settings else {}
 
 
 def _domain(kind: spaces.NumberRange | spaces.OptionSet) -> object:

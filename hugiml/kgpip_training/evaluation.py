@@ -3,23 +3,24 @@
 import time
 from collections.abc import Iterator
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from hugiml.columns import read_target
 from hugiml.kgpip import spaces
 from hugiml.kgpip.calibration import Calibration
 from hugiml.kgpip.folds import SearchFolds, Trial
-from hugiml.kgpip.learners.base import Settings
 from hugiml.kgpip.limits import TimeLimits, now
 from hugiml.kgpip.objective import Objective, metric_for
 from hugiml.kgpip.pipelines import TREES, FitContext, PipelineSpec, steps_for
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip.table import ReadingBounds, TableEncoder
 from hugiml.kgpip.target import encoded
 from hugiml.kgpip.workers import lean
+from hugiml.kgpip_training.outcomes import PipelineEvaluation
 from hugiml.metrics import Classes
 
 _MOST_ROWS = 5000
@@ -55,7 +56,9 @@ _COMMON: list[tuple[str, str, Settings]] = [
 ]  # fmt: skip
 
 
-def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> list[dict[str, Any]]:
+def evaluate(
+    X: pd.DataFrame, y: ArrayLike, task: str, seconds: float, seed: int
+) -> list[PipelineEvaluation]:
     """Cross-validate a common set of pipelines, then random ones, for about `seconds` of CPU time.
 
     "score" is macro F1 or R², "loss" the squared error behind it, and "seconds"
@@ -67,7 +70,7 @@ def evaluate(X: pd.DataFrame, y: Any, task: str, seconds: float, seed: int) -> l
     classes = Classes(coding.labels) if coding.classes else None
     chosen = random.permutation(len(X))[:_MOST_ROWS]
     table, values = X.iloc[chosen], coded[chosen]
-    results: list[dict[str, Any]] = []
+    results: list[PipelineEvaluation] = []
     with lean():
         encoder = TableEncoder(_READING).fit(table)
         rows = encoder.transform(table)
@@ -98,7 +101,7 @@ def _candidates(random: np.random.Generator) -> Iterator[tuple[Skeleton, Setting
 
 def _evaluated(
     spec: PipelineSpec, folds: SearchFolds, used: int, fit_seconds: float
-) -> dict[str, Any]:
+) -> PipelineEvaluation:
     trial, started = Trial(spec), time.process_time()
     for _ in range(used):
         folds.extend(trial, TimeLimits(now() + fit_seconds))

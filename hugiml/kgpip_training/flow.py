@@ -6,9 +6,9 @@ from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise, product
-from typing import Any
 
 from hugiml.kgpip.graphs import READER, ROOT, Graph, rooted
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip_training.names import step_called
 
 _READS = re.compile(
@@ -31,7 +31,7 @@ class _Value:
     path: str = ""
     function: ast.FunctionDef | None = None
     items: tuple["_Value", ...] = ()
-    literal: Any = None
+    literal: object = None
 
 
 _Scope = ChainMap[str, _Value]
@@ -46,7 +46,7 @@ def _union(values: Iterable[_Value]) -> _Value:
     )
 
 
-def analyse(code: list[ast.stmt]) -> tuple[Graph, dict[int, dict[str, Any]]]:
+def analyse(code: list[ast.stmt]) -> tuple[Graph, dict[int, Settings]]:
     """The graph of the steps that the code builds, and each node's literal hyperparameters."""
     flow = _Flow()
     flow.run(code, ChainMap())
@@ -57,7 +57,7 @@ class _Flow:
     def __init__(self) -> None:
         self.steps: list[str] = []
         self.edges: set[tuple[int, int]] = set()
-        self.hyperparameters: dict[int, dict[str, Any]] = {}
+        self.hyperparameters: dict[int, Settings] = {}
         self._running: list[ast.FunctionDef] = []
         self._star = ""  # the last module imported with *
         self._visits = 0
@@ -191,7 +191,7 @@ class _Flow:
             return _Value(data=frozenset([READER]))
         return together
 
-    def _add(self, step: str, arguments: list[_Value], literals: dict[str, Any]) -> _Value:
+    def _add(self, step: str, arguments: list[_Value], literals: Settings) -> _Value:
         if len(self.steps) == _MOST_STEPS:
             raise ValueError(f"it builds over {_MOST_STEPS} steps")
         node = len(ROOT) + len(self.steps)
@@ -235,7 +235,7 @@ class _Flow:
             raise ValueError("it is too long to follow")
 
 
-def _literals(given: list[_Value], named: dict[str | None, _Value]) -> dict[str, Any]:
+def _literals(given: list[_Value], named: dict[str | None, _Value]) -> Settings:
     """Keyword arguments, with those that come in a dictionary."""
     literals = {name: value.literal for name, value in named.items() if name}
     for value in (*given, *named.values()):

@@ -5,18 +5,25 @@ import math
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypedDict
 
 from hugiml.errors import InputError
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS
 from hugiml.kgpip_training.evaluation import evaluate
 from hugiml.kgpip_training.given_tables import GivenTables
 from hugiml.kgpip_training.lines import numbered_lines
+from hugiml.kgpip_training.outcomes import PipelineEvaluation
 
 _OPENING = b'{"dataset": "'
 
 
-def read_evaluations(path: Path) -> dict[str, dict[str, Any]]:
+class TableEvaluation(TypedDict):
+    dataset: str
+    fingerprint: NotRequired[str]
+    pipelines: list[PipelineEvaluation]
+
+
+def read_evaluations(path: Path) -> dict[str, TableEvaluation]:
     """By dataset. A later line replaces an earlier one."""
     entries = {}
     for number, line in numbered_lines(path):
@@ -31,7 +38,7 @@ def read_evaluations(path: Path) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def _check(pipeline: dict[str, Any]) -> None:
+def _check(pipeline: PipelineEvaluation) -> None:
     if pipeline["learner"] not in LEARNERS:
         raise ValueError(f"unknown learner {pipeline['learner']!r}")
     if unknown := set(pipeline["preprocessors"]) - set(PREPROCESSORS):
@@ -70,7 +77,7 @@ def evaluate_tables(
     return well
 
 
-def _resume(path: Path) -> dict[str, dict[str, Any]]:
+def _resume(path: Path) -> dict[str, TableEvaluation]:
     """What is finished. A last line that an interruption cut short is taken away."""
     path.touch()
     content = path.read_bytes()

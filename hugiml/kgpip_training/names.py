@@ -1,9 +1,9 @@
 """From other libraries' names for things to the names of KGpip's steps."""
 
 import re
-from typing import Any
 
 from hugiml.kgpip.graphs import READER, ROOT, Graph, rooted
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.spaces import SPACES
 
 # Of scikit-learn, the boosters, FLAML and AutoGluon, without what _VARIANT matches.
@@ -44,13 +44,13 @@ def step_named(name: str) -> str | None:
     return _STEPS.get(_VARIANT.sub("", name))
 
 
-def usable_settings(learner: str, given: dict[str, Any]) -> dict[str, Any]:
+def usable_settings(learner: str, given: Settings) -> Settings:
     """The hyperparameters that KGpip tunes and that are in its range, under its names."""
     named = {_SETTINGS.get(name, name): value for name, value in given.items()}
     if learner == "linear" and "alpha" in named:
         named["penalty"] = named["alpha"]
-    if learner == "linear" and isinstance(named.get("C"), int | float) and named["C"]:
-        named["penalty"] = 1 / named["C"]
+    if learner == "linear" and isinstance(inverse := named.get("C"), int | float) and inverse:
+        named["penalty"] = 1 / inverse
     return {
         name: named[name]
         for name, kind in SPACES[learner].items()

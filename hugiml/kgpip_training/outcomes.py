@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TypedDict, cast
 
 from hugiml.kgpip.knowledge import TOLERATED_REGRET, Outcome
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.steps import LEARNERS, PREPROCESSORS, Skeleton
 from hugiml.kgpip_training.names import step_named, usable_settings
 from hugiml.results.records import FoldRecord
@@ -12,12 +13,32 @@ from hugiml.results.records import FoldRecord
 _NEGLIGIBLE_LOSS = 0.01
 
 
+class PipelineEvaluation(TypedDict):
+    """How one pipeline did on one table."""
+
+    preprocessors: list[str]
+    learner: str
+    hyperparameters: Settings
+    score: float
+    loss: float
+    seconds: float
+
+
+class _BuiltPipeline(TypedDict, total=False):
+    """A pipeline, or a member of one, as an AutoML system reports it."""
+
+    steps: list[str]
+    learner: str
+    hyperparameters: Settings
+    weight: float
+
+
 def regret(loss: float, least: float) -> float:
     """The share of a pipeline's loss that the best one avoids, which compares across tables."""
     return (loss - least) / (loss + _NEGLIGIBLE_LOSS)
 
 
-def of_evaluations(pipelines: Sequence[dict[str, Any]]) -> list[Outcome]:
+def of_evaluations(pipelines: Sequence[PipelineEvaluation]) -> list[Outcome]:
     finite = [pipeline for pipeline in pipelines if math.isfinite(pipeline["loss"])]
     least = min((pipeline["loss"] for pipeline in finite), default=0)
     return [
@@ -36,7 +57,7 @@ def of_folds(folds: Sequence[FoldRecord], rival: float, unknown: set[str]) -> It
     ]
     for fold, score in scored:
         best = max(rival, *(other for peer, other in scored if peer.fold == fold.fold))
-        members = fold.pipeline.get("members") or [fold.pipeline]
+        members = cast(list[_BuiltPipeline], fold.pipeline.get("members") or [fold.pipeline])
         for member, share in _shares(members):
             learner = step_named(str(member["learner"]))
             if learner is None or learner not in LEARNERS:
@@ -48,13 +69,13 @@ def of_folds(folds: Sequence[FoldRecord], rival: float, unknown: set[str]) -> It
             yield _outcome(steps, learner, member.get("hyperparameters") or {}, min(behind, 1))
 
 
-def _shares(members: list[dict[str, Any]]) -> list[tuple[dict[str, Any], float]]:
+def _shares(members: list[_BuiltPipeline]) -> list[tuple[_BuiltPipeline, float]]:
     used = [(m, m.get("weight", 1)) for m in members if "learner" in m and m.get("weight", 1) > 0]
     return [(member, weight / max(w for _, w in used)) for member, weight in used]
 
 
 def _outcome(
-    steps: Sequence[str | None], learner: str, settings: dict[str, Any], behind: float
+    steps: Sequence[str | None], learner: str, settings: Settings, behind: float
 ) -> Outcome:
     skeleton = Skeleton(tuple(step for step in PREPROCESSORS if step in steps), learner)
     return Outcome(skeleton, usable_settings(learner, settings), behind)

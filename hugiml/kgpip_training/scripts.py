@@ -6,10 +6,10 @@ import re
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from hugiml.errors import InputError
 from hugiml.kgpip.graphs import Graph, pipeline_into
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.steps import LEARNERS
 from hugiml.kgpip_training.flow import analyse
 
@@ -19,7 +19,7 @@ _MAGIC = re.compile(r"^([ \t]*)(?:(?:\w+ *= *)?[%!?].*|[\w.]+\?+ *|pip install .
 _OTHER_LANGUAGE = re.compile(r"\s*%%(?!time|capture|prun)")
 
 
-def read_scripts(path: Path, say: Callable[[str], None]) -> list[tuple[Graph, dict[str, Any]]]:
+def read_scripts(path: Path, say: Callable[[str], None]) -> list[tuple[Graph, Settings]]:
     """Each pipeline, with its learner's hyperparameters. `say` hears of the files skipped."""
     if not path.exists():
         raise InputError(f"there is no {path}")
@@ -43,7 +43,7 @@ def _files(path: Path) -> Iterator[Path]:
             yield file
 
 
-def _pipelines(file: Path) -> list[tuple[Graph, dict[str, Any]]]:
+def _pipelines(file: Path) -> list[tuple[Graph, Settings]]:
     if file.stat().st_size > (limit := _MOST_BYTES[file.suffix.lower()]):
         raise ValueError(f"it is over {limit // 10**6} MB")
     content = file.read_bytes()

@@ -1,15 +1,15 @@
 """What all learners share."""
 
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits
 from hugiml.kgpip.losses import Loss, row_losses
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.table import EncodedRows
 
-Settings = dict[str, Any]
 Validation = tuple[EncodedRows, np.ndarray] | None
 FEWEST_ROWS = 200  # that a fit uses, however little time it has
 
@@ -60,6 +60,12 @@ class Learner(BaseEstimator):
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
         raise NotImplementedError
+
+    def _number(self, name: str) -> float:
+        return float(self.settings[name])
+
+    def _count(self, name: str) -> int:
+        return int(self.settings[name])
 
     def _mean_loss(self, outputs: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> float:
         return float(np.average(row_losses(self.loss, outputs, y, self.classes), weights=weights))

@@ -7,8 +7,9 @@ import lightgbm
 import numpy as np
 import xgboost
 
-from hugiml.kgpip.learners.base import Learner, Settings, Validation
+from hugiml.kgpip.learners.base import Learner, Validation
 from hugiml.kgpip.limits import TimeLimits, now
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.table import EncodedRows
 
 _TREE_SECONDS = 4e-8  # to send one row down one tree
@@ -22,7 +23,7 @@ class BoostingLearner(Learner):
 
     @staticmethod
     def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
-        rounds, rate = settings["rounds"] * factor, settings["learning_rate"]
+        rounds, rate = float(settings["rounds"]) * factor, float(settings["learning_rate"])
         if hungry:
             rounds = max(rounds, _PATH / _FASTEST_RATE)
             rate = max(rate / factor**0.4, _PATH / rounds)
@@ -47,7 +48,7 @@ class BoostingLearner(Learner):
         limits: TimeLimits,
     ) -> int:
         """Returns the number of rounds to keep."""
-        rate, wanted = self.settings["learning_rate"], self.settings["rounds"]
+        rate, wanted = self._number("learning_rate"), self._count("rounds")
         most = int(max(1, min(wanted, limits.row_seconds / (_TREE_SECONDS * self._trees))))
         best, kept, done, started, timed = math.inf, 0, 0, now(), False
         for done, _ in enumerate(limits.batches(most, growth=1), 1):

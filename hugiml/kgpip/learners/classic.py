@@ -1,16 +1,18 @@
 """scikit-learn's forests, linear models and nearest neighbours, fitted in timed batches."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
 from sklearn import ensemble
+from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import NearestNeighbors
 
-from hugiml.kgpip.learners.base import Learner, Settings, Validation
+from hugiml.kgpip.learners.base import Learner, Validation
 from hugiml.kgpip.limits import TimeLimits
 from hugiml.kgpip.losses import target_matrix
+from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.table import EncodedRows
 
 _FOREST_BYTES = 4e8
@@ -18,9 +20,9 @@ _FOLD_FOREST_BYTES = 1.5e8  # a search holds several of these at once
 
 
 class ScikitLearnLearner(Learner):
-    model_: Any
+    model_: BaseEstimator
 
-    def _matrix(self, rows: EncodedRows) -> Any:
+    def _matrix(self, rows: EncodedRows) -> np.ndarray | sparse.csr_matrix:
         return rows.matrix()
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
@@ -38,12 +40,12 @@ class ForestLearner(ScikitLearnLearner):
 
     @staticmethod
     def lengthened(settings: Settings, factor: float, hungry: bool) -> Settings:
-        return settings | {"trees": max(settings["trees"], 150)}
+        return settings | {"trees": max(int(settings["trees"]), 150)}
 
     def _tried(self, width: int) -> int:
         """The columns tried at a split: a share of a few, but fewer of very many."""
         width = max(width, 1)
-        return max(1, round(self.settings["max_features"] * min(width, 6 * width**0.5)))
+        return max(1, round(self._number("max_features") * min(width, 6 * width**0.5)))
 
     def row_cost(self, width: int) -> float:
         return 20 * (5e-7 + 3e-8 * self.classes + self.split_seconds * self._tried(width))
@@ -54,12 +56,12 @@ class ForestLearner(ScikitLearnLearner):
         self.model_ = self.models[bool(self.classes)](
             0,
             max_features=self._tried(matrix.shape[1]),
-            min_samples_leaf=max(self.settings["min_samples_leaf"], smallest_leaf),
+            min_samples_leaf=max(self._count("min_samples_leaf"), smallest_leaf),
             warm_start=True,
             random_state=self.seed,
         )
         tree_seconds = 1.5e-7 + 4e-9 * self.classes
-        most = int(max(1, min(self.settings["trees"], limits.row_seconds / tree_seconds)))
+        most = int(max(1, min(self._count("trees"), limits.row_seconds / tree_seconds)))
         most_bytes = _FOLD_FOREST_BYTES if valid else _FOREST_BYTES
         for size in limits.batches(most, growth=2):
             self.model_.n_estimators += size
@@ -67,7 +69,7 @@ class ForestLearner(ScikitLearnLearner):
             if sum(tree.tree_.node_count for tree in self.model_) * node_bytes > most_bytes:
                 break
         self.settings_["trees"] = self.model_.n_estimators
-        self.cut_short_ |= self.model_.n_estimators < self.settings["trees"]
+        self.cut_short_ |= self.model_.n_estimators < self._count("trees")
 
 
 class RandomForestLearner(ForestLearner):
@@ -86,14 +88,14 @@ class LinearLearner(ScikitLearnLearner):
             return 30 * (2e-9 * width + self.classes * (2e-8 + 2e-10 * width))
         return 1e-7 * width + 1e-10 * width**2 + 1e-7
 
-    def _matrix(self, rows: EncodedRows) -> Any:
+    def _matrix(self, rows: EncodedRows) -> np.ndarray | sparse.csr_matrix:
         if rows.words is None:
             return rows.matrix().astype(np.float32 if self.classes else np.float64)
         # Terms have unit length together, and need a weaker penalty than standardised numbers.
         return sparse.hstack([sparse.csr_matrix(rows.matrix()), 3 * rows.words], format="csr")
 
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
-        matrix, penalty = self._matrix(rows), self.settings["penalty"]
+        matrix, penalty = self._matrix(rows), self._number("penalty")
         if not self.classes:
             self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y, rows.weights)
             return
@@ -119,7 +121,7 @@ class NeighboursLearner(Learner):
         row_seconds = min(limits.row_seconds, limits.left / len(valid[1]) if valid else np.inf)
         kept = int(np.clip(row_seconds / self._pair_seconds(rows.width), 50, 1e9))
         self.index_ = NearestNeighbors(
-            n_neighbors=min(self.settings["neighbours"], kept, len(y)),
+            n_neighbors=min(self._count("neighbours"), kept, len(y)),
             algorithm="kd_tree" if rows.width < 7 else "brute",
         ).fit(rows.matrix()[:kept])
         self.targets_ = sparse.csr_matrix(target_matrix(y[:kept], self.classes))
@@ -128,7 +130,7 @@ class NeighboursLearner(Learner):
     def predict(self, rows: EncodedRows) -> np.ndarray:
         """scikit-learn's own vote cannot weigh the training rows."""
         distances, near = self.index_.kneighbors(rows.matrix())
-        votes = ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** self.settings["power"]
+        votes = ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** self._number("power")
         if self.weights_ is not None:
             votes *= self.weights_[near]
         votes /= votes.sum(1, keepdims=True)
