@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _FIRST_LINE_SECONDS = 10
 _FEWEST_SECONDS_APART, _MOST_SECONDS_APART = 20, 300
 _REDRAW_SECONDS = 0.1
+_SETTLED_SECONDS = 600  # after which the start no longer distorts the pace
 _MARGIN = 3  # for the echo of Ctrl-C, which must not start a new line
 
 
@@ -135,9 +136,9 @@ class Meter:
         if self.n_failed:
             parts.append(f"{self.n_failed:,} failed")
         parts.append(duration(elapsed))
-        # An early estimate would only reflect the workers' start.
-        is_known = status.cost_done and (elapsed >= 30 or status.cost_done >= status.cost_left / 20)
-        if is_known and status.cost_left:
+        # The first cases are the shortest, and their times are mostly imports and compiling.
+        has_pace = status.cost_done >= status.cost_left / 9 or elapsed >= _SETTLED_SECONDS
+        if has_pace and status.cost_done and status.cost_left:
             parts.append(f"~{duration(elapsed * status.cost_left / status.cost_done)} left")
         if not status.running:
             return ", ".join(parts)

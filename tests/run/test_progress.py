@@ -24,11 +24,11 @@ def test_the_time_left_follows_the_pace_so_far(clock):
     meter = Meter(said.append)
     for clock.seconds, status in [
         (9, Status(0, 60)),
-        (11, Status(1, 60, ["a on b"], cost_done=1, cost_left=99)),
+        (40, Status(1, 60, ["a on b"], cost_done=5, cost_left=95)),
         (60, Status(9, 60, ["a on b", "c on d"], cost_done=25, cost_left=75)),
     ]:
         meter.update(lambda status=status: status, is_news=True)
-    assert said == ["1/60 cases, 11 s: a on b", "9/60 cases, 60 s, ~3 min left: a on b +1"]
+    assert said == ["1/60 cases, 40 s: a on b", "9/60 cases, 60 s, ~3 min left: a on b +1"]
 
 
 @pytest.mark.parametrize(("seconds", "most"), [(100, 4), (3600, 20)])
