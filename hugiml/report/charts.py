@@ -1,8 +1,10 @@
 """A figure as SVG or PDF. matplotlib is imported only when one of them is asked for."""
 
+import os
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -59,11 +61,27 @@ _STYLE = {
 @contextmanager
 def plain_style() -> Iterator[None]:
     """Our style in place of the user's, whose `usetex` would run names as TeX."""
+    _import_matplotlib()
     from matplotlib import style
 
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a limit that the docs give
         yield
+
+
+def _import_matplotlib() -> None:
+    """Even where MPLBACKEND names a backend that is missing here, which we would not use.
+
+    A notebook passes its own on to the commands that it starts in other environments.
+    """
+    if "matplotlib" in sys.modules or not (backend := os.environ.pop("MPLBACKEND", None)):
+        return
+    try:
+        import matplotlib
+    finally:
+        os.environ["MPLBACKEND"] = backend
+    with suppress(ValueError):
+        matplotlib.rcParams["backend"] = backend
 
 
 def labels_of(names: Iterable[str]) -> dict[str, str]:
@@ -93,9 +111,9 @@ class Chart:
 
     @cached_property
     def axes(self) -> "Axes":
-        from matplotlib.figure import Figure
-
         with plain_style():
+            from matplotlib.figure import Figure
+
             axes = Figure(figsize=self.size).add_axes((0, 0, 1, 1))
             self.draw(axes)
         return axes
@@ -103,7 +121,8 @@ class Chart:
     @cached_property
     def _svg(self) -> str:
         text = self._saved("svg", dict.fromkeys(["Creator", "Date", "Format", "Type"])).decode()
-        return f'<svg role="img" aria-label="{escape(self.title)}"{text.partition("<svg")[2]}'
+        title = escape(printable(self.title))
+        return f'<svg role="img" aria-label="{title}"{text.partition("<svg")[2]}'
 
     def _saved(self, kind: str, metadata: dict[str, None]) -> bytes:
         file, figure = BytesIO(), self._figure

@@ -2,6 +2,7 @@ import json
 import shlex
 import shutil
 import subprocess
+import sys
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -130,6 +131,13 @@ def test_a_plot_names_every_point_and_no_two_names_overlap(made_up_run, models):
     assert {label.get_text() for label in axes.texts} == set(run.models)
     boxes = [label.get_window_extent() for label in axes.texts]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * models
+
+
+def test_a_notebooks_backend_that_is_missing_here_stops_no_figure(monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "inline-of-another-environment")
+    code = "from hugiml.report.charts import Chart; print(Chart('t', (1, 1), id).svg())"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.stdout.startswith("<svg"), done.stderr
 
 
 def terms_of(label, n):
