@@ -73,7 +73,13 @@ def _separator_and_head(
         if 2 * count > len(heads[separator]) and not str(target).isdecimal() and any(headers):
             return separator, heads[separator]
         numbers = sum(numerals.is_number(cell) for row in rows[-3:] for cell in row)
-        merits[separator] = count, numbers, -_SEPARATORS.index(separator)
+        # In lines, since a cell of many lines is many rows to a wrong separator.
+        lines = sum(
+            data.count(b"\n", row.start, row.end)
+            for row in heads[separator]
+            if len(row.cells) == width
+        )
+        merits[separator] = lines, numbers, -_SEPARATORS.index(separator)
     best = max(merits, key=merits.__getitem__)
     return (best, heads[best]) if merits[best][0] else (usual, heads[usual])
 

@@ -304,3 +304,11 @@ def test_real_files_match_their_manifest(shared):
         found = (*dataset.X.shape, dataset.X.isna().sum().sum(), dataset.task)
         assert found == (row.rows, row.columns, row.missing_cells, row.task), row.file
         assert row.task == "regression" or dataset.y.nunique() == row.classes
+
+
+def test_cells_of_many_lines_do_not_decide_the_separator(write):
+    text = "\n".join(["three words here"] * 30)
+    frame = pd.DataFrame({"x": [0.5, 1.5, 2.5], "trace": [f'{text} "{i}"' for i in range(3)]})
+    read = files.read_frame(write(as_csv(frame)))
+    assert read.shape == (3, 2)
+    assert read.x.tolist() == [0.5, 1.5, 2.5]

@@ -27,7 +27,7 @@ class Session:
     def __init__(self, project, arguments):
         self._log = project.root / f"output-{len(project.sessions)}.txt"
         self._mark = {"PROBE_SESSION": str(self._log)}
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "TOX_"))}
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-c", PYTEST, *arguments],

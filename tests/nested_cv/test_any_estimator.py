@@ -94,7 +94,7 @@ def test_a_frameworks_generator_is_seeded_even_if_fit_imports_it(table, run, mon
 @pytest.mark.parametrize("sampler", ["RandomUnderSampler", "SMOTE"])
 @pytest.mark.parametrize("is_last", [False, True])
 def test_a_sampler_in_the_preprocessing_takes_the_labels_along(table, run, sampler, is_last):
-    imblearn = pytest.importorskip("imblearn")
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)  # it lags behind sklearn
     kind = getattr(
         imblearn.over_sampling if sampler == "SMOTE" else imblearn.under_sampling, sampler
     )

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from statistics import fmean
 
 import pandas as pd
@@ -50,7 +51,7 @@ def test_logistic_regression_tries_both_penalties(table, run):
     [grid] = model.grids
     [penalty] = grid.keys() - {"linear__C", "linear__class_weight"}
     fixed = [{"linear__C": [0.1], penalty: [value]} for value in grid[penalty]]
-    sizes = [run(table(), Model("m", model.estimator, g), n=1)[0].inspection_units for g in fixed]
+    sizes = [run(table(), replace(model, grid=g), n=1)[0].inspection_units for g in fixed]
     assert sizes == [1, 5]
 
 

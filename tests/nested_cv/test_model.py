@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import uniform
 from sklearn.ensemble import RandomForestClassifier, StackingClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -83,7 +84,7 @@ def test_open_seeds_are_set_at_any_depth_and_explicit_ones_kept():
 def test_unset_threads_mean_one():
     booster = pytest.importorskip("lightgbm").LGBMClassifier
     ebm = pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier
-    subclass = type("Subclass", (LogisticRegression,), {"fit": lambda self, X, y: self})
+    subclass = type("Subclass", (KNeighborsClassifier,), {"fit": lambda self, X, y: self})
     estimators = [booster(), ebm(), booster(n_jobs=3), subclass()]
     prepared = [ModelRecipe(Model("m", e), None, 0).estimator() for e in estimators]
     assert [estimator.n_jobs for estimator in prepared] == [1, 1, 3, None]

@@ -206,7 +206,9 @@ def test_xgboost_is_scored_with_text_labels_that_a_training_part_lacks(table, ru
 
 
 def test_native_xgboost_survives_levels_that_it_has_not_seen(table, run):
-    booster = pytest.importorskip("xgboost").XGBClassifier(n_estimators=3, enable_categorical=True)
+    booster = pytest.importorskip("xgboost").XGBClassifier(
+        n_estimators=3, enable_categorical=True, max_cat_to_onehot=100
+    )
     dataset = table()
     X = dataset.X.assign(row=pd.Categorical(map(str, range(90))))
     [record] = run(replace(dataset, X=X), Model("m", booster, native=True), n=1)

@@ -26,7 +26,7 @@ class Project:
         (self.folder / name).write_text(dedent(text), encoding="utf-8")
 
     def command(self, arguments, environment):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "TOX_"))}
         return {
             "args": [sys.executable, "-m", "pytest", *shlex.split(arguments)],
             "cwd": self.folder,

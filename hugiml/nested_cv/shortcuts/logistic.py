@@ -49,7 +49,8 @@ class DirectLiblinear(Shortcut[LogisticRegression]):
 
     @classmethod
     def family(cls, candidate: LogisticRegression) -> FamilyKey | None:
-        if candidate.solver != "liblinear":
+        # scikit-learn 1.10, which has `alpha`, retires liblinear and rounds its input otherwise.
+        if candidate.solver != "liblinear" or hasattr(candidate, "alpha"):
             return cls.step_aside("solver", candidate.solver)
         return super().family(candidate)
 

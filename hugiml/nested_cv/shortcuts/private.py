@@ -41,13 +41,16 @@ def tree_grower(
     depth = forest.max_depth or np.iinfo(np.int32).max
     limits = max(forest.min_samples_split, 2 * leaf_rows), leaf_rows, 0.0, depth
 
+    # From scikit-learn 1.10 a tree is told each column's number of levels, or -1 for a number.
+    levels = [np.full(X.shape[1], -1, np.intp)] if hasattr(forest, "categorical_features") else []
+
     def grow(weights: np.ndarray, random: np.random.RandomState) -> Tree:
         splitter = make_splitter(criterion, n_features, leaf_rows, 0.0, random, None)
         if forest.max_leaf_nodes is None:
             builder = _tree.DepthFirstTreeBuilder(splitter, *limits, 0.0)
         else:
             builder = _tree.BestFirstTreeBuilder(splitter, *limits, forest.max_leaf_nodes, 0.0)
-        tree = _tree.Tree(X.shape[1], widths, 1)
+        tree = _tree.Tree(X.shape[1], widths, 1, *levels)
         builder.build(tree, X, target, weights.astype(np.float64), None)
         return tree
 

@@ -170,10 +170,13 @@ def test_lightgbm_shares_its_bins_only_where_the_leaf_size_leaves_them_alone(pro
 @pytest.mark.parametrize("name", ["penalty", "l1_ratio"])
 @pytest.mark.parametrize("seed", range(2))
 def test_logistic_regression(problem, seed, name):
+    if name not in LogisticRegression().get_params():
+        pytest.skip(f"this scikit-learn has no {name}")
     model = LogisticRegression(solver="liblinear", random_state=seed, max_iter=[2, 100][seed])
     grid = {"C": [0.05, 30], "class_weight": [None, "balanced"]}
     grid[name] = ["l1", "l2"] if name == "penalty" else [1, 0]
-    problem("binary", seed).assert_equals_grid_search(model, grid, "direct-liblinear")
+    search = "general" if hasattr(model, "alpha") else "direct-liblinear"
+    problem("binary", seed).assert_equals_grid_search(model, grid, search)
 
 
 def test_ebm(problem, task):
