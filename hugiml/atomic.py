@@ -9,14 +9,19 @@ from uuid import uuid4
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Leave either the old file or the whole new one, whatever happens meanwhile."""
+def replacing(path: Path, *, synced: bool = True) -> Iterator[BinaryIO]:
+    """Leave either the old file or the whole new one, whatever happens meanwhile.
+
+    Unless it is `synced`, a power cut in the next seconds may damage the file. That suits one that
+    is checked when it is read and can be made again, and saves waiting for the disk.
+    """
     draft = path.with_name(f".{path.name}.{uuid4().hex[:8]}.tmp")
     try:
         with draft.open("wb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if synced:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

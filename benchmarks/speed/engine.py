@@ -1,12 +1,10 @@
-"""How well the engine uses its workers. Run it from the checkout, on a quiet machine.
+"""How well the engine uses its workers.
 
 python benchmarks/speed/engine.py utilisation   sleeping stand-ins on a real scheduler
-python benchmarks/speed/engine.py scaling       two workers against one, on the quick panel
-python benchmarks/speed/engine.py start         seconds until the first case starts
+python benchmarks/speed/engine.py cost          the client's CPU time for a case, through pytest
 """
 
 import argparse
-import json
 import operator
 import random
 import statistics
@@ -17,89 +15,123 @@ import time
 from functools import partial
 from pathlib import Path
 
+from hugiml import cli
 from hugiml.execution import clients, versions
 from hugiml.execution.cluster import Cluster
 from hugiml.execution.dispatch import Dispatcher
 from hugiml.execution.jobs import Job, Step
 from hugiml.execution.sandbox import Setup
+from hugiml.execution.seating import urgency
+from hugiml.run.early_cases import early_cases
 
 DATASETS, MODELS, FOLDS = 100, 11, 5
+CONFTEST = """
+import time
+from pathlib import Path
+
+import pandas as pd
+from sklearn.datasets import make_classification
+from sklearn.naive_bayes import GaussianNB
+
+from hugiml import Dataset, Model
+from hugiml.execution import dispatch
+
+dispatch._REPORTS_A_SECOND /= 32  # so that each of two workers reports as seldom as one of 64
+STARTED = []
 
 
-def stand_in(table: str, seconds: float) -> Job:
+def pytest_hugiml_models():
+    return [Model(f"m{n}", GaussianNB(var_smoothing=1 / (n + 1))) for n in range(10)]
+
+
+def pytest_hugiml_datasets():
+    for n in range(20):
+        X, y = make_classification(1000, 10, random_state=n)
+        yield Dataset.from_frame(pd.DataFrame(X).add_prefix("x").assign(y=y), "y", name=f"t{n}")
+
+
+def pytest_runtest_call():
+    STARTED.append(time.process_time())
+
+
+def pytest_runtest_logfinish():
+    if len(STARTED) == 200:
+        Path("seconds").write_text(str((time.process_time() - STARTED[0]) / 200))
+"""
+
+
+def stand_in(table: str, seconds: float, is_early: bool = False) -> Job:
     """With `operator.call` as the table and as the step, a fold is `time.sleep(...)`."""
     steps = [Step(fold, operator.call, (seconds / FOLDS,)) for fold in range(FOLDS)]
-    return Job(
-        table, lambda: operator.call, time.sleep, operator.is_, steps, slice, bool, cost=seconds
-    )
+    job = Job(table, lambda: operator.call, time.sleep, operator.is_, steps, slice, bool)
+    job.cost, job.is_early = seconds, is_early
+    return job
+
+
+def run_all(engine: Dispatcher, jobs: list[Job]) -> None:
+    """As pytest does: submit the early ones and then the longest, and take each as it finishes."""
+    for job in sorted(jobs, key=lambda job: urgency(job, False)):
+        engine.submit(job)
+    left = jobs
+    while left := [job for job in left if not job.finished.is_set()]:
+        engine.wait_for_any(left, bool)
+    assert not any(job.failure for job in jobs)
 
 
 def utilisation(workers: int, mean_seconds: float) -> None:
     chance = random.Random(0)
     sizes, speeds = ([chance.lognormvariate(0, 0.7) for _ in range(n)] for n in (DATASETS, MODELS))
     scale = mean_seconds / (statistics.fmean(sizes) * statistics.fmean(speeds))
-    jobs = [stand_in(str(n), a * b * scale) for n, a in enumerate(sizes) for b in speeds]
+    efforts = {
+        (str(table), str(model)): size * speed * scale
+        for table, size in enumerate(sizes)
+        for model, speed in enumerate(speeds)
+    }
+    early = early_cases(efforts)
+    jobs = [stand_in(names[0], seconds, names in early) for names, seconds in efforts.items()]
     cluster = Cluster(partial(clients.start_local, workers), Setup(), versions.installed())
     engine = Dispatcher(cluster, list)
-
-    def run(batch: list[Job]) -> float:
-        started = time.perf_counter()
-        for job in batch:
-            engine.submit(job)
-        for job in batch:  # in order, as pytest does
-            engine.wait(job, bool)
-            assert job.failure is None, job.failure
-        return time.perf_counter() - started
-
     try:
         print(engine.capacity().description)
-        run([stand_in("start-up", 1) for _ in range(workers)])
-        wall = run(jobs)
+        everywhere = stand_in("start-up", 0)
+        everywhere.workers = workers
+        run_all(engine, [everywhere])
+        wall, cpu = time.perf_counter(), time.process_time()
+        run_all(engine, jobs)
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     finally:
         engine.close()
-    work = [job.cost for job in jobs]
+    work = efforts.values()
     print(f"{len(jobs):,} cases of {min(work):.1f} to {max(work):.1f} s took {wall:.1f} s")
     print(f"utilisation {sum(work) / (workers * wall):.1%}")
+    print(f"the client and the scheduler used {1000 * cpu / len(jobs):.1f} ms of CPU for a case")
 
 
-def timeline(*options: str) -> tuple[float, float, float]:
-    """Seconds from the command's start to: its first case's start, its last fold, its end."""
+def cost(mean_seconds: float) -> None:
+    """All that a real case costs: pytest's test, its identity, the tasks and its stored folds."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "pytest", "benchmarks", "-n", "dask", *options]
-        started = time.time()
-        subprocess.run([*command, f"--bench-dir={folder}"], check=True, stdout=subprocess.DEVNULL)
-        ended = time.time()
-        # A case's timing is stored as it ends.
-        cases = [
-            (file.stat().st_mtime, json.loads(file.read_text())["timing"]["case_seconds"])
-            for file in Path(folder).glob("checkpoints/*-timing.json")
+        cli.main(["init", folder])
+        Path(folder, "benchmarks/conftest.py").write_text(CONFTEST)
+        names = [
+            ",".join(f"{kind}{n}" for n in range(size)) for kind, size in (("t", 20), ("m", 10))
         ]
-    first = min(end - seconds for end, seconds in cases)
-    return first - started, max(end for end, _ in cases) - started, ended - started
-
-
-def scaling(options: list[str]) -> None:
-    spans = []
-    for workers in (1, 2):
-        first, last, _ = timeline(f"--bench-workers={workers}", *options)
-        spans.append(last - first)
-        print(f"--bench-workers={workers}: {spans[-1]:.1f} s from the first case to the last")
-    print(f"two workers give {spans[0] / spans[1]:.2f}× of one")
-
-
-def start(options: list[str]) -> None:
-    first, last, end = timeline(*options)
-    print(f"the first case starts after {first:.1f} s, and the last ends after {last:.1f} s")
-    print(f"the report and the shutdown take {end - last:.1f} s more")
+        command = [sys.executable, "-m", "pytest", "benchmarks", "-n", "dask", "--bench-workers=2"]
+        command += [f"--bench-datasets={names[0]}", f"--bench-models={names[1]}"]
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        seconds = float(Path(folder, "seconds").read_text())
+    print(f"a case of five folds costs the client and the scheduler {1000 * seconds:.1f} ms of CPU")
+    print(
+        f"so one core feeds {mean_seconds / seconds:.0f} workers with cases of {mean_seconds:g} s"
+    )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to pytest.")
-    parser.add_argument("measure", choices=["utilisation", "scaling", "start"])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("measure", choices=["utilisation", "cost"])
     parser.add_argument("--workers", type=int, default=64, help="for utilisation")
-    parser.add_argument("--mean-seconds", type=float, default=10, help="of a stand-in case")
-    arguments, for_pytest = parser.parse_known_args()
+    parser.add_argument("--mean-seconds", type=float, default=2, help="of a case")
+    arguments = parser.parse_args()
     if arguments.measure == "utilisation":
         utilisation(arguments.workers, arguments.mean_seconds)
     else:
-        {"scaling": scaling, "start": start}[arguments.measure](for_pytest)
+        cost(arguments.mean_seconds)

@@ -78,10 +78,10 @@ def compare(
         preprocessing = study.protocol.default_preprocessing()
     elif study.protocol.default_preprocessing() is None:
         raise InputError(f"a {study.protocol.noun} does its own preprocessing")
-    with closing(Session(study, Meter.on_stderr())) as session:
+    with closing(Session(study, Meter.on_stderr(), is_kept=not scratch)) as session:
         selection = study.selection
         names = [(d, label) for d in selection.dataset_names for label in selection.labels]
-        session.open(names, Venue(dask, may_spawn=False))
+        session.open(names, Venue(dask, owns_process=False))
         session.deselect([])
         complete = False
         try:
@@ -106,7 +106,7 @@ def compare(
 
 def _run_cases(session: Session, names: list[tuple[str, str]], preprocessing: object) -> None:
     study, cases = session.study, []
-    for name, label in names:
+    for name, label in sorted(names, key=session.urgency) if session.engine.overlaps else names:
         if (dataset := study.selection.available(name)) is None:
             session.skip(name, label, str(study.selection.unavailable[name]))
         elif reason := study.skip_reason(label, dataset):

@@ -1,7 +1,6 @@
 """A sandbox's program: `python -m hugiml.execution.child CHANNEL_FD SCRATCH MODULE...`."""
 
 import faulthandler
-import gc
 import os
 import pickle
 import shutil
@@ -28,6 +27,7 @@ from hugiml.execution import processes
 from hugiml.execution.ambient import Ambient, RaisedWarning
 from hugiml.execution.measure import Reply, measure
 from hugiml.execution.packing import Limit
+from hugiml.imports import lasting_imports
 
 _REPLIED = 113  # a fork's exit status; a model that ends the process would most likely give 0 or 1
 
@@ -151,11 +151,9 @@ def main(descriptor: str, scratch: str, *preload: str) -> None:
     with suppress(OSError):  # if memory runs out, Linux should kill this before pytest or Dask
         Path("/proc/self/oom_score_adj").write_text("1000")
     ForkingPickler.reducer_override = _reduce_by_value  # type: ignore[method-assign, assignment]
-    gc.disable()  # imports leave little garbage
-    for module in preload:
-        import_module(module)
-    gc.freeze()  # full collections would otherwise walk every imported object, inside timings
-    gc.enable()
+    with lasting_imports():
+        for module in preload:
+            import_module(module)
     serve(channel, Path(scratch))
 
 

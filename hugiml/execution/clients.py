@@ -5,8 +5,10 @@ import json
 import logging
 import os
 import signal
+import sys
 import warnings
 from contextlib import ExitStack, suppress
+from importlib.machinery import ModuleSpec
 from multiprocessing import resource_tracker
 from pathlib import Path
 
@@ -46,6 +48,10 @@ def start_local(workers: int | None, spawn: bool, resources: ExitStack) -> Clien
     resources.enter_context(dask.config.set(_LOCAL_CLUSTER))
     if "PYTHONHASHSEED" not in os.environ:  # Dask sets it here for its workers to inherit
         resources.callback(os.environ.pop, "PYTHONHASHSEED", None)
+    if spawn:  # under this name it is not run again, which saves each worker importing pytest
+        main = sys.modules["__main__"]
+        resources.callback(setattr, main, "__spec__", main.__spec__)
+        main.__spec__ = ModuleSpec("__main__", None)
     # A terminal sends Ctrl-C to the workers too, and each would print a traceback. They inherit
     # this mask, which the resource tracker would clear if it started later.
     resource_tracker.ensure_running()

@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 from uuid import uuid4
 
 import dask
+from dask.system import CPU_COUNT
 from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 from tornado.platform.asyncio import BaseAsyncIOLoop
@@ -96,7 +97,9 @@ class Cluster:
         for name in self._arrivals.keys() - present:
             self._arrivals.pop(name).cancel()
         for name in present - self._arrivals.keys():
-            self._arrivals[name] = self._spawn(self._welcome(name))
+            # The client needs a core for its own imports, before which no fit can start.
+            starts_ahead = not self._is_ours or len(self._arrivals) < max(CPU_COUNT - 1, 1)
+            self._arrivals[name] = self._spawn(self._welcome(name, starts_ahead))
         self._members = {
             name: member
             for name, arrival in self._arrivals.items()
@@ -150,7 +153,7 @@ class Cluster:
         loop = cast(BaseAsyncIOLoop, self._client.loop)
         return asyncio.run_coroutine_threadsafe(coroutine, loop.asyncio_loop)
 
-    async def _welcome(self, name: str) -> _Member | None:
+    async def _welcome(self, name: str, starts_ahead: bool) -> _Member | None:
         """None where the worker has gone again."""
         try:
             answers = await self._client.run(worker.introduce, [*self._libraries], workers=[name])
@@ -167,7 +170,7 @@ class Cluster:
                 f"the worker {name} has other library versions, which would change the scores: "
                 f"{', '.join(differences)}"
             )
-        return _Member(introduction, self._submit(name, worker.arrive, self._setup))
+        return _Member(introduction, self._submit(name, worker.arrive, self._setup, starts_ahead))
 
     async def _perform(
         self, member: _Member, slot: Slot, batch: Batch, table: Callable[[], bytes]

@@ -84,7 +84,6 @@ class Dispatcher:
         self._is_sorted = True
         self._staff = Staff()
         self._awaited: Job | None = None
-        self._has_waited = False
         self._withdrawn: set[Job] = set()
         self._unserved_since: dict[str, float] = {}  # by what is asked for
         self._capacity: Future[Capacity] = Future()
@@ -167,7 +166,7 @@ class Dispatcher:
 
     def _note_wait(self, awaited: Job | None) -> None:
         self._is_sorted &= awaited is self._awaited
-        self._awaited, self._has_waited = awaited, True
+        self._awaited = awaited
 
     def _roll_call(self) -> None:
         self._staff = self._workers.staff()
@@ -209,15 +208,10 @@ class Dispatcher:
         seated = {booking.job: booking.slots for booking in self._running}
         if sum(map(len, seated.values())) >= len(self._staff.slots):
             return
-        waiting: Iterable[Job]
-        if not self._has_waited:  # a longer job may still be on its way
-            waiting = (job for job in self._waiting if job.is_early)
-        else:
-            if not self._is_sorted:
-                order = sorted(self._waiting, key=lambda job: urgency(job, job is self._awaited))
-                self._waiting, self._is_sorted = {job: self._waiting[job] for job in order}, True
-            waiting = self._waiting
-        for job, slots in list(self._staff.seat(waiting, seated)):
+        if not self._is_sorted:
+            order = sorted(self._waiting, key=lambda job: urgency(job, job is self._awaited))
+            self._waiting, self._is_sorted = {job: self._waiting[job] for job in order}, True
+        for job, slots in list(self._staff.seat(self._waiting, seated)):
             self._start(self._waiting.pop(job), slots)
 
     def _start(self, booking: _Booking, slots: list[Slot]) -> None:

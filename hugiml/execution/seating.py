@@ -79,7 +79,7 @@ class Staff:
         width = min(job.workers, len(on_fullest_host(self.slots) if shares_host else self.slots))
         usable = on_fullest_host(free) if shares_host else free
         if width <= len(usable):
-            return usable[-width:], True
+            return usable[:width], True
         # Unless a job that is as wide will make room, narrower ones would keep it waiting for ever.
         return [] if any(len(slots) >= width for slots in seated.values()) else free, False
 

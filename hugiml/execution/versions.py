@@ -1,8 +1,11 @@
 """The library versions that a process would use."""
 
 import platform
+import sys
 from collections.abc import Iterable
+from functools import lru_cache
 from importlib import metadata
+from pathlib import Path
 
 _REQUIRED = (
     *("hugiml-bench", "numba", "numpy", "pandas", "scikit-learn", "scipy"),
@@ -13,6 +16,14 @@ _OPTIONAL = ("xgboost", "xgboost-cpu", "lightgbm", "interpret-core", "imodels", 
 
 def installed(others: Iterable[str] = ()) -> dict[str, str]:
     """Read from metadata, so nothing is imported."""
+    folders = (Path(entry) for entry in sys.path if entry)
+    state = tuple((folder, folder.stat().st_mtime_ns) for folder in folders if folder.exists())
+    return dict(_read(tuple(others), state))
+
+
+@lru_cache(maxsize=1)
+def _read(others: tuple[str, ...], state: object) -> dict[str, str]:
+    """It is read again only after a folder on the import path has changed."""
     versions = {"python": platform.python_version()}
     for name in (*_REQUIRED, *_OPTIONAL, *others):
         if found := next(iter(metadata.distributions(name=name)), None):

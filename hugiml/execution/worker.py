@@ -40,7 +40,7 @@ def introduce(libraries: Iterable[str], dask_worker: Worker) -> Introduction:
     )
 
 
-def arrive(setup: Setup) -> Path:
+def arrive(setup: Setup, starts_ahead: bool) -> Path:
     """Make a run's folder and sandboxes, which last as long as this task's result.
 
     The scheduler drops the result when the client goes, even if the client was killed.
@@ -60,7 +60,8 @@ def arrive(setup: Setup) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
 
     threading.Thread(target=clear_up, daemon=True).start()
-    sandboxes[0].start()
+    if starts_ahead:
+        sandboxes[0].start()
     return folder
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import pytest
 
+from hugiml.imports import lasting_imports
 from hugiml.plugin import arguments, common_names, hookspecs, on_request, repeats, scope
 
 if TYPE_CHECKING:
@@ -87,9 +88,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 
 def _bench(config: pytest.Config) -> "Bench":
-    from hugiml.plugin.bench import Bench
-
     if not config.pluginmanager.has_plugin("hugiml-bench"):
+        with lasting_imports():
+            from hugiml.plugin.bench import Bench
+
         config.pluginmanager.register(Bench(config), "hugiml-bench")
     return config.pluginmanager.get_plugin("hugiml-bench")  # type: ignore[return-value]
 

@@ -6,11 +6,10 @@ from dataclasses import asdict, dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from hugiml.atomic import private_folder
+from hugiml.atomic import private_folder, replacing
 from hugiml.errors import InputError
 from hugiml.json_data import Json
 from hugiml.results.records import FORMAT_VERSION, FoldRecord
-from hugiml.results.store import write_atomically
 
 FOLDER = "checkpoints"
 
@@ -102,7 +101,8 @@ def remember(run_folder: Path, name: str, values: dict) -> None:
 
 def _write(path: Path, **entry: Json) -> None:
     private_folder(path.parent)
-    write_atomically(path, json.dumps({"format_version": FORMAT_VERSION, **entry}))
+    with replacing(path, synced=False) as file:
+        file.write(json.dumps({"format_version": FORMAT_VERSION, **entry}).encode())
 
 
 def _read(path: Path) -> dict:

@@ -82,7 +82,8 @@ class Predictions:
         import pyarrow.parquet as parquet
 
         table = pa.table(self.columns(), metadata={"hugiml": self._about()})
-        with replacing(private_folder(run_folder / FOLDER) / f"{self.digest}.parquet") as file:
+        path = private_folder(run_folder / FOLDER) / f"{self.digest}.parquet"
+        with replacing(path, synced=False) as file:
             parquet.write_table(table, file, use_dictionary=["y"], write_statistics=False)
 
     @classmethod

@@ -23,7 +23,8 @@ class Venue:
 
     dask: object = False  # True for a local cluster, or the user's Dask client
     test_modules: Collection[ModuleType] = ()  # which no worker could import
-    may_spawn: bool = True  # False in a script, which spawning a process would run again
+    # False in the user's script or notebook, whose `__main__` and garbage collector we leave alone.
+    owns_process: bool = True
 
 
 def start_engine(
@@ -67,7 +68,7 @@ def start_engine(
     elif options.scheduler is not None:
         open_client = partial(clients.join, options.scheduler)
     else:
-        open_client = partial(clients.start_local, options.workers, venue.may_spawn)
+        open_client = partial(clients.start_local, options.workers, venue.owns_process)
     patience = PATIENCE_SECONDS if options.wait is None else seconds_in("wait", options.wait)
     cluster = Cluster(open_client, setup, libraries, patience)
     return Dispatcher(cluster, by_value, patience), inherited

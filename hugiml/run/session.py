@@ -2,10 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from importlib import import_module
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ from hugiml.errors import InputError
 from hugiml.execution import versions
 from hugiml.execution.ambient import Ambient, shared_settings
 from hugiml.execution.jobs import Capacity
+from hugiml.imports import lasting_imports
 from hugiml.protocol import Contestant
 from hugiml.results.cases import values_of
 from hugiml.results.records import CaseRecord, Entrant, Run
@@ -48,8 +50,9 @@ class Session:
     Call `open`; for each case `start`, `wait` and `record`; then `finish`; and always `close`.
     """
 
-    def __init__(self, study: Study, meter: Meter) -> None:
-        self.study, self.meter = study, meter
+    def __init__(self, study: Study, meter: Meter, is_kept: bool = True) -> None:
+        """The folder of a run that is not kept gets only what its result needs: the predictions."""
+        self.study, self.meter, self._is_kept = study, meter, is_kept
         self.notes: list[str] = []  # on the tables
         self._started = monotonic()
         self._n_saved, self._saving_seconds = 0, 0.0
@@ -65,11 +68,13 @@ class Session:
         self._resources.callback(claim_folder(folder, study.options).release)
         self._earlier = earlier = history.earlier_run(folder)
         libraries = self._libraries()
-        self.engine, self._inherited = start_engine(
-            study.options, venue, study.protocol.worker_module, libraries
-        )
-        self._resources.enter_context(self._engine_resources).callback(self.engine.close)
-        # These bring in scikit-learn, which takes seconds that the workers can use to start.
+        with lasting_imports() if venue.owns_process else nullcontext():
+            self.engine, self._inherited = start_engine(
+                study.options, venue, study.protocol.worker_module, libraries
+            )
+            self._resources.enter_context(self._engine_resources).callback(self.engine.close)
+            # It brings in scikit-learn, which takes a second that the workers can use to start.
+            import_module(study.protocol.worker_module)
         from hugiml.data.audit import twins
         from hugiml.run.ledger import Ledger
         from hugiml.run.reuse import Archive
@@ -94,11 +99,12 @@ class Session:
             dataset = study.selection.dataset(name)
             self.run.datasets[name] = self._tables.get(dataset, study.metric_for(dataset)).record
             self.notes += [f"{name}: {note}" for note in self.run.datasets[name].notes]
-        self.notes += twins(map(study.selection.dataset, names))
+        if len(names) > 1:
+            self.notes += twins(map(study.selection.dataset, names))
         self.meter.clear()
         self.meter.restart()
         # A run that is killed must keep its earlier cases, and not claim to be complete.
-        save_run(with_earlier_cases(self.run, earlier)[0], folder)
+        self._save(with_earlier_cases(self.run, earlier)[0])
 
     def start(self, dataset: Dataset, contestant: Contestant, preprocessing: object) -> "Case":
         """The same request, however its objects were made, gives the same case."""
@@ -125,6 +131,11 @@ class Session:
     def effort(self, names: Names | None) -> float:
         """The rough relative cost of an expected case, and 0 for any other."""
         return self._efforts.get(names, 0.0) if names else 0.0
+
+    def urgency(self, names: Names | None) -> tuple[bool, float]:
+        """Start cases in the order of this key, since a free worker takes one at once."""
+        is_early = names in self._early
+        return not is_early, self.effort(names) * (1 if is_early else -1)
 
     def withdraw(self, case: "Case") -> None:
         if case.job and not case.job.finished.is_set():
@@ -176,7 +187,7 @@ class Session:
         self._engine_resources.close()
         self.run.seconds = monotonic() - self._started
         run, notes = self.whole_run(complete)
-        save_run(run, self.study.folder)
+        self._save(run)
         if verdict := self.study.verdict(run):
             from hugiml.report.gate import gate_markdown
 
@@ -195,12 +206,16 @@ class Session:
         efforts = {names: [effort] * asked[names] for names, effort in self._efforts.items()}
         return status_of(efforts, self._cases.values(), awaited)
 
+    def _save(self, run: Run) -> None:
+        if self._is_kept:
+            save_run(run, self.study.folder)
+
     def _save_progress(self) -> None:
         """So that a run that is killed can report and gate the cases that it had finished."""
         now, n_cases = monotonic(), len(self.run.cases)
         has_time = self._saving_seconds <= _SHARE_FOR_SAVING * (now - self._started)
         if n_cases > self._n_saved and has_time:
-            save_run(self.whole_run(complete=False)[0], self.study.folder)
+            self._save(self.whole_run(complete=False)[0])
             self._n_saved = n_cases
             self._saving_seconds += monotonic() - now
 

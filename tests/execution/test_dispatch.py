@@ -6,7 +6,7 @@ import queue
 import random
 import threading
 from concurrent.futures import Future
-from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -74,14 +74,21 @@ def start(monkeypatch):
 
     def begin(size, *jobs, patience=30, resources=None):
         workers = FakeWorkers(size, resources)
+        present, workers.present = workers.present, []
         engines.append(engine := Dispatcher(workers, list, patience))
         for job in jobs:
             engine.submit(job)
         workers.engine, workers.outcome = engine, Future()
 
+        def arrive():
+            """The workers come when the dispatcher knows all the jobs, and which is awaited."""
+            if present:
+                engine._events.put(partial(workers.present.extend, present[:]))
+                present.clear()
+
         def wait():
             try:
-                workers.outcome.set_result(engine.wait(jobs[-1], bool))
+                workers.outcome.set_result(engine.wait(jobs[-1], arrive))
             except (EngineError, OSError) as error:
                 workers.outcome.set_exception(error)
 
@@ -107,7 +114,7 @@ def test_cases_overlap_and_the_longest_start_first_after_the_awaited(start, make
     assert all(job.finished.wait(60) and job.seconds is not None for job in jobs)
 
 
-def test_early_cases_start_before_wide_and_long_ones_and_before_any_wait(start, make_job):
+def test_early_cases_start_before_wide_and_long_ones(start, make_job):
     workers = start(2, wide := make_job(table_key="wide", workers=2, cost=99))
     first = workers.next()
     for cost in (2, 1):
@@ -116,12 +123,6 @@ def test_early_cases_start_before_wide_and_long_ones_and_before_any_wait(start, 
     first.set_result(Reply("ok"))
     assert [workers.next().job, workers.next().job] == ["early 1", "early 2"]
     assert wide.finished.is_set()
-
-    idle = FakeWorkers(2, None)
-    with closing(Dispatcher(idle, list)) as engine:
-        engine.submit(make_job(cost=9))
-        engine.submit(make_job(table_key="early", is_early=True))
-        assert idle.next().job == "early"
 
 
 def test_steps_travel_together_and_a_batch_joins_the_one_that_has_begun(start, make_job):
@@ -251,7 +252,7 @@ def test_a_withdrawn_job_starts_no_more_steps(start, make_job):
 
 
 def test_losing_every_worker_ends_the_run(start, make_job):
-    workers = start(1, make_job(), patience=0.05)
+    workers = start(1, make_job(), patience=0.5)
     workers.next()
     workers.present = []
     with pytest.raises(EngineError, match="no workers"):

@@ -76,9 +76,10 @@ def pytest_runtest_setup():
 
     before = stored_folds()
 
-    def full_disk(descriptor):
+    def full_disk(draft, target):
         if stored_folds() > before:  # there was room for one more
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        draft.rename(target)
 
     if signal_file("full-disk").exists():
-        os.fsync = full_disk
+        Path.replace = full_disk
