@@ -36,7 +36,9 @@ from sklearn.naive_bayes import GaussianNB
 from hugiml import Dataset, Model
 from hugiml.execution import dispatch
 
-dispatch._REPORTS_A_SECOND /= 32  # so that each of two workers reports as seldom as one of 64
+# So that each of two workers reports as seldom as one of 64.
+dispatch._LARGE_CLUSTER_SLOTS = 2
+dispatch._REPORTS_A_SECOND /= 32
 STARTED = []
 
 

@@ -70,6 +70,8 @@ class Cluster:
                 self._patience, _SILENCE_SECONDS if self._arrivals else 0
             ):
                 break
+            if self._arrivals:
+                self.ask_for(0)
             sleep(0.03)
         if not (slots := self._slots()):
             raise EngineError(

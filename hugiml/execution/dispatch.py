@@ -20,7 +20,9 @@ PATIENCE_SECONDS = 30.0  # with a cluster that has no workers, or none with a jo
 
 _ROLL_CALL_SECONDS = 0.5
 _MOST_LOSSES = 3
-# A worker may hold finished steps back, the longer the more workers there are to hear from.
+# On a smaller cluster each step is stored before the next begins. On a larger one that would keep
+# the workers waiting for the client, so they go on, and hold finished steps back for a moment.
+_LARGE_CLUSTER_SLOTS = 16
 _REPORTS_A_SECOND = 40
 _LONGEST_HOLD_SECONDS = 2.0
 
@@ -55,15 +57,6 @@ class _Booking:
     sent: dict[Slot, _Sent] = field(default_factory=dict)
     losses: int = 0  # since its last finished step
     was_lost: bool = False
-
-    @property
-    def is_batched(self) -> bool:
-        """Whether its steps travel together.
-
-        Not after a loss, which must be put down to the right step. Nor with resources, which Dask
-        would take to be free while a step runs on between two tasks.
-        """
-        return len(self.lanes) == 1 and not (self.was_lost or self.job.resources)
 
 
 class Dispatcher:
@@ -219,8 +212,10 @@ class Dispatcher:
         self._running.append(booking)
         booking.slots, booking.lanes = slots, slots[:1] if job.cores > 1 else slots
         job.interrupted |= len(slots) < job.workers
+        # Where no other lane must be warm first, the first steps follow the warm-up at once.
+        is_alone = len(booking.lanes) == 1 and not booking.was_lost
         for slot in booking.lanes:
-            self._send(booking, slot, [None, *(self._take(booking) if booking.is_batched else ())])
+            self._send(booking, slot, [None, *(self._take(booking) if is_alone else ())])
 
     def _advance(self, booking: _Booking) -> None:
         if any(sent.steps[0] is None for sent in booking.sent.values()):
@@ -239,9 +234,19 @@ class Dispatcher:
     def _take(self, booking: _Booking) -> list[Step]:
         if booking.job in self._withdrawn:
             return []
-        if booking.is_batched:
+        if self._is_batched(booking):
             return list(iter(booking.job.take_step, None))
         return [step] if (step := booking.job.take_step()) else []
+
+    def _is_batched(self, booking: _Booking) -> bool:
+        """Whether its steps travel together.
+
+        Not after a loss, which must be put down to the right step. Nor with resources, which Dask
+        would take to be free while a step runs on between two tasks.
+        """
+        if booking.was_lost or booking.job.resources:
+            return False
+        return len(booking.lanes) == 1 and len(self._staff.slots) >= _LARGE_CLUSTER_SLOTS
 
     def _finish(self, job: Job) -> None:
         job.finish()

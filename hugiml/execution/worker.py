@@ -53,7 +53,7 @@ def arrive(setup: Setup, starts_ahead: bool) -> Path:
     _lanes[folder] = list(map(Lane, sandboxes))
 
     def clear_up() -> None:
-        while lease in worker.state.tasks:
+        while lease in worker.state.tasks and worker.status is not Status.closed:
             sleep(0.5)
         for lane in _lanes.pop(folder):
             lane.close()

@@ -57,7 +57,9 @@ def join():
 
 
 @pytest.fixture
-def engine(existing, join):
+def engine(existing, join, monkeypatch):
+    """It batches steps as on a large cluster. The tests of whole runs cover small ones."""
+    monkeypatch.setattr(dispatch, "_LARGE_CLUSTER_SLOTS", 1)
     return join(existing.scheduler_address)
 
 

@@ -66,10 +66,12 @@ class FakeWorkers:
         pass
 
 
-@pytest.fixture
-def start(monkeypatch):
+@pytest.fixture(params=["few workers", "many"])
+def start(monkeypatch, request):
     """Submits the jobs, and has the last one awaited without blocking the test."""
     monkeypatch.setattr(dispatch, "_ROLL_CALL_SECONDS", 0.01)
+    if request.param == "many":
+        monkeypatch.setattr(dispatch, "_LARGE_CLUSTER_SLOTS", 1)
     engines = []
 
     def begin(size, *jobs, patience=30, resources=None):
@@ -125,6 +127,7 @@ def test_early_cases_start_before_wide_and_long_ones(start, make_job):
     assert wide.finished.is_set()
 
 
+@pytest.mark.parametrize("start", ["many"], indirect=True)
 def test_steps_travel_together_and_a_batch_joins_the_one_that_has_begun(start, make_job):
     workers = start(1, job := make_job(steps=4))
     first = workers.next()
