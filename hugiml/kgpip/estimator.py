@@ -40,7 +40,6 @@ from hugiml.metrics import Classes, Metric, known_metric, output_of
 
 _USED_SHARE = 0.97
 _ADVICE_SECONDS = 0.5
-_STAPLE_SECONDS = 3.0  # generating columns takes a fraction of a second, and cannot be stopped
 _UNTIMED_SECONDS = 60.0  # the budget by which a search without one is sized
 _PREDICTED_CELLS = 4_000_000  # at a time
 _FEWEST_PREDICTED_ROWS = 1000
@@ -294,8 +293,7 @@ class KGpip(BaseEstimator):
                 withhold=self.withhold,
             )
             self.neighbours_, self.withheld_ = advice.neighbours, advice.withheld
-            has_time = budget.seconds >= _STAPLE_SECONDS
-            search.explore(with_staples(advice.suggestions) if has_time else advice.suggestions)
+            search.explore(with_staples(advice.suggestions, budget.seconds))
         search.deepen()
         self._calibration = search.calibrate()
         members, self.trials_ = Refitting(search, rows, y).run(), search.history

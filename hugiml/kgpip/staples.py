@@ -10,7 +10,9 @@ from hugiml.kgpip.advice import Suggestion
 from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.steps import Skeleton
 
-_LEADING = 3  # staples come before any advice
+_FEWEST_SECONDS = 3  # generating columns takes a fraction of a second, and cannot be stopped
+_LEADING_SECONDS = 10
+_LEAD = 3  # suggestions
 
 _RANDOM_SPLITS: Settings = {
     "extra_trees": True,
@@ -53,7 +55,10 @@ STAPLES = [
 ]
 
 
-def with_staples(advised: list[Suggestion]) -> list[Suggestion]:
-    """After the leading staples, the advice and the other staples take turns."""
-    turns = chain.from_iterable(zip_longest(advised, STAPLES[_LEADING:]))
-    return [*STAPLES[:_LEADING], *filter(None, turns)]
+def with_staples(advised: list[Suggestion], seconds: float) -> list[Suggestion]:
+    """The staples take turns with the advice. Being slower, they lead only if there is time."""
+    if seconds < _FEWEST_SECONDS:
+        return advised
+    first, second = (STAPLES, advised) if seconds >= _LEADING_SECONDS else (advised, STAPLES)
+    turns = chain.from_iterable(zip_longest(second, first[_LEAD:]))
+    return [*first[:_LEAD], *filter(None, turns)]

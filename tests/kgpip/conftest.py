@@ -26,7 +26,7 @@ def advising(monkeypatch):
         skeletons = [Skeleton((), s) if isinstance(s, str) else s for s in skeletons]
         advice = Advice([Suggestion(s, [start]) for s in skeletons], ["near"], [], "generator")
         monkeypatch.setattr(estimator, "advise", lambda *_, **__: advice)
-        monkeypatch.setattr(estimator, "with_staples", list)
+        monkeypatch.setattr(estimator, "with_staples", lambda advised, _: advised)
 
     return advise
 

@@ -9,12 +9,15 @@ from sklearn.metrics import f1_score, log_loss
 
 from hugiml.errors import InputError
 from hugiml.kgpip import ensemble, spaces
+from hugiml.kgpip.advice import Suggestion
 from hugiml.kgpip.calibrating import calibrated
 from hugiml.kgpip.folds import FoldFit, SearchFolds, Trial
 from hugiml.kgpip.limits import UNLIMITED, TimeLimits
 from hugiml.kgpip.objective import HeldOutRows, Objective, metric_for
 from hugiml.kgpip.partitions import partitions
 from hugiml.kgpip.pipelines import FitContext, PipelineSpec
+from hugiml.kgpip.staples import STAPLES, with_staples
+from hugiml.kgpip.steps import LEARNERS, Skeleton
 from hugiml.kgpip.table import EncodedRows
 from hugiml.kgpip.target import TargetCoding
 from hugiml.kgpip.tuning import Tuner
@@ -215,3 +218,21 @@ def test_the_tuner_tries_its_starts_and_then_improves_on_them():
         tuner.tell(trial, abs(np.log(asked[-1] / 0.05)), 1)
     assert asked[:2] == [500, 100]
     assert tuner.loss < np.log(100 / 0.05) / 4
+
+
+def test_the_staples_lead_only_a_long_search_and_no_suggestion_is_lost():
+    advised = [Suggestion(Skeleton((), learner), []) for learner in LEARNERS]
+    hurried, short, long = (with_staples(advised, seconds) for seconds in (1, 5, 60))
+    assert hurried == advised
+    assert (short[0], long[0]) == (advised[0], STAPLES[0])
+    for merged in (short, long):
+        assert [one for one in merged if one not in STAPLES] == advised
+        assert [one for one in merged if one in STAPLES] == STAPLES
+
+
+def test_of_two_equal_trials_the_less_tuned_weighs_more():
+    folds = folds_of(np.zeros(500))
+    trials = noisy_trials(folds, [1, 1], [0, 0])
+    fair = ensemble.select(trials, folds, 1, np.inf)[trials[0]]
+    trials[0].tuning = 500
+    assert ensemble.select(trials, folds, 1, np.inf)[trials[0]] < fair - 0.02
