@@ -5,11 +5,14 @@
 Each measurement has a fresh process, which holds a table of 20 float64 columns as a worker
 would. "protocol" searches the model's grid and refits. "learner" is one plain fit of the grid's
 first candidate on the finished matrix. Memory is the resident peak above that after the imports.
+With a LightGBM model, the time is also split into its binning, its boosting and all the rest.
 """
 
 import argparse
+import cProfile
 import multiprocessing
 import pickle
+import pstats
 import resource
 import sys
 import tempfile
@@ -29,6 +32,12 @@ from hugiml.nested_cv.fold_data import prepared_split
 from hugiml.nested_cv.preprocessing import default_preprocessing
 
 COLUMNS = 20
+# The functions of LightGBM that call its compiled code.
+PHASES = {
+    "binning": ("__init_from_np2d",),
+    "boosting": ("__init__", "update"),
+    "predicting": ("__inner_predict_np2d",),
+}
 
 
 def recipe_for(model: str) -> steps.ModelRecipe:
@@ -52,20 +61,27 @@ def write_inputs(folder: Path, model: str, rows: int) -> None:
             pickle.dump(value, file, protocol=5)
 
 
-def measure(path: Path, model: str) -> tuple[float, int]:
-    """CPU seconds and peak bytes."""
+def measure(path: Path, model: str) -> dict[str, float]:
     recipe = recipe_for(model)
     steps.warm_up(make_plan(100), recipe)
     idle = psutil.Process().memory_info().rss
     with path.open("rb") as file:
         given = pickle.load(file)
-    started = time.process_time()
-    if isinstance(given, steps.FoldPlan):
-        steps.run_fold(given, recipe, 0)
-    else:
-        recipe.estimator().set_params(**recipe.candidates()[0]).fit(*given)
+    with cProfile.Profile(time.process_time) as profile:
+        if isinstance(given, steps.FoldPlan):
+            steps.run_fold(given, recipe, 0)
+        else:
+            recipe.estimator().set_params(**recipe.candidates()[0]).fit(*given)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - started, peak * (1 if sys.platform == "darwin" else 1024) - idle
+    peak = peak * (1 if sys.platform == "darwin" else 1024) - idle
+    calls = pstats.Stats(profile)
+    own_times = [(key[2], row[2]) for key, row in calls.stats.items() if "lightgbm" in key[0]]
+    phases = {
+        phase: sum(seconds for name, seconds in own_times if name in names)
+        for phase, names in PHASES.items()
+    }
+    rest = calls.total_tt - sum(phases.values())
+    return {"CPU s": calls.total_tt, **phases, "the rest": rest, "peak MB": peak / 1e6}
 
 
 def main() -> None:
@@ -74,7 +90,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     arguments = parser.parse_args()
     spawn = multiprocessing.get_context("spawn")
-    print(f"{'rows':>10} {'':8} {'CPU s':>8} {'peak MB':>8} {'× table':>8}")
+    figures = {}
     with (
         ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool,
         tempfile.TemporaryDirectory() as folder,
@@ -82,9 +98,12 @@ def main() -> None:
         for rows in arguments.rows:
             pool.submit(write_inputs, Path(folder), arguments.model, rows).result()
             for name in ("protocol", "learner"):
-                seconds, peak = pool.submit(measure, Path(folder, name), arguments.model).result()
-                tables = peak / (rows * COLUMNS * 8)
-                print(f"{rows:>10,} {name:8} {seconds:8.2f} {peak / 1e6:8.0f} {tables:8.2f}")
+                figures[name, rows] = pool.submit(
+                    measure, Path(folder, name), arguments.model
+                ).result()
+    table = pd.DataFrame(figures).T.sort_index()
+    print(table.round(2).to_string(), "\n\nGrowth from the fewest rows to the most:")
+    print((table.groupby(level=0).last() / table.groupby(level=0).first()).round(1).to_string())
 
 
 if __name__ == "__main__":
