@@ -15,14 +15,15 @@ import time
 from functools import partial
 from pathlib import Path
 
+import psutil
+
 from hugiml import cli
 from hugiml.execution import clients, versions
 from hugiml.execution.cluster import Cluster
 from hugiml.execution.dispatch import Dispatcher
 from hugiml.execution.jobs import Job, Step
 from hugiml.execution.sandbox import Setup
-from hugiml.execution.seating import urgency
-from hugiml.run.early_cases import early_cases
+from hugiml.run.early_cases import early_cases, starting_order
 
 DATASETS, MODELS, FOLDS = 100, 11, 5
 CONFTEST = """
@@ -71,13 +72,19 @@ def stand_in(table: str, seconds: float, is_early: bool = False) -> Job:
 
 
 def run_all(engine: Dispatcher, jobs: list[Job]) -> None:
-    """As pytest does: submit the early ones and then the longest, and take each as it finishes."""
-    for job in sorted(jobs, key=lambda job: urgency(job, False)):
+    """As pytest does: submit them all, and take each as it finishes."""
+    for job in jobs:
         engine.submit(job)
     left = jobs
     while left := [job for job in left if not job.finished.is_set()]:
         engine.wait_for_any(left, bool)
     assert not any(job.failure for job in jobs)
+
+
+def clocks() -> tuple[float, float, float]:
+    """Wall seconds, and the CPU seconds of this process and of all that it started."""
+    others = sum(sum(one.cpu_times()[:2]) for one in psutil.Process().children(recursive=True))
+    return time.perf_counter(), time.process_time(), others
 
 
 def utilisation(workers: int, mean_seconds: float) -> None:
@@ -90,23 +97,24 @@ def utilisation(workers: int, mean_seconds: float) -> None:
         for model, speed in enumerate(speeds)
     }
     early = early_cases(efforts)
-    jobs = [stand_in(names[0], seconds, names in early) for names, seconds in efforts.items()]
-    cluster = Cluster(partial(clients.start_local, workers), Setup(), versions.installed())
+    jobs = [stand_in(case[0], efforts[case], case in early) for case in starting_order(efforts)]
+    cluster = Cluster(partial(clients.start_local, workers, True), Setup(), versions.installed())
     engine = Dispatcher(cluster, list)
     try:
         print(engine.capacity().description)
         everywhere = stand_in("start-up", 0)
         everywhere.workers = workers
         run_all(engine, [everywhere])
-        wall, cpu = time.perf_counter(), time.process_time()
+        before = clocks()
         run_all(engine, jobs)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu, workers_cpu = map(operator.sub, clocks(), before)
     finally:
         engine.close()
     work = efforts.values()
     print(f"{len(jobs):,} cases of {min(work):.1f} to {max(work):.1f} s took {wall:.1f} s")
     print(f"utilisation {sum(work) / (workers * wall):.1%}")
-    print(f"the client and the scheduler used {1000 * cpu / len(jobs):.1f} ms of CPU for a case")
+    for who, seconds in ("the client and the scheduler", cpu), ("the workers", workers_cpu):
+        print(f"{who} used {1000 * seconds / len(jobs):.1f} ms of CPU for a case")
 
 
 def cost(mean_seconds: float) -> None:

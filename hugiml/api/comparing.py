@@ -106,7 +106,7 @@ def compare(
 
 def _run_cases(session: Session, names: list[tuple[str, str]], preprocessing: object) -> None:
     study, cases = session.study, []
-    for name, label in sorted(names, key=session.urgency) if session.engine.overlaps else names:
+    for name, label in sorted(names, key=session.turn) if session.engine.overlaps else names:
         if (dataset := study.selection.available(name)) is None:
             session.skip(name, label, str(study.selection.unavailable[name]))
         elif reason := study.skip_reason(label, dataset):

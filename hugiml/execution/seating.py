@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from hugiml.execution.jobs import Job
 
+# More short jobs at once would end faster than the client could replace them.
+MOST_EARLY_JOBS = 12
+
 
 class Slot(NamedTuple):
     """Room for one call at a time."""
@@ -36,6 +39,18 @@ def urgency(job: Job, is_awaited: bool) -> tuple[float, ...]:
     return 1, not job.resources, -job.workers, not is_awaited, -job.cost
 
 
+def _rationed(waiting: Iterable[Job], n_early: int) -> Iterator[Job]:
+    """The jobs in their order, but with the early ones that there is no room for at the end."""
+    put_off = []
+    for job in waiting:
+        n_early += job.is_early
+        if job.is_early and n_early > MOST_EARLY_JOBS:
+            put_off.append(job)
+        else:
+            yield job
+    yield from put_off
+
+
 @dataclass(frozen=True)
 class Staff:
     """The workers that are there now."""
@@ -56,7 +71,7 @@ class Staff:
         seated, passed_over = dict(seated), set()
         held = {slot for slots in seated.values() for slot in slots}
         free = [slot for slot in self.slots if slot not in held]
-        for job in waiting:
+        for job in _rationed(waiting, sum(job.is_early for job in seated)):
             if not free:
                 return
             if (needs := (job.workers, job.cores, *job.resources.items())) in passed_over:

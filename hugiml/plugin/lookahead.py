@@ -26,7 +26,7 @@ class Lookahead:
         self._guesses: dict[str, dict[pytest.Item, Case]] = defaultdict(dict)
         self._misses: Counter[str] = Counter()
         self._was_right: dict[str, bool] = {}
-        for test in sorted(tests, key=lambda test: session.urgency(items.case_names(test))):
+        for test in sorted(tests, key=lambda test: session.turn(items.case_names(test))):
             if (names := items.case_names(test)) and not items.may_be_skipped(test):
                 self._upcoming[items.function_id(test)][test] = names
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from hugiml.execution.seating import MOST_EARLY_JOBS
+
 Names = tuple[str, str]  # a dataset and a model's label
 
 # Of all the work. The longest cases start that much later, and the shortest cannot fill the tail.
@@ -18,3 +20,11 @@ def early_cases(efforts: Mapping[Names, float]) -> set[Names]:
             early.add(names)
             room -= efforts[names]
     return early
+
+
+def starting_order(efforts: Mapping[Names, float]) -> list[Names]:
+    """In which to submit the cases, since that takes time and a free worker starts one at once."""
+    early = early_cases(efforts)
+    shortest = sorted(filter(early.__contains__, efforts), key=efforts.__getitem__)
+    longest = sorted((n for n in efforts if n not in early), key=efforts.__getitem__, reverse=True)
+    return [*shortest[:MOST_EARLY_JOBS], *longest, *shortest[MOST_EARLY_JOBS:]]

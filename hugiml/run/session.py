@@ -22,7 +22,7 @@ from hugiml.results.records import CaseRecord, Entrant, Run
 from hugiml.results.store import save_run, write_atomically
 from hugiml.run import history
 from hugiml.run.earlier_cases import with_earlier_cases
-from hugiml.run.early_cases import Names, early_cases
+from hugiml.run.early_cases import Names, early_cases, starting_order
 from hugiml.run.engines import Venue, start_engine
 from hugiml.run.folder import claim_folder, current_commit, set_damaged_files_aside
 from hugiml.run.identity import identity_of
@@ -82,6 +82,7 @@ class Session:
 
         names = self._load(expected)
         self._expected, self._early = expected, early_cases(self._efforts)
+        self._turns = {case: turn for turn, case in enumerate(starting_order(self._efforts))}
         if earlier:
             tables = map(study.selection.dataset, names)
             history.check_tables(folder, earlier, study.options, tables)
@@ -132,10 +133,9 @@ class Session:
         """The rough relative cost of an expected case, and 0 for any other."""
         return self._efforts.get(names, 0.0) if names else 0.0
 
-    def urgency(self, names: Names | None) -> tuple[bool, float]:
-        """Start cases in the order of this key, since a free worker takes one at once."""
-        is_early = names in self._early
-        return not is_early, self.effort(names) * (1 if is_early else -1)
+    def turn(self, names: Names | None) -> int:
+        """Where cases overlap, start them in the order of this key."""
+        return self._turns.get(names, -1) if names else -1
 
     def withdraw(self, case: "Case") -> None:
         if case.job and not case.job.finished.is_set():

@@ -5,6 +5,7 @@ import pickle
 import queue
 import random
 import threading
+from collections import Counter
 from concurrent.futures import Future
 from functools import partial
 
@@ -15,7 +16,7 @@ from hugiml.execution.dispatch import Dispatcher
 from hugiml.execution.jobs import Capacity, EngineError, Step
 from hugiml.execution.measure import Reply
 from hugiml.execution.packing import Report
-from hugiml.execution.seating import Slot, Staff
+from hugiml.execution.seating import MOST_EARLY_JOBS, Slot, Staff
 
 
 class Begun:
@@ -125,6 +126,14 @@ def test_early_cases_start_before_wide_and_long_ones(start, make_job):
     first.set_result(Reply("ok"))
     assert [workers.next().job, workers.next().job] == ["early 1", "early 2"]
     assert wide.finished.is_set()
+
+
+def test_early_cases_leave_most_of_a_large_cluster_to_the_long_ones(start, make_job):
+    kinds = ["early"] * 30 + ["long"] * 10
+    jobs = (make_job(table_key=kind, is_early=kind == "early") for kind in kinds)
+    workers = start(MOST_EARLY_JOBS + 10 + 1, *jobs)
+    started = Counter(workers.next().job for _ in range(MOST_EARLY_JOBS + 10 + 1))
+    assert started == {"early": MOST_EARLY_JOBS + 1, "long": 10}
 
 
 @pytest.mark.parametrize("start", ["many"], indirect=True)
