@@ -8,7 +8,8 @@ from hugiml.classifier.jit import kernel
 from hugiml.classifier.redundancy import MAX_R2
 
 FREE, BARRED = -1, -2
-OVERFILL = 1.25
+OVERFILL, SLIGHT_OVERFILL = 1.25, 1.05
+PRICE_SHARE = 0.7
 
 
 class Pool(NamedTuple):
@@ -24,8 +25,12 @@ class Pool(NamedTuple):
     share: np.ndarray  # of the total weight, for each row
 
 
-def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.ndarray]:
-    """The terms for which loss + cost is at a local minimum, and their weights.
+def exchange(
+    pool: Pool, n_active: int, max_units: int, unit_price: float = 0.0
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """The terms for which loss + cost is at a local minimum, their weights, and a unit's price.
+
+    That price is what one more unit would gain, or 0 if the terms leave room. Pass the last one.
 
     The first `n_active` terms are in the model now; term 0 is the intercept. A term never
     joins one so like it that the VIF analysis would remove either, but it may replace it.
@@ -44,7 +49,7 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
             _sweep(table, term, direction)
             active[term] = direction > 0
 
-    def settle(room: int) -> None:
+    def settle(room: int, cost: np.ndarray) -> None:
         for _ in range(4 * size):
             wrong_way = np.where(active, table[size, :size] * signs, 0)
             if wrong_way.min() < 0:
@@ -65,14 +70,20 @@ def exchange(pool: Pool, n_active: int, max_units: int) -> tuple[np.ndarray, np.
 
     # No single swap trades a long term for several short ones. Overfilling the model and then
     # dropping the terms that do least for their size does.
-    settle(int(OVERFILL * max_units))
+    # The price keeps long terms from taking the room in the first place.
+    settle(int(OVERFILL * max_units), cost + PRICE_SHARE * unit_price * units)
+    if unit_price and units[active].sum() <= max_units:
+        settle(int(SLIGHT_OVERFILL * max_units) + 1, cost)
+    unit_price = 0.0
     if units[active].sum() > max_units:
         while units[active].sum() > max_units:
             members = np.flatnonzero(active)[1:]
             worth = table[size, members] ** 2 / (-2 * table[members, members]) - cost[members]
-            move(int(members[(worth / units[members]).argmin()]), -1.0)
-        settle(max_units)
-    return np.flatnonzero(active), table[size, :size][active]
+            worth /= units[members]
+            move(int(members[worth.argmin()]), -1.0)
+            unit_price = max(float(worth.min()), 1e-9)
+        settle(max_units, cost)
+    return np.flatnonzero(active), table[size, :size][active], unit_price
 
 
 @kernel

@@ -12,7 +12,7 @@ from hugiml.classifier.losses import Loss
 from hugiml.classifier.monotone import needed_sign, needed_signs
 from hugiml.classifier.newton import Penalties, combine, correlate, gram, minimise, solution_at
 from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Spread
-from hugiml.classifier.proposals import PathSettings, Round, SumState, Turn
+from hugiml.classifier.proposals import USUAL, Breadth, PathSettings, Round, SumState, Turn
 from hugiml.classifier.softmax import sum_offsets
 from hugiml.classifier.terms import PRODUCT, RANGE, Factor, Term, evaluate
 from hugiml.classifier.vocabulary import Vocabulary
@@ -22,6 +22,7 @@ SHRINKAGE = 2
 MAX_PULL = 4  # caps ridge × weight², so that a large weight, once proven, is hardly shrunk
 SHARED_COST = 0.3  # of the usual, for a term that another class has already
 SELECTION_FREEDOM = 2  # degrees of freedom that choosing a term spends
+ROWS_A_RUNG = 200  # a smaller table has no term that gains so many times its cost
 BARRED = 1e300
 
 
@@ -42,7 +43,7 @@ class TermPath:
         """The sums at this penalty, which depend only on the rungs above it."""
         if penalty not in self._reached:
             # A small table has no stronger term, and nor has one of very many classes.
-            highest = max(1, self.vocabulary.total / max(100, 10 * len(self.start)))
+            highest = max(1, self.vocabulary.total / max(ROWS_A_RUNG, 10 * len(self.start)))
             above = [rung for rung in self.ladder if penalty < rung <= highest]
             states = self.reach(above[-1]) if above else self.start
             self._reached[penalty] = self._descend(list(states), penalty)
@@ -74,6 +75,9 @@ class TermPath:
 
     def _cost(self, term: Term, penalty: float) -> float:
         return self.vocabulary.cost(term, penalty)
+
+    def _breadth(self, state: SumState) -> Breadth:
+        return USUAL
 
     def _worth_repeating(self, penalty: float) -> float:
         return WORTH_REPEATING * max(penalty, 0.5)
@@ -159,7 +163,9 @@ class TermPath:
         """
         state, now, penalty = turn.state, turn.solution, turn.penalty
         price = partial(self._cost, penalty=min(penalty, 1))
-        proposals = Round(self.vocabulary, self.settings, turn, price, self.spread)
+        proposals = Round(
+            self.vocabulary, self.settings, turn, price, self._breadth(state), self.spread
+        )
         terms, pool, ridges = self._price(turn, *self._gather(turn, proposals.propose()))
         size, cost = len(state.terms), pool.cost
         before = now.loss + cost[:size].sum() + (ridges[:size] - state.ridges) @ state.coef**2 / 2
@@ -172,7 +178,9 @@ class TermPath:
         # Where the classes are nearly separated, the quadratic model can undervalue a vital term.
         # If the true loss shows that it did, try again without letting any term leave.
         for asked in cost, np.concatenate([np.full(size, -BARRED), cost[size:]]):
-            kept, start = exchange(pool._replace(cost=asked), size, self.settings.max_units)
+            kept, start, unit_price = exchange(
+                pool._replace(cost=asked), size, self.settings.max_units, state.unit_price
+            )
             design, chosen = pool.design[kept], [terms[j] for j in kept]
             penalties = self._penalties(chosen, ridges[kept])
             new = minimise(design, turn.loss, penalties, start, tolerance=1)
@@ -183,6 +191,7 @@ class TermPath:
                     terms=chosen,
                     coef=new.coef,
                     ridges=ridges[kept],
+                    unit_price=unit_price,
                     gained=state.gained + now.loss - new.loss,
                     just_counted=any(terms[j].form != PRODUCT for j in kept if j >= size),
                 )

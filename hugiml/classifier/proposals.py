@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +21,24 @@ SINGLE_COLUMNS = 20
 REFINEMENTS = 24
 PRODUCTS = 6
 PRODUCT_COLUMNS = 256
-PARENTS = 16
 BEAM = 4
-PATTERNS = 48
 LENT = 60  # of the other classes' terms, the most widely used
 BORROWED = 20
 
 MAX_RAMPS = 3  # in one term
 MIN_COUNTING_ROWS = 100
+LITTLE = 0.05  # nats a row
+
+
+class Breadth(NamedTuple):
+    """How far a round looks for longer terms."""
+
+    parents: int
+    columns: int  # on which each parent is extended
+    patterns: int  # of their children, to propose
+
+
+NARROW, USUAL, WIDE = Breadth(8, 2, 16), Breadth(16, 2, 48), Breadth(48, 3, 120)
 
 
 class PathSettings(NamedTuple):
@@ -52,6 +63,7 @@ class SumState(NamedTuple):
     visits: dict[Term, tuple[int, float]]  # the round in which a term was last extended; the gain
     beam: list[Term]  # promising terms that are yet to be extended
     just_counted: bool  # the last round admitted a counting term
+    unit_price: float = 0.0  # what one more unit would gain, once `max_units` is reached
 
     @classmethod
     def empty(cls, intercept: float) -> "SumState":
@@ -81,6 +93,7 @@ class Round:
         settings: PathSettings,
         turn: Turn,
         price: Callable[[Term], float],
+        breadth: Breadth,
         spread: Spread,
     ) -> None:
         self.vocabulary, self.settings, self.price, self.spread = (
@@ -90,7 +103,7 @@ class Round:
             spread,
         )
         state, self.design, _, self.solution, self.penalty, self.shared = turn
-        self.state = state
+        self.state, self.breadth = state, breadth
         self.active = set(state.terms)
         self.chosen = [term for term in state.terms[1:] if not term.background]
         self.visits = dict(state.visits)
@@ -144,11 +157,12 @@ class Round:
     def _counts(self) -> list[Term]:
         """These searches are dear, so they run at the start, at penalty 1, and while they pay."""
         state, total = self.state, self.vocabulary.total
-        due = state.rounds < 2 or self.penalty == 1 or state.just_counted
+        # Decoding finds only a parity that explains most of the label, and so leaves little else.
+        decode = state.rounds == 1 and state.gained < LITTLE * total
+        due = state.rounds == 0 or decode or self.penalty == 1 or state.just_counted
         if not due or total < MIN_COUNTING_ROWS:
             return []
-        # Decoding finds only a parity that explains most of the label.
-        decode = state.rounds == 1 and np.abs(self.solution.residual).sum() > total / 4
+        decode = decode and np.abs(self.solution.residual).sum() > total / 4
         present = [term for term in self.chosen if term.form != PRODUCT]
         return list(
             self.vocabulary.switches.counts(
@@ -162,16 +176,17 @@ class Round:
         parents = self._parents()
         for _ in range(2):
             rows = evaluate(parents, self.vocabulary.problem.values)
-            families = self.spread(self._extend, parents, rows)
+            families = self.spread(self._extend, parents, rows, repeat(self.breadth.columns))
             for parent, children in zip(parents, families, strict=True):
                 self.visits[parent] = self.state.rounds, max((g for g, _ in children), default=0)
                 for gain, child in children:
                     if child not in self.active:
-                        worth[child] = round(gain - self.price(child), 3)
+                        cost = self.price(child) + self.state.unit_price * child.units
+                        worth[child] = round(gain - cost, 3)
             ranked = sorted(worth, key=worth.__getitem__, reverse=True)
             parents = [t for t in ranked if t not in self.visits and self._can_grow(t)][:BEAM]
         self.beam = parents
-        return ranked[:PATTERNS]
+        return ranked[: self.breadth.patterns]
 
     def _parents(self) -> list[Term]:
         """The model's terms and their parts: new ones first, then the best and longest rested."""
@@ -185,7 +200,9 @@ class Round:
             return round(gain, 3) * (self.state.rounds - when)
 
         pool.sort(key=priority, reverse=True)
-        return list(dict.fromkeys(self.state.beam + self._interacting() + pool[:PARENTS]))
+        return list(
+            dict.fromkeys(self.state.beam + self._interacting() + pool[: self.breadth.parents])
+        )
 
     def _interacting(self) -> list[Term]:
         """Conditions that may matter only together with another."""
@@ -219,7 +236,7 @@ class Round:
     def _can_grow(self, term: Term) -> bool:
         return term.units < self.settings.max_length
 
-    def _extend(self, parent: Term, row: np.ndarray, keep: int = 2) -> list[tuple[float, Term]]:
+    def _extend(self, parent: Term, row: np.ndarray, keep: int) -> list[tuple[float, Term]]:
         return self._scan(parent, row, self.solution.residual, self.vocabulary.columns, keep)
 
     def _scan(

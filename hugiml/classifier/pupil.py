@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from hugiml.classifier.knots import KnotMover
 from hugiml.classifier.losses import Loss
+from hugiml.classifier.newton import minimise, solution_at
 from hugiml.classifier.path import TermPath
-from hugiml.classifier.proposals import SumState, Turn
+from hugiml.classifier.proposals import NARROW, WIDE, Breadth, SumState, Turn
 from hugiml.classifier.teacher import target_share
 from hugiml.classifier.terms import Term
 from hugiml.classifier.vocabulary import Vocabulary
@@ -15,6 +17,9 @@ DISCOUNT = 0.008  # on a term's description length
 NOISE_CHARGE = 0.6  # what that discount would be on the target itself
 UNIT_CHARGE = 1.5e-5  # nats a row, so that models do not grow without end with the table
 WORTH_REPEATING = 4e-4  # nats a row that a round must gain
+LEAST_WORTH = 1.0  # nats
+KNOT_STEPS = 2  # after each round that leaves a sum full
+MIN_KNOT_GAIN = 0.01  # nats; rounding errors must not decide
 RIDGE = 0.1  # of the usual
 ORIGINAL_HURDLE = 1.0  # nats: a column or level is kept on little evidence
 DOUBT = 30  # the surcharge on each further factor, where no interaction was significant
@@ -42,6 +47,34 @@ class PupilPath(TermPath):
         self.surcharge = DOUBT / (1 + len(proven)) ** 2
         self.noise = NOISE_CHARGE * target_share(len(direct.problem.weight)) ** 2
         self._prices: dict[Term, float] = {}
+        self._knots = KnotMover(self.problem)
+
+    def _improve(self, turn: Turn) -> tuple[SumState, np.ndarray, float]:
+        state, score, gain = super()._improve(turn)
+        for _ in range(KNOT_STEPS if state.unit_price else 0):
+            state, score, more = self._move_knots(turn.loss, state, score)
+            gain += more
+            if more < self._worth_repeating(turn.penalty):
+                break
+        return state, score, gain
+
+    def _move_knots(
+        self, loss: Loss, state: SumState, score: np.ndarray
+    ) -> tuple[SumState, np.ndarray, float]:
+        """The state after the first joint move of its knots that pays, its score, and the gain."""
+        penalties = self._penalties(state.terms, state.ridges)
+        now, design = solution_at(loss, penalties, state.coef, score), self._design(state.terms)
+        for terms, moved in self._knots.moves(state.terms, design, now, state.ridges):
+            new = minimise(moved, loss, penalties, state.coef, tolerance=1)
+            if (gain := now.loss - new.loss) > MIN_KNOT_GAIN:
+                self._last_design = terms, moved
+                state = state._replace(terms=terms, coef=new.coef, gained=state.gained + gain)
+                return state, new.score, gain
+        return state, score, 0.0
+
+    def _breadth(self, state: SumState) -> Breadth:
+        """A full sum improves only by finding better terms than it has."""
+        return WIDE if state.unit_price else NARROW
 
     def _cost(self, term: Term, penalty: float) -> float:
         price = self._prices.get(term)
@@ -52,7 +85,7 @@ class PupilPath(TermPath):
         return price * penalty
 
     def _worth_repeating(self, penalty: float) -> float:
-        return max(0.5, WORTH_REPEATING * self.vocabulary.total)
+        return max(LEAST_WORTH, WORTH_REPEATING * self.vocabulary.total)
 
     def _loss(self, k: int, state: SumState, score: np.ndarray, offset: np.ndarray) -> Loss:
         return replace(self.problem.losses[k], offset=offset)  # with the target's level of noise

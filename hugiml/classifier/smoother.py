@@ -1,88 +1,97 @@
-"""The teacher's smooth member: kernel ridge regression, on Nyström's approximation."""
+"""The teacher's smooth member: a Gaussian process that learns how much each of its parts matters.
+
+The parts are a curve, or the levels' effects, for each column, and one kernel on all the columns.
+Each is a block of features under a ridge of its own, so the process is one linear model.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, eigh
+from scipy.linalg import cholesky
+from scipy.linalg.blas import strmm
 from scipy.linalg.lapack import dtrtri
 
 from hugiml.classifier.bins import Bins
+from hugiml.classifier.boosting import TreeScores
+from hugiml.classifier.features import additive_features, coordinates, kernel_features
 from hugiml.classifier.problem import SumProblem
-from hugiml.classifier.ranking import descending
 from hugiml.classifier.softmax import joint_loss
 
-CENTRES = 224
-LENGTH_SCALE = 2.0  # where the coordinates' variances add up to 1
-RELEVANCE = 0.7  # the power of a column's merit that gives its share of that variance
-MAX_COLUMNS = 60
-MIN_LEVEL_SHARE = 0.01
-RIDGES = 2.0 ** np.arange(-9, 7)
+CENTRES = 96  # of the kernel, tripled for as long as it is crowded
+CLEAR_TARGET = 0.4  # the share of the loss that the trees explain
+CROWDED = 0.5  # degrees of freedom for each centre
+MOST_WORK = 1e9  # rows × centres²
+UPDATES = 3  # of the parts' variances
+POOLING = 1.0  # degrees of freedom by which a column's variance leans toward that of them all
+
+
+class _Posterior(NamedTuple):
+    weights: np.ndarray  # sums × features
+    root: np.ndarray  # upper triangular: the weights' covariance is root · rootᵀ
+    ridges: np.ndarray  # of each part
+    freedom: np.ndarray  # of each part
 
 
 def smooth(
-    problem: SumProblem, bins: Bins, merit: np.ndarray, guess: np.ndarray
+    problem: SumProblem, bins: Bins, trees: TreeScores, guess: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The scores of all the rows of `bins`, and those of the problem's rows, each left out.
+    """The scores of all the rows of `bins`, and those of the trees' held rows, each left out.
 
-    It takes one Newton step from the `guess`, with the ridge that does best on rows left out.
-    Scores are sums × rows. `merit` says how much each column matters.
+    It takes one Newton step from the `guess`. Scores are sums × rows.
     """
     n = len(problem.weight)
     _, residual, curvature = joint_loss(problem.losses, guess)
     # Classes share one curvature, and so one decomposition.
     precision = curvature.sum(axis=0) / min(len(guess), 2) + 1e-3 * problem.weight
-    target = (guess - guess.mean(axis=0) if len(guess) > 1 else guess) + residual / precision
-    mean, root = np.average(target, 1, precision)[:, None], np.sqrt(precision)
-    centres = np.random.default_rng(0).permutation(n)[:CENTRES]
-    points = _coordinates(bins, merit)
-    similarity = _matern(points, points[centres])
-    whitener = dtrtri(cholesky(similarity[centres] + 1e-3 * np.eye(len(centres))))[0]
-    features = similarity[:n] @ whitener.astype(np.float32) * root.astype(np.float32)[:, None]
-    spread, directions = eigh(features.T @ features, driver="evd")
-    features = features @ directions
-    weighted = ((target - mean) * root).astype(np.float32)
-    pull, shrinkages = weighted @ features, (1 / (spread.clip(0) + RIDGES[:, None])).astype("f4")
-    leverages = np.minimum(shrinkages @ (features**2).T, 0.99)
-    errors = [
-        (weighted - pull * shrinkage @ features.T) / (1 - leverage)
-        for shrinkage, leverage in zip(shrinkages, leverages, strict=True)
-    ]
-    best = np.argmin([np.square(error, dtype=float).sum() for error in errors])
-    coef = (pull * shrinkages[best] @ (whitener @ directions).T).astype(np.float32)
-    return mean + coef @ similarity.T, target - errors[best] / root
+    guess = guess - guess.mean(axis=0) if len(guess) > 1 else guess
+    target = guess + residual / precision
+    mean, root = np.average(target, 1, precision)[:, None], np.sqrt(precision).astype("f4")
+    weighted = ((target - mean) * root).astype("f4")
+    curves, points = additive_features(bins, trees.merit), coordinates(bins, trees.merit)
+    noise = np.mean(residual**2 / precision) + 1e-9
+    ridge = noise / max(guess.var(axis=1).mean(), 1e-3 * noise)
+    ridges = np.append(np.full(len(curves), ridge * len(curves)), ridge)
+    order = np.random.default_rng(0).permutation(n)
+    for count in _centre_counts(n, trees.explained):
+        blocks = [*curves, kernel_features(points, order[:count])]
+        features = np.vstack(blocks)
+        features -= (features[:, :n] @ (precision / precision.sum()).astype("f4"))[:, None]
+        design = features[:, :n] * root
+        posterior = _learn(design, weighted, [len(block) for block in blocks], ridges)
+        if posterior.freedom[-1] < CROWDED * count:
+            break
+        ridges = posterior.ridges
+    scores, held = mean + posterior.weights @ features, trees.held_rows
+    whitened = strmm(1, posterior.root, design.take(held, axis=1).T, side=1, overwrite_b=1)
+    leverage = np.minimum(np.einsum("ij,ij->i", whitened, whitened), 0.99)
+    return scores, target[:, held] - (target[:, held] - scores[:, held]) / (1 - leverage)
 
 
-def _matern(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """The Matérn 3/2 kernel, points × centres."""
-    squares = points @ (-2 * centres.T)
-    squares += (points**2).sum(axis=1)[:, None]
-    squares += (centres**2).sum(axis=1)
-    distance = np.sqrt(np.abs(squares, out=squares), out=squares)
-    distance *= 3**0.5 / LENGTH_SCALE
-    return (1 + distance) * np.exp(-distance)
+def _centre_counts(rows: int, explained: float) -> Iterator[int]:
+    """The sizes of kernel to try. Under much noise a larger one finds nothing more."""
+    count, most = min(CENTRES, rows), min(rows, int((MOST_WORK / rows) ** 0.5))
+    yield count
+    while explained > CLEAR_TARGET and most > 1.5 * count:
+        yield (count := min(3 * count, most))
 
 
-def _coordinates(bins: Bins, merit: np.ndarray) -> np.ndarray:
-    """Rows × coordinates, in which a column spreads further the more it matters."""
-    columns = descending(merit, MAX_COLUMNS)
-    relevance = merit[columns] ** RELEVANCE
-    blocks = []
-    for column, part in zip(columns, relevance / relevance.sum(), strict=True):
-        shares = bins.sizes[column] / bins.sizes[column].sum()
-        if bins.categorical[column]:
-            places = np.eye(len(shares))[:, shares >= MIN_LEVEL_SHARE]
-        else:
-            # Halfway between rank and value, which tames a long tail without hiding it.
-            values = bins.starts[column] - bins.starts[column, 1] + bins.means[column]
-            place = _standard(shares.cumsum() - shares / 2, shares) + _standard(values, shares)
-            missing = 2.0 * (np.arange(len(shares)) == 0)
-            places = np.column_stack([place / 2, missing] if shares[0] else [place / 2])
-        places = places - shares @ places
-        places *= np.sqrt(part / ((shares @ places**2).sum() + 1e-9))
-        blocks.append(places.astype(np.float32)[bins.codes[:, column]])
-    return np.hstack(blocks)
-
-
-def _standard(values: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """A value for each code, scaled to mean 0 and variance 1 where present; 0 where missing."""
-    present = shares[1:] / (shares[1:].sum() + 1e-300)
-    centred = np.where(present > 0, values[1:] - present @ values[1:], 0)
-    return np.append(0, centred / (np.sqrt(present @ centred**2) + 1e-300))
+def _learn(
+    design: np.ndarray, target: np.ndarray, sizes: list[int], ridges: np.ndarray
+) -> _Posterior:
+    """Ridge regression, with MacKay's updates of the ridges toward the highest evidence."""
+    part = np.repeat(np.arange(len(sizes)), sizes)
+    hessian, pull = (design @ design.T).astype(float), (target @ design.T).astype(float)
+    least = 1e-6 * hessian.diagonal().max() + 1e-9  # single precision resolves no smaller ridge
+    for _ in range(UPDATES):
+        ridge = ridges[part] + least
+        root = dtrtri(cholesky(hessian + np.diag(ridge), check_finite=False), overwrite_c=1)[0]
+        weights = (pull @ root @ root.T).astype("f4")
+        freedom = np.bincount(part, 1 - ridge * np.einsum("ij,ij->i", root, root)) + 1e-9
+        squares = np.bincount(part, (weights**2).mean(axis=0)) + 1e-20
+        pooled = squares[:-1].sum() / (freedom[:-1].sum() + 1e-9)
+        lean = POOLING * (np.arange(len(sizes)) < len(sizes) - 1)
+        errors = ((target - weights @ design) ** 2).mean(axis=0).sum(dtype=float)
+        noise = errors / max(design.shape[1] - freedom.sum(), 1)
+        ridges = noise * (freedom + lean) / (squares + lean * pooled)
+    return _Posterior(weights, root.astype("f4"), ridges, freedom)

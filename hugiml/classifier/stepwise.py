@@ -1,7 +1,6 @@
 """The default method: find terms on the target, then choose the final ones on a teacher's."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from hugiml.classifier.path import TermPath
 from hugiml.classifier.problem import ChosenTerms, Spread, SumProblem
 from hugiml.classifier.proposals import PathSettings
 from hugiml.classifier.pupil import PupilPath
-from hugiml.classifier.teacher import Mixtures, mix_rows, teach
+from hugiml.classifier.teacher import Mixtures, mix_rows, mixture_count, teach
 from hugiml.classifier.vocabulary import Vocabulary
 
 SEARCH_ROWS = 30_000
@@ -36,6 +35,7 @@ class Stepwise:
         self.vocabulary = Vocabulary.of(self.problem, spread)
         self._direct: dict[PathSettings, TermPath] = {}
         self._pupils: dict[PathSettings, PupilPath] = {}
+        self._boosted: dict[int, tuple[Mixtures, TreeScores]] = {}
 
     def select(self, penalty: float, settings: PathSettings) -> list[ChosenTerms]:
         """The terms of each sum."""
@@ -70,15 +70,14 @@ class Stepwise:
         rows = min(len(self.problem.weight), round(self.vocabulary.total))
         if rows < MIN_TAUGHT_ROWS or len(self.turns) > MANY_CLASSES:
             return False
-        return direct.signal() >= SIGNAL or self._trees.gained >= SIGNAL
+        return direct.signal() >= SIGNAL or self._trees(direct)[1].gained >= SIGNAL
 
     def _pupil(self, direct: TermPath) -> PupilPath:
-        states, (mixed, bins) = direct.reach(self._guarded(direct, FIRST_PENALTY)), self._mixtures
-        scores = np.array([state.score(mixed.values) for state in states])
-        lesson = teach(
-            self.problem, self._mixtures, self._trees, scores, direct.unseen_scores(states)
-        )
-        return PupilPath(Vocabulary(lesson, bins), direct, states, self.sampled)
+        states = direct.reach(self._guarded(direct, FIRST_PENALTY))
+        mixtures, trees = self._trees(direct)
+        scores = np.array([state.score(mixtures.problem.values) for state in states])
+        lesson = teach(self.problem, mixtures, trees, scores, direct.unseen_scores(states))
+        return PupilPath(Vocabulary(lesson, mixtures.bins), direct, states, self.sampled)
 
     def _guarded(self, direct: TermPath, penalty: float) -> float:
         if penalty < 1 and direct.signal() < SIGNAL:
@@ -86,13 +85,13 @@ class Stepwise:
             return min(1, penalty * float(np.clip(self.vocabulary.total / 60, 1, 3)))
         return penalty
 
-    @cached_property
-    def _mixtures(self) -> Mixtures:
-        return mix_rows(self.problem, self.vocabulary.bins)
-
-    @cached_property
-    def _trees(self) -> TreeScores:
-        return boost_trees(self.problem, self._mixtures.bins, self.spread)
+    def _trees(self, direct: TermPath) -> tuple[Mixtures, TreeScores]:
+        """The rows of the lesson, and what the teacher's trees make of them."""
+        extra = mixture_count(len(self.problem.weight), direct.signal())
+        if extra not in self._boosted:
+            mixtures = mix_rows(self.problem, self.vocabulary.bins, extra)
+            self._boosted[extra] = mixtures, boost_trees(self.problem, mixtures.bins, self.spread)
+        return self._boosted[extra]
 
     def _turned(self, problem: SumProblem, turns: np.ndarray) -> SumProblem:
         """The problem with its classes in this order; of two, swapped if they are `flipped`."""

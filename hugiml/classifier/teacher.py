@@ -17,11 +17,15 @@ from hugiml.classifier.problem import SumProblem
 from hugiml.classifier.smoother import smooth
 from hugiml.classifier.softmax import joint_loss
 
-LESSON_ROWS = 3000  # that a smaller table is filled up to
+LESSON_ROWS = 1200  # that a smaller table is filled up to
+ROWS_A_NAT = 4  # more of them for a target that has more to teach
+MOST_LESSON_ROWS = 6000
+SMALL_TABLE = 3000  # rows
 MIXTURES_OF_A_ROW = 5
-SWAPPED_CELLS = 0.25
+SWAPPED_CELLS = 0.15
+MOST_SHARE = 0.7
 HALF_ROWS = 10_000
-USUAL_SHARES = (0.17, 0.43, 0.4)  # of the terms, the trees and the smoother
+USUAL_SHARES = (0.12, 0.42, 0.46)  # of the terms, the trees and the smoother
 SHARE_PRIOR = 15
 TRUST = 0.2  # in the held rows, which are few, and which flatter the terms
 SHARES = np.array([(a, b, 8 - a - b) for a in range(9) for b in range(9 - a)]) / 8
@@ -36,10 +40,15 @@ class Mixtures(NamedTuple):
     bins: Bins
 
 
-def mix_rows(problem: SumProblem, bins: Bins) -> Mixtures:
+def mixture_count(rows: int, signal: float) -> int:
+    """How many mixtures a table needs, whose terms gain so many nats."""
+    wanted = min(LESSON_ROWS + ROWS_A_NAT * round(max(signal, 0), -1), MOST_LESSON_ROWS)
+    return int(np.clip(wanted - rows, 0, MIXTURES_OF_A_ROW * rows))
+
+
+def mix_rows(problem: SumProblem, bins: Bins, extra: int) -> Mixtures:
     """More rows on which to ask the teacher, which together weigh as much as the problem's."""
     n, rng = len(problem.weight), np.random.default_rng(0)
-    extra = int(np.clip(LESSON_ROWS - n, 0, MIXTURES_OF_A_ROW * n))
     bases = np.concatenate([np.arange(n), rng.permutation(max(n, extra))[:extra] % n])
     mixed, codes = problem.on_rows(bases), bins.codes[bases]
     donors = rng.choice(n, extra, p=problem.weight / problem.weight.sum())
@@ -53,7 +62,7 @@ def mix_rows(problem: SumProblem, bins: Bins) -> Mixtures:
 
 def target_share(rows: int) -> float:
     """The share of the target itself in a lesson. A large table shows detail that trees miss."""
-    return max(rows - LESSON_ROWS, 0) / (rows + HALF_ROWS)
+    return MOST_SHARE * max(rows - SMALL_TABLE, 0) / (rows + HALF_ROWS)
 
 
 def teach(
@@ -70,10 +79,10 @@ def teach(
     """
     guess = unseen.copy()
     guess[:, trees.held_rows] = 0.4 * unseen[:, trees.held_rows] + 0.6 * trees.held_scores
-    smoothed, left_out = smooth(problem, mixtures.bins, trees.merit, guess)
+    smoothed, left_out = smooth(problem, mixtures.bins, trees, guess)
     rows = trees.held_rows
     held = [loss.on_rows(rows) for loss in problem.losses]
-    members = np.array([unseen[:, rows], trees.held_scores, left_out[:, rows]])
+    members = np.array([unseen[:, rows], trees.held_scores, left_out])
     doubts = SHARE_PRIOR * ((SHARES - USUAL_SHARES) ** 2).sum(axis=1)
     shares = _beliefs(held, np.tensordot(SHARES, members, 1), TRUST, doubts) @ SHARES
     held_blend = np.tensordot(shares, members, 1)
@@ -83,7 +92,8 @@ def teach(
         blend *= _beliefs(held, SHARPENINGS[:, None, None] * held_blend, 1, doubts) @ SHARPENINGS
     mixed, dispersion = mixtures.problem, held[0].calibrated(held_blend[0], 0).dispersion
     means = softmax(blend, axis=0) if len(blend) > 1 else [mixed.losses[0].mean(blend[0])]
-    own_share = target_share(len(problem.weight))
+    n = len(problem.weight)
+    own_share = target_share(n) * (np.arange(len(mixed.weight)) < n)
     taught = [
         replace(loss, y=mean + own_share * (loss.y - mean), dispersion=dispersion)
         for loss, mean in zip(mixed.losses, means, strict=True)

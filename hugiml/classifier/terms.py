@@ -15,7 +15,7 @@ RANGE, LEVEL, NOT_LEVEL, MISSING, RAMP = range(len(KINDS))
 FORMS = ("product", "at least", "exactly", "odd", "sum", "difference", "distance")
 PRODUCT, AT_LEAST, EXACTLY, ODD, SUM, DIFFERENCE, DISTANCE = range(len(FORMS))
 
-BLOCK_ROWS = 2048  # a block of every term stays in the processor's cache
+BLOCK_ROWS = 1024  # a block of every column stays in the processor's cache
 
 
 class Factor(NamedTuple):
@@ -84,15 +84,14 @@ class Packed(NamedTuple):
         terms, factors = self.terms.copy(), self.factors.copy()
         for start in range(0, values.shape[1], BLOCK_ROWS):
             block = np.empty((len(terms), min(BLOCK_ROWS, values.shape[1] - start)))
-            _evaluate(terms, factors, values, start, block, np.empty(block.shape[1]))
+            _evaluate(terms, factors, values, start, block)
             yield slice(start, start + BLOCK_ROWS), block
 
 
 def evaluate(terms: Sequence[Term], values: np.ndarray, dtype: type = np.float32) -> np.ndarray:
     """The terms × rows matrix. Fitting holds it in single precision, for memory and speed."""
     design: np.ndarray = np.empty((len(terms), values.shape[1]), dtype)
-    for rows, block in Packed.of(terms).blocks(values):
-        design[:, rows] = block
+    _evaluate(*Packed.of(terms), values, 0, design)
     return design
 
 
@@ -108,37 +107,55 @@ def _evaluate(
     factors: np.ndarray,  # (factors, 6): the fields of Factor, term after term
     values: np.ndarray,  # (columns, rows)
     start: int,
-    out: np.ndarray,  # (terms, the block's rows), filled
-    scratch: np.ndarray,  # (the block's rows,)
+    out: np.ndarray,  # (terms, some rows from `start` on), filled
 ) -> None:
-    n, first = out.shape[1], 0
-    for t in range(len(terms)):
-        length, form, constant, total = int(terms[t, 0]), terms[t, 1], terms[t, 2], out[t]
+    totals, scratch = np.empty(BLOCK_ROWS), np.empty(BLOCK_ROWS)
+    for at in range(0, out.shape[1], BLOCK_ROWS):
+        n, first = min(BLOCK_ROWS, out.shape[1] - at), 0
+        for t in range(len(terms)):
+            length, row = int(terms[t, 0]), out[t][at : at + n]
+            own = factors[first : first + length]
+            _term(own, terms[t, 1], terms[t, 2], values, start + at, totals[:n], scratch)
+            for i in range(n):
+                row[i] = totals[i]
+            first += length
+
+
+@kernel
+def _term(
+    factors: np.ndarray,  # (the term's factors, 6)
+    form: float,
+    constant: float,
+    values: np.ndarray,  # (columns, rows)
+    start: int,
+    total: np.ndarray,  # (some rows from `start` on,), filled
+    scratch: np.ndarray,  # (at least as many,)
+) -> None:
+    n = len(total)
+    if len(factors) == 0:
+        total.fill(1)
+    for f in range(len(factors)):
+        _factor(factors[f], values[int(factors[f, 0])][start : start + n], scratch if f else total)
+        if f and form == PRODUCT:
+            for i in range(n):
+                total[i] *= scratch[i]
+        elif f:
+            sign = -1.0 if form >= DIFFERENCE else 1.0
+            for i in range(n):
+                total[i] += sign * scratch[i]
+    if form == AT_LEAST:
         for i in range(n):
-            total[i] = 1.0 if form == PRODUCT else 0.0
-        for f in range(first, first + length):
-            _factor(factors[f], values[int(factors[f, 0])][start : start + n], scratch)
-            if form == PRODUCT:
-                for i in range(n):
-                    total[i] *= scratch[i]
-            else:
-                sign = -1.0 if form >= DIFFERENCE and f > first else 1.0
-                for i in range(n):
-                    total[i] += sign * scratch[i]
-        first += length
-        if form == AT_LEAST:
-            for i in range(n):
-                total[i] = total[i] >= constant
-        elif form == EXACTLY:
-            for i in range(n):
-                total[i] = total[i] == constant
-        elif form == ODD:
-            for i in range(n):
-                total[i] = int(total[i]) & 1
-        else:
-            for i in range(n):
-                value = (abs(total[i]) if form == DISTANCE else total[i]) - constant
-                total[i] = value if value == value else 0.0
+            total[i] = total[i] >= constant
+    elif form == EXACTLY:
+        for i in range(n):
+            total[i] = total[i] == constant
+    elif form == ODD:
+        for i in range(n):
+            total[i] = int(total[i]) & 1
+    else:
+        for i in range(n):
+            value = (abs(total[i]) if form == DISTANCE else total[i]) - constant
+            total[i] = value if value == value else 0.0
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Extremely randomised trees on binned columns, boosted on a quadratic model of any loss.
 
-A tree is never stored. Its nodes are stretches of `order`, a permutation of the rows in which
-the rows to learn from lead each stretch, and its leaves add their values to the scores at once.
+A tree is never stored. Its splits are chosen on a sample of the rows, each split moves every row
+of its node to a child at once, and the leaves add their values to the scores.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from hugiml.classifier.jit import kernel
 
 TRIES = 8  # random splits, of which a node takes the best
-JUDGES = 384  # the most rows on which they are compared
+MAX_DEPTH = 7  # a node's number fits in a byte
 LAST_CODE = 255
 
 
@@ -24,47 +24,49 @@ def add_trees(
     draws: np.ndarray,  # (any,): the columns to try, each as often as it should be tried
     state: np.ndarray,  # (1,): of the random numbers
     n_trees: int,
+    sample: int,  # the most rows on which a tree's splits are chosen
+    n_judges: int,  # the most of them on which a node compares its splits
     depth: int,
     rate: float,
     ridge: float,
 ) -> None:
     """Add trees whose splits serve one output, drawn at random, and whose leaves serve all."""
     n_outputs, n_learned = residual.shape
-    n_rows, n_nodes = codes.shape[1], 2 << depth
-    order, spare = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
-    nodes = np.empty((n_nodes, 3), np.int64)  # the start, the end of the rows learned from, the end
-    judges, work = np.empty(JUDGES, np.uint32), np.empty((3, JUDGES), np.float32)
+    n_nodes, stride = 2 << depth, (n_learned - 1) // sample + 1
+    places = np.empty(codes.shape[1], np.uint8)  # each row's node
+    order, spare = np.empty(n_learned, np.uint32), np.empty(n_learned, np.uint32)
+    starts, ends = np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64)  # in `order`
+    judges, work = np.empty(n_judges, np.uint32), np.empty((3, n_judges), np.float32)
+    sums, steps = np.empty((n_nodes, 2)), np.empty(n_nodes, np.float32)
     for _ in range(n_trees):
-        for row in range(n_rows):
-            order[row] = row
-        for node in range(n_nodes):
-            nodes[node, 0] = nodes[node, 1] = nodes[node, 2] = 0
-        nodes[1, 1], nodes[1, 2] = n_learned, n_rows
+        places.fill(1)
+        starts.fill(0)
+        ends.fill(0)
+        for row in range(_below(stride, state), n_learned, stride):
+            order[ends[1]] = row
+            ends[1] += 1
         guide = _below(n_outputs, state)
-        for node in range(1, n_nodes):
-            start, middle, end = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-            gain, column, low, high = 0.0, 0, 0, 0
-            if 2 * node < n_nodes and middle - start >= 4:
-                stride, size = (middle - start - 1) // JUDGES + 1, 0
-                for i in range(start + _below(stride, state), middle, stride):
-                    judges[size] = row = order[i]
-                    work[0, size], work[1, size] = residual[guide, row], curvature[guide, row]
-                    size += 1
-                gain, column, low, high = _best_split(
-                    codes, categorical, judges[:size], work, draws, state, ridge
-                )
+        for node in range(1, n_nodes // 2):
+            start, end = starts[node], ends[node]
+            if end - start < 4:
+                continue
+            skip, size = (end - start - 1) // n_judges + 1, 0
+            for i in range(start + _below(skip, state), end, skip):
+                judges[size] = judge = order[i]
+                work[0, size], work[1, size] = residual[guide, judge], curvature[guide, judge]
+                size += 1
+            gain, column, low, high = _best_split(
+                codes, categorical, judges[:size], work, draws, state, ridge
+            )
             if gain > 0:
                 merit[column] += gain
-                learned, inside = _partition(
-                    codes[column], low, high, order[start:end], spare, middle - start
-                )
-                left, right = nodes[2 * node], nodes[2 * node + 1]
-                left[0], left[1], left[2] = start, start + learned, start + inside
-                right[0], right[1], right[2] = start + inside, middle + inside - learned, end
-            elif start < end:
-                _add_leaf(
-                    order[start:end], middle - start, residual, curvature, scores, rate, ridge
-                )
+                _descend(codes[column], np.uint8(low), np.uint8(high), np.uint8(node), places)
+                if 4 * node < n_nodes:
+                    middle = start + _partition(codes[column], low, high, order[start:end], spare)
+                    starts[2 * node], ends[2 * node] = start, middle
+                    starts[2 * node + 1], ends[2 * node + 1] = middle, end
+        for k in range(n_outputs):
+            _add_leaves(places, residual[k], curvature[k], scores[k], sums, steps, rate, ridge)
 
 
 @kernel
@@ -72,7 +74,7 @@ def _best_split(
     codes: np.ndarray,  # (columns, rows)
     categorical: np.ndarray,  # (columns,)
     judges: np.ndarray,  # (some rows,)
-    work: np.ndarray,  # (3, JUDGES): the judges' residuals and curvatures, and room for their cells
+    work: np.ndarray,  # (3, n_judges): the judges' residuals and curvatures, and room for their cells
     draws: np.ndarray,  # (any,)
     state: np.ndarray,  # (1,)
     ridge: float,
@@ -114,49 +116,62 @@ def _best_split(
 
 
 @kernel
+def _descend(
+    x: np.ndarray,  # (rows,): a column's codes
+    low: np.uint8,
+    high: np.uint8,
+    node: np.uint8,
+    places: np.ndarray,  # (rows,), updated
+) -> None:
+    """Move the node's rows to its children, those in the range to the first."""
+    first, second = np.uint8(2 * node), np.uint8(2 * node + 1)
+    for i in range(len(places)):
+        child = first if (x[i] >= low) & (x[i] <= high) else second
+        places[i] = child if places[i] == node else places[i]
+
+
+@kernel
 def _partition(
     x: np.ndarray,  # (rows,): a column's codes
     low: int,
     high: int,
     rows: np.ndarray,  # (a node's rows,), reordered
-    spare: np.ndarray,  # (rows,)
-    n_learned: int,
-) -> tuple[int, int]:
-    """Put the rows in the range first, in order. Counts those learned from among them, and all."""
-    left, right, learned = np.uint64(0), np.uint64(0), 0
+    spare: np.ndarray,  # (at least as many,)
+) -> int:
+    """Put the rows in the range first, in order, and count them."""
+    left, right = np.uint64(0), np.uint64(0)
     for i in range(len(rows)):
         row = rows[left] = spare[right] = rows[i]
         inside = (x[row] >= low) & (x[row] <= high)
         left += np.uint64(inside)
         right += np.uint64(not inside)
-        learned += inside & (i < n_learned)
     for moved in range(right):
         rows[left + moved] = spare[moved]
-    return learned, int(np.int64(left))
+    return int(np.int64(left))
 
 
 @kernel
-def _add_leaf(
-    rows: np.ndarray,  # (a leaf's rows,)
-    n_learned: int,
-    residual: np.ndarray,  # (outputs, rows to learn from)
-    curvature: np.ndarray,  # (outputs, rows to learn from)
-    scores: np.ndarray,  # (outputs, rows)
+def _add_leaves(
+    places: np.ndarray,  # (rows,)
+    g: np.ndarray,  # (rows to learn from,): residuals, kept up to date
+    h: np.ndarray,  # (rows to learn from,): curvatures
+    score: np.ndarray,  # (rows,), added to
+    sums: np.ndarray,  # (nodes, 2): room
+    steps: np.ndarray,  # (nodes,): room
     rate: float,
     ridge: float,
 ) -> None:
-    """Take `rate` of each output's Newton step, Σ residual / (Σ curvature + ridge)."""
-    for k in range(len(scores)):
-        g, h, score = residual[k], curvature[k], scores[k]
-        sum_g, sum_h = 0.0, ridge
-        for i in range(n_learned):
-            sum_g += g[rows[i]]
-            sum_h += h[rows[i]]
-        step = rate * sum_g / sum_h
-        for i in range(n_learned):
-            g[rows[i]] -= step * h[rows[i]]
-        for i in range(len(rows)):
-            score[rows[i]] += step
+    """Take `rate` of each leaf's Newton step, Σ residual / (Σ curvature + ridge)."""
+    sums.fill(0)
+    for i in range(len(g)):
+        sums[places[i], 0] += g[i]
+        sums[places[i], 1] += h[i]
+    for node in range(len(steps)):
+        steps[node] = rate * sums[node, 0] / (sums[node, 1] + ridge)
+    for i in range(len(g)):
+        g[i] -= steps[places[i]] * h[i]
+    for i in range(len(score)):
+        score[i] += steps[places[i]]
 
 
 @kernel

@@ -125,7 +125,11 @@ def _linear_factors(bins: Bins) -> dict[int, Factor]:
     heavy = clipped < 0.8 * whole
     # At this scale one ridge suits both these terms and those that are 0 or 1.
     scale = 1.5 * np.where(heavy, clipped, whole)
-    fields = np.where(heavy, low, -inf), np.where(heavy, high, inf), median, scale
+    # A longer tail than a normal one may hold values far beyond any seen, so the line ends.
+    long = clipped < 0.87 * whole
+    low = np.select([heavy, long], [low, starts[:, 0]], -inf)
+    high = np.select([heavy, long], [high, starts[rows, bins.counts[numeric]]], inf)
+    fields = low, high, median, scale
     return {
         j: Factor(j, terms.RAMP, *row)
         for j, row in zip(numeric.tolist(), np.transpose(fields).tolist(), strict=True)

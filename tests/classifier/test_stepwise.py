@@ -136,7 +136,7 @@ def test_no_single_exchange_improves_the_chosen_subset(seed):
         return coef, cost[subset].sum() - coef @ target[subset] / 2
 
     share, original = np.full(80, 1 / 80), np.zeros(12, bool)
-    kept, coef = exchange(
+    kept, coef, _ = exchange(
         Pool(hessian, target, cost, units, original, np.zeros(12), design, share), 4, 7
     )
     expected, objective = solve(kept)
