@@ -89,6 +89,13 @@ def combine(design: np.ndarray, coef: np.ndarray) -> np.ndarray:
     return out
 
 
+def gains_alone(design: np.ndarray, fit: Solution) -> np.ndarray:
+    """The nats that each term would gain if only its weight and the intercept could move."""
+    means = correlate(design, fit.curvature) / (fit.curvature.sum() + 1e-300)
+    centred = design - means[:, None].astype(np.float32)
+    return correlate(centred, fit.residual) ** 2 / (2 * correlate(centred**2, fit.curvature) + 2)
+
+
 def _newton_step(
     hessian: np.ndarray, slope: np.ndarray, coef: np.ndarray, penalties: Penalties
 ) -> np.ndarray:

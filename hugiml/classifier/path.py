@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from hugiml.classifier.background import background_ridge, evidence_needed
 from hugiml.classifier.exchange import Pool, exchange
 from hugiml.classifier.losses import Loss
 from hugiml.classifier.monotone import needed_sign, needed_signs
-from hugiml.classifier.newton import Penalties, combine, correlate, gram, minimise, solution_at
+from hugiml.classifier.newton import Penalties, combine, correlate, gains_alone, gram, minimise, solution_at
 from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Spread
 from hugiml.classifier.proposals import USUAL, Breadth, PathSettings, Round, SumState, Turn
 from hugiml.classifier.softmax import sum_offsets
@@ -108,6 +109,18 @@ class TermPath:
         means = correlate(design, curvature) / (curvature.sum() + 1e-300)
         squares = (design - means[:, None].astype(np.float32)) ** 2
         return np.maximum(correlate(squares, variance) / (correlate(squares, curvature) + 1e-9), 1)
+
+    def _gains_apart(self, turn: Turn, terms: list[Term]) -> np.ndarray:
+        """What the factors of each term on several columns would gain as terms of their own.
+
+        It adds to the term's cost. Otherwise it could stand for several weak effects that
+        no background explains, and would be made of other ones in each resample.
+        """
+        joint = [term.factors if len(term.columns) > 1 else () for term in terms]
+        factors = list(dict.fromkeys(chain.from_iterable(joint)))
+        design = evaluate([Term((factor,)) for factor in factors], self.problem.values)
+        gains = dict(zip(factors, gains_alone(design, turn.solution), strict=True))
+        return np.array([sum(gains[factor] for factor in own) for own in joint])
 
     def _luck(self, term: Term) -> float:
         """A term that only just paid its way owes much of its weight to luck: so many nats."""
@@ -221,6 +234,8 @@ class TermPath:
         weak = np.array([term.background for term in terms])
         cost, ridges = self._costs(terms, turn.penalty), self._ridges(turn, len(terms)) * ~weak
         cost[len(now.coef) :] *= self._unsteadiness(turn, design[len(now.coef) :])
+        if not self.settings.background:
+            cost[len(now.coef) :] += self._gains_apart(turn, terms[len(now.coef) :])
         if len(self.problem.losses) > 1:
             cost *= np.where([turn.shared[term] for term in terms], SHARED_COST, 1)
         hessian += np.diag(ridges)

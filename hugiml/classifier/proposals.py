@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hugiml.classifier.losses import Loss
-from hugiml.classifier.newton import Solution, combine, correlate
+from hugiml.classifier.newton import Solution, combine, correlate, gains_alone
 from hugiml.classifier.problem import Spread
 from hugiml.classifier.ranking import descending
 from hugiml.classifier.scan import scan
@@ -134,9 +134,7 @@ class Round:
         ]
         if len(others) <= BORROWED:
             return others
-        design, now = evaluate(others, self.vocabulary.problem.values), self.solution
-        design -= (correlate(design, now.curvature) / now.curvature.sum())[:, None].astype("f4")
-        gains = correlate(design, now.residual) ** 2 / (correlate(design**2, now.curvature) + 1)
+        gains = gains_alone(evaluate(others, self.vocabulary.problem.values), self.solution)
         return [others[j] for j in descending(gains, BORROWED)]
 
     def _products(self) -> list[Term]:

@@ -97,6 +97,9 @@ class PupilPath(TermPath):
     def _unsteadiness(self, turn: Turn, design: np.ndarray) -> np.ndarray:
         return super()._unsteadiness(turn, design) if self.noise else np.ones(len(design))
 
+    def _gains_apart(self, turn: Turn, terms: list[Term]) -> np.ndarray:
+        return np.zeros(len(terms))  # weak effects are cheap here, so they have terms of their own
+
     def _luck(self, term: Term) -> float:
         return float(self.rehearsal)
 
