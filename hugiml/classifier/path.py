@@ -11,7 +11,15 @@ from hugiml.classifier.background import background_ridge, evidence_needed
 from hugiml.classifier.exchange import Pool, exchange
 from hugiml.classifier.losses import Loss
 from hugiml.classifier.monotone import needed_sign, needed_signs
-from hugiml.classifier.newton import Penalties, combine, correlate, gains_alone, gram, minimise, solution_at
+from hugiml.classifier.newton import (
+    Penalties,
+    combine,
+    correlate,
+    gains_alone,
+    gram,
+    minimise,
+    solution_at,
+)
 from hugiml.classifier.problem import ChosenTerm, ChosenTerms, Spread
 from hugiml.classifier.proposals import USUAL, Breadth, PathSettings, Round, SumState, Turn
 from hugiml.classifier.softmax import sum_offsets

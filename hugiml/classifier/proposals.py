@@ -22,7 +22,6 @@ REFINEMENTS = 24
 PRODUCTS = 6
 PRODUCT_COLUMNS = 256
 BEAM = 4
-LENT = 60  # of the other classes' terms, the most widely used
 BORROWED = 20
 
 MAX_RAMPS = 3  # in one term
@@ -31,11 +30,12 @@ LITTLE = 0.05  # nats a row
 
 
 class Breadth(NamedTuple):
-    """How far a round looks for longer terms."""
+    """How far a round looks."""
 
     parents: int
     columns: int  # on which each parent is extended
     patterns: int  # of their children, to propose
+    lent: int = 60  # of the other classes' terms, the most widely used
 
 
 NARROW, USUAL, WIDE = Breadth(8, 2, 16), Breadth(16, 2, 48), Breadth(48, 3, 120)
@@ -128,9 +128,9 @@ class Round:
 
     def _borrowed(self) -> list[Term]:
         """The other classes' terms that would help this one most."""
-        common = self.shared.most_common(LENT + len(self.active))
+        common = self.shared.most_common(self.breadth.lent + len(self.active))
         others = [t for t, users in common if users and not (t.background or t in self.active)][
-            :LENT
+            : self.breadth.lent
         ]
         if len(others) <= BORROWED:
             return others

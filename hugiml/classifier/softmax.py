@@ -11,7 +11,8 @@ from scipy.special import softmax
 from hugiml.classifier.losses import Loss
 from hugiml.classifier.newton import combine, correlate, gram
 
-MAX_STEPS = 200
+FEWEST_STEPS, MAX_STEPS = 30, 200
+MOST_WORK = 3e8  # steps × classes × rows
 TOLERANCE = 0.01  # of each weight's standard error
 
 
@@ -86,6 +87,7 @@ def fit_softmax(
             slopes.append(slope @ whiteners[k])
         return value, np.concatenate(slopes)
 
-    options = {"maxiter": MAX_STEPS, "gtol": TOLERANCE, "ftol": 0}
+    steps = int(np.clip(MOST_WORK / y.size, FEWEST_STEPS, MAX_STEPS))
+    options = {"maxiter": steps, "gtol": TOLERANCE, "ftol": 0}
     origin = np.zeros(sum(map(len, starts)))
     return weights_at(minimize(objective, origin, jac=True, method="L-BFGS-B", options=options).x)

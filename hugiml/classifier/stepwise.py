@@ -6,6 +6,7 @@ import numpy as np
 
 from hugiml.classifier.boosting import TreeScores, boost_trees
 from hugiml.classifier.losses import LogLoss
+from hugiml.classifier.many_classes import ManyClassPath
 from hugiml.classifier.path import TermPath
 from hugiml.classifier.problem import ChosenTerms, Spread, SumProblem
 from hugiml.classifier.proposals import PathSettings
@@ -55,10 +56,9 @@ class Stepwise:
     def _path(self, penalty: float, settings: PathSettings) -> TermPath:
         if penalty >= 1:  # only terms that are significant by themselves
             settings = settings._replace(background=False)
-        if len(self.turns) > MANY_CLASSES:
-            settings = settings._replace(counting=False)
         if settings not in self._direct:
-            self._direct[settings] = TermPath(self.vocabulary, settings, self.spread)
+            kind = ManyClassPath if len(self.turns) > MANY_CLASSES else TermPath
+            self._direct[settings] = kind(self.vocabulary, settings, self.spread)
         direct = self._direct[settings]
         if penalty >= 1 or not self._can_teach(direct):
             return direct
@@ -80,6 +80,8 @@ class Stepwise:
         return PupilPath(Vocabulary(lesson, mixtures.bins), direct, states, self.sampled)
 
     def _guarded(self, direct: TermPath, penalty: float) -> float:
+        if isinstance(direct, ManyClassPath):  # a test for noise would take it as long again
+            return max(penalty, 1)
         if penalty < 1 and direct.signal() < SIGNAL:
             # This may be pure noise. The more rows there are, the more surely it is.
             return min(1, penalty * float(np.clip(self.vocabulary.total / 60, 1, 3)))
