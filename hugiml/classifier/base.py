@@ -1,9 +1,8 @@
 """What the classifier and the regressor share: fitting, and the ways to read a model."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from copy import copy
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
@@ -17,8 +16,9 @@ from sklearn.utils import Tags
 from hugiml.classifier import explain, export, plots, reasons, sql
 from hugiml.classifier.model import TermModel
 from hugiml.classifier.monotone import Constraints
+from hugiml.classifier.parameters import check_parameters
 from hugiml.classifier.proposals import PathSettings
-from hugiml.classifier.training import LINKS, FitSettings, Training
+from hugiml.classifier.training import FitSettings, Training
 from hugiml.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,13 +41,27 @@ class BaseHUGIML(BaseEstimator):
     n_jobs: int | None
 
     def term_table(self) -> pd.DataFrame:
-        """Each term's text, weight and support in the data's own units, then the intercept."""
+        """Each term's text, weight and support in the data's own units, then the intercept.
+
+        Examples
+        --------
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> model.term_table().term[0]
+        'rate_marriage - 4'
+        """
         return explain.term_table(self._fitted())
 
     def weight_intervals(self, level: float = 0.95) -> pd.DataFrame:
         """Each term's weight with a confidence interval that allows for its selection.
 
         The interval is for the weight that the term would get beside the others on unlimited data.
+
+        Parameters
+        ----------
+        level : float
+            The confidence level, between 0 and 1.
         """
         return explain.interval_table(self._fitted(), level)
 
@@ -56,7 +70,13 @@ class BaseHUGIML(BaseEstimator):
         return explain.removed_table(self._fitted())
 
     def contributions(self, X: object) -> pd.DataFrame:
-        """What the intercept and each term add to each row's score."""
+        """What the intercept and each term add to each row's score.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        """
         index = X.index if isinstance(X, pd.DataFrame) else None
         return explain.contributions(self._fitted(), self._read(X), index)
 
@@ -65,6 +85,8 @@ class BaseHUGIML(BaseEstimator):
 
         Parameters
         ----------
+        X : table or array
+            Rows with the columns of the training table.
         top : int or None
             The most reasons for a row. With None, a row's effects add up to its whole distance.
         toward : a class, or for regression "higher" or "lower"
@@ -73,20 +95,44 @@ class BaseHUGIML(BaseEstimator):
 
         Examples
         --------
-        >>> model.reasons(applicants, toward="bad")  # doctest: +SKIP
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> model.reasons(data.X[:1], top=1, toward=1).column.tolist()
+        ['rate_marriage']
         """
         model = self._fitted()
         frame = model.schema.align(X, type(self).__name__, exact=True)
         return reasons.reason_table(model, frame, self._read(frame), top, toward)
 
     def plot_terms(self, top: int = 20, ax: "Axes | None" = None) -> "Axes":
-        """A bar for the weight of each of the `top` most influential terms."""
+        """A bar for the weight of each of the `top` most influential terms.
+
+        Parameters
+        ----------
+        top : int
+            The most terms to show.
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+        """
         return plots.plot_terms(self._fitted(), top, ax)
 
     def plot_contributions(
         self, X: object, row: int = 0, top: int = 20, ax: "Axes | None" = None
     ) -> "Axes":
-        """Bars that add up to the score of the row at position `row`."""
+        """Bars that add up to the score of the row at position `row`.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        row : int
+            The position in `X` of the row to explain.
+        top : int
+            The most terms to show.
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
+        """
         return plots.plot_contributions(self._fitted(), self._read(X), row, top, ax)
 
     def plot_feature(
@@ -94,7 +140,14 @@ class BaseHUGIML(BaseEstimator):
     ) -> "Axes":
         """What this column adds to the score, on average over the others, with a 95% band.
 
-        `label` picks a class. By default it is the second of two, and with more each has a line.
+        Parameters
+        ----------
+        column : str or int
+            Its name, or in an array its position.
+        label : a class, optional
+            By default the second of two; with more, each has a line.
+        ax : matplotlib Axes, optional
+            Where to draw. By default, on a new figure.
         """
         model = self._fitted()
         return plots.plot_feature(model, model.position(column), label, ax)
@@ -112,15 +165,26 @@ class BaseHUGIML(BaseEstimator):
 
         Parameters
         ----------
-        table : str, or a schema's and a table's name
-        keep : names of columns to pass through, such as a key
-        dialect : "sqlite" or "duckdb"
+        table : str or list of str
+            The table's name, or a schema's and a table's.
+        keep : list of str
+            Columns to pass through, such as a key.
+        dialect : "sqlite" or "duckdb", optional
             Needed only if the model reads dates or durations.
-        offset : the column that holds the offset, if the model was fitted with one
+        offset : str, optional
+            The column that holds the offset, if the model was fitted with one.
 
         Examples
         --------
-        >>> connection.execute(model.to_sql("applicants", keep=["id"]))  # doctest: +SKIP
+        >>> import sqlite3
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> connection = sqlite3.connect(":memory:")
+        >>> _ = data.X[:2].to_sql("people", connection)
+        >>> len(connection.execute(model.to_sql("people")).fetchall())
+        2
+        >>> connection.close()
         """
         return sql.select(self._fitted(), table, keep, dialect, offset)
 
@@ -134,7 +198,28 @@ class BaseHUGIML(BaseEstimator):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """A copy without these terms, or any term that reads these columns, refitted on X, y."""
+        """A copy without these terms, or any term that reads these columns, refitted on X, y.
+
+        Parameters
+        ----------
+        X, y : table and target
+            The rows on which to refit the other weights, usually the training rows.
+        terms : list of str
+            Terms to drop, as `term_table` prints them.
+        columns : list
+            Columns that no term may read.
+        sample_weight, offset : array, optional
+            As in `fit`.
+
+        Examples
+        --------
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> blind = model.without(data.X, data.y, columns=["religious"])
+        >>> any("religious" in term for term in blind.term_table().term)
+        False
+        """
         model = self._fitted()
         if model.has_offset != (offset is not None):
             raise InputError("give an offset if, and only if, the model was fitted with one")
@@ -150,7 +235,22 @@ class BaseHUGIML(BaseEstimator):
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        """The model that `to_json` wrote. No code is loaded or run."""
+        """The model that `to_json` wrote. No code is loaded or run.
+
+        Parameters
+        ----------
+        text : str
+            The whole export.
+
+        Examples
+        --------
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> loaded = HUGIMLClassifier.from_json(model.to_json())
+        >>> bool((loaded.predict(data.X) == model.predict(data.X)).all())
+        True
+        """
         estimator = cls()
         try:
             data = json.loads(text)
@@ -171,9 +271,7 @@ class BaseHUGIML(BaseEstimator):
         return getattr(self, "loss", "log_loss"), bool(self.frequency_weights)
 
     def _settings(self) -> FitSettings:
-        for name, value in vars(self).items():
-            if name in _RULES and not _RULES[name][1](value):
-                raise InputError(f"{name} must be {_RULES[name][0]}, not {value!r}")
+        check_parameters(vars(self))
         # One Python type for each number, or numba would compile again.
         search = PathSettings(
             float(self.ridge),
@@ -215,7 +313,25 @@ def fit_together(
     sample_weight: ArrayLike | None = None,
     offset: ArrayLike | None = None,
 ) -> list[Fitted]:
-    """Fit estimators in place, sharing work. Each ends exactly as its own `fit` would leave it."""
+    """Fit estimators in place, sharing work. Each ends exactly as its own `fit` would leave it.
+
+    Parameters
+    ----------
+    estimators : list of HUGIMLClassifier, or of HUGIMLRegressor
+        They are fitted in place, and returned.
+    X, y, sample_weight, offset
+        As in `fit`.
+
+    Examples
+    --------
+    >>> from hugiml import HUGIMLClassifier, load_dataset
+    >>> from hugiml.classifier import fit_together
+    >>> data = load_dataset("FairAffairs")
+    >>> models = [HUGIMLClassifier(penalty=1), HUGIMLClassifier(penalty=0.5)]
+    >>> short, long = fit_together(models, data.X, data.y)
+    >>> short.inspection_units_ < long.inspection_units_
+    True
+    """
     estimators = list(estimators)
     if offset is not None and any(map(is_classifier, estimators)):
         raise InputError("only HUGIMLRegressor takes an offset")
@@ -228,36 +344,3 @@ def fit_together(
         for estimator, model in zip(alike, models, strict=True):
             estimator._adopt(model)
     return estimators
-
-
-def _is_count(value: object) -> bool:
-    return isinstance(value, Integral) and int(value) > 0
-
-
-def _one_of(*names: str) -> tuple[str, Callable[[object], bool]]:
-    return " or ".join(map(repr, names)), lambda v: isinstance(v, str) and v in names
-
-
-_POSITIVE = "a positive number", lambda v: isinstance(v, Real) and 0 < float(v) < np.inf
-_FLAG = "True or False", lambda v: isinstance(v, bool | np.bool_)
-_RULES: dict[str, tuple[str, Callable[[object], bool]]] = {
-    "method": _one_of("stepwise", "published"),
-    "loss": _one_of(*(name for name, link in LINKS.items() if link != "logit")),
-    "penalty": _POSITIVE,
-    "ridge": _POSITIVE,
-    "max_length": ("None or a positive integer", lambda v: v is None or _is_count(v)),
-    "max_units": ("a positive integer", _is_count),
-    "patterns_only": _FLAG,
-    "counting": _FLAG,
-    "frequency_weights": _FLAG,
-    "top_k": ("a positive integer", _is_count),
-    "min_gain": ("a number, at least 0", lambda v: isinstance(v, Real) and float(v) >= 0),
-    "class_weight": (
-        "None, 'balanced' or a dict",
-        lambda v: v is None or isinstance(v, dict) or (isinstance(v, str) and v == "balanced"),
-    ),
-    "n_jobs": (
-        "None or an integer other than 0",
-        lambda v: v is None or (type(v) is int and v != 0),
-    ),
-}

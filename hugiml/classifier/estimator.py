@@ -1,5 +1,6 @@
 """The two scikit-learn estimators."""
 
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -64,6 +65,8 @@ class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from hugiml import HUGIMLClassifier
     >>> age = np.arange(20, 70)[:, None]
     >>> HUGIMLClassifier().fit(age, age[:, 0] >= 50).predict([[25], [60]]).tolist()
     [False, True]
@@ -101,29 +104,67 @@ class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
         self.n_jobs = n_jobs
 
     def fit(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Learn from a pandas, Arrow or Polars table, or an array."""
+        """Learn from a pandas, Arrow or Polars table, or an array.
+
+        Parameters
+        ----------
+        X : table or array
+            The training rows.
+        y : array
+            Each row's class.
+        sample_weight : array, optional
+            Relative weights, or with `frequency_weights` numbers of rows.
+        """
         fit_together([self], X, y, sample_weight)
         return self
 
     def decision_function(self, X: object) -> np.ndarray:
-        """The log-odds of the second class, or with more classes the score of each."""
+        """The log-odds of the second class, or with more classes the score of each.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        """
         scores = self._fitted().scores(self._read(X))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba(self, X: object) -> np.ndarray:
-        """The chance of each of `classes_`."""
+        """The chance of each of `classes_`.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        """
         model = self._fitted()
         return model.probabilities(model.scores(self._read(X)))
 
     def predict(self, X: object) -> np.ndarray:
-        """The likeliest class."""
+        """The likeliest class.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        """
         scores = self.decision_function(X)
         return self.classes_[
             (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
         ]
 
     def score(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The share of rows whose class is predicted."""
+        """The share of rows whose class is predicted.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        y : array
+            Their true classes.
+        sample_weight : array, optional
+            A weight for each row.
+        """
         # scikit-learn's own would take the classes 0.5 and 1.5 for a continuous target.
         predicted, labels = self.predict(X), as_series(np.ravel(y)).to_numpy()
         if len(labels) != len(predicted):
@@ -145,16 +186,24 @@ class HUGIMLClassifier(ClassifierMixin, BaseHUGIML):
 
         Parameters
         ----------
-        X, y : rows on which to measure the loss of AUC and log loss
-            Without them, the loss is that expected on rows drawn like the training columns.
-        pdo : the points that double the odds of the class `good`
-        base_points, base_odds : the total at which those odds are `base_odds` to 1
-        good : the class that earns points; by default the commoner in training
+        X, y : table and classes, optional
+            Rows on which to measure the loss of AUC and log loss. Without them, the loss is that
+            expected on rows drawn like the training columns.
+        pdo : float
+            The points that double the odds of the class `good`.
+        base_points, base_odds : float
+            The total at which those odds are `base_odds` to 1.
+        good : a class, optional
+            The class that earns points; by default the commoner in training.
 
         Examples
         --------
-        >>> card = model.scorecard(X_test, y_test)  # doctest: +SKIP
-        >>> card.table, card.loss, card.points(X_new)  # doctest: +SKIP
+        >>> from hugiml import HUGIMLClassifier, load_dataset
+        >>> data = load_dataset("FairAffairs")
+        >>> model = HUGIMLClassifier(penalty=1).fit(data.X, data.y)
+        >>> card = model.scorecard(data.X, data.y)
+        >>> card.table.columns.tolist()
+        ['characteristic', 'attribute', 'points']
         """
         return Scorecard(self._fitted(), Scaling(pdo, base_points, base_odds), good, X, y)
 
@@ -188,6 +237,8 @@ class HUGIMLRegressor(RegressorMixin, BaseHUGIML):
 
     Examples
     --------
+    >>> import numpy as np
+    >>> from hugiml import HUGIMLRegressor
     >>> dose = np.arange(100.0)[:, None]
     >>> HUGIMLRegressor().fit(dose, 3 * dose[:, 0]).predict([[50]]).round().tolist()
     [150.0]
@@ -225,16 +276,43 @@ class HUGIMLRegressor(RegressorMixin, BaseHUGIML):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> Self:
-        """Learn from a table. `offset` is added to each row's sum: for counts, log(exposure)."""
+        """Learn from a pandas, Arrow or Polars table, or an array.
+
+        Parameters
+        ----------
+        X : table or array
+            The training rows.
+        y : array
+            Each row's quantity.
+        sample_weight : array, optional
+            Relative weights, or with `frequency_weights` numbers of rows.
+        offset : array, optional
+            Added to each row's sum: for counts, log(exposure). `predict` then needs one too.
+        """
         fit_together([self], X, y, sample_weight, offset)
         return self
 
     def predict(self, X: object, offset: ArrayLike | None = None) -> np.ndarray:
-        """The expected value. Without an offset, a Poisson model gives it for an exposure of 1."""
+        """The expected value of each row.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        offset : array or number
+            Needed if the model was fitted with one. 0 gives the rate for an exposure of 1.
+        """
         model = self._fitted()
         score = model.scores(self._read(X))[:, 0]
         if offset is not None:
-            score += read_row_numbers(offset, "offset", len(score))
+            offsets = np.full(len(score), offset) if isinstance(offset, Real) else offset
+            score += read_row_numbers(offsets, "offset", len(score))
+        elif model.has_offset:  # a scorer would compare rates with counts, and not notice
+            raise InputError(
+                "the model was fitted with an offset, so give these rows' own, or offset=0 for an"
+                " exposure of 1. scikit-learn's scorers pass none: to tune with them, fit"
+                " counts / exposure with sample_weight=exposure instead"
+            )
         return np.exp(score) if model.link == "log" else score
 
     def score(
@@ -244,12 +322,19 @@ class HUGIMLRegressor(RegressorMixin, BaseHUGIML):
         sample_weight: ArrayLike | None = None,
         offset: ArrayLike | None = None,
     ) -> float:
-        """R² of the predictions. A model that was fitted with an offset needs these rows' own."""
-        if self._fitted().has_offset and offset is None:
-            raise InputError(
-                "the model was fitted with an offset, so score needs one too. To tune it, fit"
-                " counts / exposure with sample_weight=exposure instead"
-            )
+        """R² of the predictions.
+
+        Parameters
+        ----------
+        X : table or array
+            Rows with the columns of the training table.
+        y : array
+            Their true values.
+        sample_weight : array, optional
+            A weight for each row.
+        offset : array
+            These rows' own, if the model was fitted with one.
+        """
         return float(r2_score(y, self.predict(X, offset), sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

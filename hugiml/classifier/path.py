@@ -126,8 +126,10 @@ class TermPath:
         """
         joint = [term.factors if len(term.columns) > 1 else () for term in terms]
         factors = list(dict.fromkeys(chain.from_iterable(joint)))
-        design = evaluate([Term((factor,)) for factor in factors], self.problem.values)
-        gains = dict(zip(factors, gains_alone(design, turn.solution), strict=True))
+        singles = [Term((factor,)) for factor in factors]
+        alone = gains_alone(evaluate(singles, self.problem.values), turn.solution)
+        # A factor that gains more than its cost can compete for itself.
+        gains = dict(zip(factors, np.minimum(alone, self._costs(singles, 1)), strict=True))
         return np.array([sum(gains[factor] for factor in own) for own in joint])
 
     def _luck(self, term: Term) -> float:

@@ -74,7 +74,7 @@ def _best_split(
     codes: np.ndarray,  # (columns, rows)
     categorical: np.ndarray,  # (columns,)
     judges: np.ndarray,  # (some rows,)
-    work: np.ndarray,  # (3, n_judges): the judges' residuals and curvatures, and room for their cells
+    work: np.ndarray,  # (3, n_judges): their residuals and curvatures, and room for their cells
     draws: np.ndarray,  # (any,)
     state: np.ndarray,  # (1,)
     ridge: float,

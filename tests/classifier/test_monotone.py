@@ -34,8 +34,13 @@ def breaches(model, X):
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "model",
-    [HUGIMLClassifier(penalty=0.2), HUGIMLClassifier(method="published"), HUGIMLRegressor()],
-    ids=["stepwise", "published", "regressor"],
+    [
+        HUGIMLClassifier(penalty=0.2),
+        HUGIMLClassifier(method="published"),
+        HUGIMLRegressor(),
+        HUGIMLRegressor(max_units=14),
+    ],
+    ids=["stepwise", "published", "regressor", "full"],
 )
 def test_constraints_hold_far_from_data_that_defy_them(model, seed):
     rng = np.random.default_rng(seed)

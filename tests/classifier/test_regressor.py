@@ -3,6 +3,7 @@ import pytest
 from sklearn import config_context
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import cross_val_score
 from sklearn.utils.estimator_checks import check_regressors_train
 
@@ -29,11 +30,13 @@ def test_poisson_recovers_a_rate_ratio_in_spite_of_unequal_exposure():
     exposure = rng.uniform(0.1, 1, 5000) * (1 + 4 * X[:, 1])
     claims = rng.poisson(exposure * 0.2 * 2.0 ** X[:, 0])
     model = HUGIMLRegressor(loss="poisson").fit(X, claims, offset=np.log(exposure))
-    assert model.predict([[0, 0, 0], [0, 1, 0], [1, 0, 0]]) == pytest.approx(
+    assert model.predict([[0, 0, 0], [0, 1, 0], [1, 0, 0]], offset=0) == pytest.approx(
         [0.2, 0.2, 0.4], rel=0.15
     )
     assert model.predict(X, np.log(exposure)).sum() == pytest.approx(claims.sum())
-    assert np.exp(model.contributions(X).sum(axis=1)).to_numpy() == pytest.approx(model.predict(X))
+    assert np.exp(model.contributions(X).sum(axis=1)).to_numpy() == pytest.approx(
+        model.predict(X, offset=0)
+    )
     assert "rate_ratio" in model.term_table()
     with pytest.raises(ValueError, match="offset"):
         model.without(X, claims)
@@ -80,6 +83,8 @@ def test_a_model_with_an_offset_is_scored_with_it():
         assert cross_val_score(model, X, y, cv=2, params={"offset": offset}).min() > 0.9
     with pytest.raises(ValueError, match="fitted with an offset"):
         model.fit(X, y, offset=offset).score(X, y)
+    with pytest.raises(ValueError, match="fitted with an offset"):
+        get_scorer("neg_mean_poisson_deviance")(model, X, y)
 
 
 def test_poisson_declares_that_its_target_is_not_negative():

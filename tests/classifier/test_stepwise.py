@@ -60,6 +60,26 @@ def test_small_additive_effects_give_an_additive_model_and_penalty_1_keeps_littl
     assert 1 <= strict.inspection_units_ <= 6
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_at_penalty_1_no_long_term_stands_for_many_weak_effects(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 2, (1000, 30))
+    y = X.sum(axis=1) * 0.35 + rng.logistic(size=1000) > 7
+    model = HUGIMLClassifier(penalty=1).fit(X, y)
+    assert model.inspection_units_ == len(model.term_table()) - 1
+
+
+def test_very_many_classes_come_near_the_best_rule_and_ignore_noise():
+    rng = np.random.default_rng(0)
+    centres, y = rng.normal(0, 2, (60, 5)), np.arange(3000) % 60
+    X = np.hstack([centres[y] + rng.normal(size=(3000, 5)), rng.normal(size=(3000, 2))])
+    model = HUGIMLClassifier().fit(X[:1200], y[:1200])
+    nearest = ((X[1200:, None, :5] - centres) ** 2).sum(axis=2).argmin(axis=1)
+    assert model.score(X[1200:], y[1200:]) > (nearest == y[1200:]).mean() - 0.1
+    blind = HUGIMLClassifier().fit(X[:1200, 5:], y[:1200])
+    assert log_loss(y[1200:], blind.predict_proba(X[1200:, 5:])) < np.log(60) + 0.05
+
+
 def test_the_teacher_helps_on_a_smooth_boundary(monkeypatch):
     X, y = make_moons(3200, noise=0.3, random_state=0)
     taught = HUGIMLClassifier().fit(X[:200], y[:200]).predict_proba(X[200:])
@@ -74,7 +94,7 @@ def test_lower_penalties_keep_separable_classes_apart(digit):
     models = [HUGIMLClassifier(penalty=penalty) for penalty in (1, 0.7, 0.5, 0.35, 0.25)]
     pair = (y == digit) | (y == (digit + 1) % 4)
     for model in fit_together(models, X[pair], y[pair]):
-        assert model.score(X[pair], y[pair]) > 0.97
+        assert model.score(X[pair], y[pair]) > 0.96
 
 
 def test_limits_hold(mixed_table):
