@@ -1,7 +1,11 @@
 """Models that ask for threads, or for a stand-in of a GPU."""
 
+import logging
+import threading
+
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 from joblib import cpu_count
 from sklearn.datasets import make_classification
 from sklearn.naive_bayes import GaussianNB
@@ -9,6 +13,7 @@ from threadpoolctl import threadpool_info
 
 from hugiml import Model, System, compare, load_run
 from hugiml.errors import InputError
+from hugiml.execution.jobs import EngineError
 
 X, y = make_classification(60, 4, random_state=0)
 TABLE = pd.DataFrame(X).add_prefix("x").assign(y=y)
@@ -40,6 +45,33 @@ def test_a_model_gets_its_threads_and_its_allocation_is_recorded(engine, tmp_pat
     assert results.resources.to_dict() == {"wide": "GPU=1 threads=2", "plain": ""}
     assert results.workers.to_dict() == {"wide": engine.get("workers", 1), "plain": 1}
     assert results.score.nunique() == 1
+
+
+def test_a_run_waits_for_a_queued_worker_and_names_a_resource_that_it_lacks():
+    systems = [
+        System(name, lambda task, budget, seed: GaussianNB(), resources={name: 1})
+        for name in ("stand-in", "GPU")
+    ]
+    cluster = LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        resources={"stand-in": 1},
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
+    with cluster, Client(cluster, set_as_default=False) as client:
+        options = {"target": "y", "budget": "1m", "runs": 2, "dask": client}
+        with pytest.raises(EngineError, match=r"no workers.* 0.1 s to come with --bench-wait"):
+            compare(systems, TABLE, wait="0.1s", **options)
+        threading.Timer(1, cluster.scale, [1]).start()
+        served = compare(systems[0], TABLE, wait="2m", **options).results
+        with pytest.warns(UserWarning, match="no worker has had GPU=1 for 0.1 s"):
+            compare(systems[1], TABLE, wait="0.1s", **options)
+    assert served[["status", "resources"]].values.tolist() == [["ok", "stand-in=1"]]
 
 
 def test_more_threads_than_any_machine_has_fail_that_model_alone():
