@@ -27,6 +27,7 @@ from hugiml.nested_cv.rulefit_folds import without_impossible_cv
 from hugiml.nested_cv.shortcuts.self_check import Usage, proven
 from hugiml.nested_cv.trained import Trained
 from hugiml.nested_cv.units import inspection_units
+from hugiml.results.cases import CANDIDATES_FAILED
 from hugiml.results.predictions import FoldResult, Predictions, classes_of, scored
 from hugiml.results.records import FoldRecord
 
@@ -96,7 +97,7 @@ def finish_fold(
     winner = search.choose([part.scores for part in done]) if done else search.Winner(0)
     tune_seconds = perf_counter() - started + sum(part.seconds for part in done)
     record, predictions = repeat_fold(plan, recipe, fold, winner.candidate)
-    failed = f"Some candidates failed: {'; '.join(winner.failures)}" if winner.failures else ""
+    failed = CANDIDATES_FAILED + "; ".join(winner.failures) if winner.failures else ""
     record = replace(
         record,
         tune_seconds=tune_seconds,

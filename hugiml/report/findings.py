@@ -275,14 +275,15 @@ def _effects_of_failures(comparison: Comparison, noun: str) -> Iterator[str]:
         yield f"A {noun} that failed where another did not has no mean."
     if comparison.scale and (unscored := n - len(comparison.scored)):
         yield f"Means leave out the {count(unscored, 'dataset')} on which every {noun} failed."
-    if order:
+    if order and len(order) > 1:
         is_same = order == [standing.model for standing in comparison.tested]
         effect = (
             "does not change the order" if is_same else f"changes the order to {listing(order, 12)}"
         )
+        others = "tested " if comparison.set_aside else ""
         yield (
-            f"Every {noun} has a score on {count(common, 'dataset')}; dropping the other "
-            f"{n - common:,} {effect}."
+            f"Every {others}{noun} has a score on {count(common, 'dataset')}; dropping the "
+            f"other {n - common:,} {effect}."
         )
 
 

@@ -1,16 +1,13 @@
 """What a report says and in which order. The terminal, HTML, Markdown and LaTeX lay it out."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from hugiml import words
-from hugiml.options import as_arguments
 from hugiml.protocol import protocol_of
 from hugiml.report import findings, tables, wording
 from hugiml.report.blocks import (
     Block,
-    Command,
     Explorer,
     Heading,
     Items,
@@ -23,10 +20,11 @@ from hugiml.report.blocks import (
 )
 from hugiml.report.methods import methods
 from hugiml.report.placement import placement_section
+from hugiml.report.rerun import how_to_rerun
 from hugiml.report.view_outline import conclusion, view_section
 from hugiml.results import pipelines
 from hugiml.results.records import Run
-from hugiml.results.summary import Summary
+from hugiml.results.summary import ALL, Summary, View
 
 SCREEN = Room(short=True, interactive=False, most_pairs=15, most_causes=20)
 PAGE = Room(short=False, interactive=True, most_pairs=200, most_causes=200)
@@ -64,10 +62,8 @@ def brief_outline(run: Run, summary: Summary, causes: bool = True) -> Outline:
         headline = findings.headline(view.comparison, protocol_of(run).noun)
         opening.append(Paragraph(f"{headline} {findings.notable_equivalence(view)}", "verdict"))
         notes += [wording.synthetic_share(run, view), findings.leaders_by_metric(summary)]
-        section = view_section(run, summary, view, SCREEN)
-        blocks = [_abridged(block) for block in section.blocks if block.brief]
-        blocks.append(Paragraph(" ".join(filter(None, notes)), "note"))
-        sections.append(replace(section, blocks=blocks))
+        sections = [_brief_section(run, summary, shown) for shown in _brief_views(summary, view)]
+        sections[-1].blocks.append(Paragraph(" ".join(filter(None, notes)), "note"))
     else:
         opening += [Paragraph("No case finished.", "verdict"), Paragraph(" ".join(notes), "note")]
     if causes:
@@ -78,6 +74,18 @@ def brief_outline(run: Run, summary: Summary, causes: bool = True) -> Outline:
     troubles += [f"Skipped: {text}" for text in _skips(run, _FEW)]
     sections.append(Section("troubles", "", [Items(troubles)]))
     return Outline(_title(run), opening, [*sections, *_placement(summary)])
+
+
+def _brief_views(summary: Summary, deciding: View) -> list[View]:
+    """Ranks across metrics say nothing of a lone model, so it gets its scores by each metric."""
+    if deciding.metric != ALL or len(deciding.comparison.leaderboard) != 1:
+        return [deciding]
+    return [view for view in summary.views if view.scope == ALL != view.metric]
+
+
+def _brief_section(run: Run, summary: Summary, view: View) -> Section:
+    section = view_section(run, summary, view, SCREEN)
+    return replace(section, blocks=[_abridged(block) for block in section.blocks if block.brief])
 
 
 def _abridged(block: Block) -> Block:
@@ -97,6 +105,8 @@ def _opening(run: Run, summary: Summary) -> list[Paragraph]:
         paragraphs.append(Paragraph(conditions, "note", brief=True))
     if summary.deciding and (scoring := wording.how_scored(summary.deciding)):
         paragraphs.append(Paragraph(" ".join(scoring), "note", brief=True))
+    if passed_over := wording.failed_candidates(run, _FEW):
+        paragraphs.append(Paragraph(passed_over, "note", brief=True))
     if not run.complete:
         paragraphs.append(Paragraph(wording.INCOMPLETE, "alert", brief=True))
     return paragraphs
@@ -191,12 +201,4 @@ def _methods(run: Run, summary: Summary) -> Section:
     blocks: list[Block] = []
     for heading, texts in methods(run, summary).items():
         blocks += [Heading(heading), *map(Paragraph, texts)]
-    # Without test ids, pytest did not make the run; and no one command makes a merged one.
-    if run.cases and all(case.test_id for case in run.cases) and not run.options_by_test:
-        files = dict.fromkeys(case.test_id.partition("::")[0] for case in run.cases)
-        command = shlex.join(["pytest", *files, *as_arguments(run.options)])
-        blocks += [Heading("Run it again"), Command(command)]
-        if run.deselected:
-            left_out = words.count(len(run.deselected), "case")
-            blocks.append(Paragraph(f"This includes {left_out} that the run left out.", "note"))
-    return Section("methods", "Methods", blocks)
+    return Section("methods", "Methods", [*blocks, *how_to_rerun(run)])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from hugiml.protocol import protocol_of
-from hugiml.results.cases import Failure
+from hugiml.results.cases import Failure, candidates_failure
 from hugiml.results.labels import system_of
 from hugiml.results.records import Run
 from hugiml.results.summary import ALL, MetricSummary, Summary, View
@@ -94,6 +94,21 @@ def failed_cases(failed: list[Failure], most_names: int) -> str:
         for names, alike in models.items()
     ]
     return "; ".join(parts) if len(parts) <= most_names else count(len(failed), "case")
+
+
+def failed_candidates(run: Run, most_names: int) -> str:
+    """Such a case has a score, but from a smaller search than its grid describes."""
+    found = [
+        Failure(case.dataset, case.model, case.status, cause)
+        for case in run.cases
+        if case.status == "ok" and (cause := candidates_failure(case))
+    ]
+    if not found:
+        return ""
+    return (
+        f"Some candidates failed and were passed over, in {failed_cases(found, most_names)}. "
+        f"The first: {found[0].cause[:200].rstrip('.')}."
+    )
 
 
 def _cause(alike: list[Failure]) -> str:

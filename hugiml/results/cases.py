@@ -8,6 +8,8 @@ from hugiml.results.records import CaseRecord, Run
 
 Key = tuple[str, str]  # dataset, model
 
+CANDIDATES_FAILED = "Some candidates failed: "  # in a fold's note, before the causes
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -32,6 +34,12 @@ def failure_of(case: CaseRecord) -> Failure:
     notes = (fold.note for fold in case.folds if fold.status != "ok")
     cause = (case.error.strip() or next(notes, "")).partition("\n")[0] or "no finite score"
     return Failure(case.dataset, case.model, "error" if case.status == "ok" else case.status, cause)
+
+
+def candidates_failure(case: CaseRecord) -> str:
+    """Why candidates failed, in the first fold where any did."""
+    causes = (fold.note.partition(CANDIDATES_FAILED)[2] for fold in case.folds)
+    return next(filter(None, causes), "")
 
 
 def is_superseded(run: Run, case: CaseRecord) -> bool:

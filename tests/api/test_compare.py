@@ -257,3 +257,9 @@ def test_windows_is_told_what_needs_posix(frame, option, monkeypatch):
     model = "constant" if "budget" in option else Model("bayes", GaussianNB())
     with pytest.raises(InputError, match="need Linux, macOS or WSL"):
         hugiml.compare(model, frame, target="y", **option)
+
+
+def test_candidates_that_failed_are_shown_with_the_scores(frame):
+    model = Model("tree", DecisionTreeClassifier(), {"max_depth": [-1, 2]})
+    text = " ".join(str(hugiml.compare(model, frame, target="y", outer_folds=2)).split())
+    assert "passed over, in tree on table. The first: InvalidParameterError" in text

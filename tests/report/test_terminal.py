@@ -160,3 +160,17 @@ def test_a_large_verdict_fits_the_terminal_and_a_pull_request(made_up_run):
     assert lines[0].startswith("Gate FAILED: regression")
     assert max(map(len, lines)) <= 100
     assert len(gate_markdown(verdict)) < 65_536
+
+
+def test_a_lone_model_shows_its_scores_by_each_metric(made_up_run):
+    run = made_up_run(4, 1)
+    run.cases[:2] = [replace(case, metric="accuracy") for case in run.cases[:2]]
+    text = "\n".join(brief_lines(run, summarise(run)))
+    for cases in (run.cases[:2], run.cases[2:]):
+        assert f"{(cases[0].score + cases[1].score) / 2:.4f}" in text
+
+
+def test_a_model_without_scores_is_not_said_to_have_some(made_up_run, fail):
+    run = made_up_run(4, 3)
+    broken = [i for i, case in enumerate(run.cases) if case.model == "m2"]
+    assert "Every tested model has a score on 3" in prose(fail(run, [0, *broken]))

@@ -15,9 +15,10 @@ from hugiml.nested_cv.search.winner import InnerScores
 
 FINALISTS = 2
 RACE_IN_WORDS = (
-    "The candidates were raced: scored fold by fold with a fifth of their rounds, or else of the "
-    "rows, and only the best third went on from each inner fold. Only the best few were fitted in "
-    "full."
+    "The candidates were raced on cheaper stand-ins: an ensemble with as few as a fifth of its "
+    "rounds, and any other model on a fifth of the rows, but at least 1,000. The best third, and "
+    "at least 6, went on from each inner fold. The best 2, or one in 20, were then fitted in full, "
+    "unless the table was so small that all had been."
 )
 
 _SKETCH_SHARE = 1 / 5
