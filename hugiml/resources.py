@@ -9,6 +9,7 @@ from hugiml.errors import InputError
 Resources = Mapping[str, float]
 
 THREADS = "threads"  # which no worker need declare, since each of its threads counts as one
+_LIKE_THREADS = {THREADS, "thread", "nthreads", "n_threads", "n_jobs"}
 
 
 def checked(owner: str, resources: object) -> dict[str, float]:
@@ -19,6 +20,9 @@ def checked(owner: str, resources: object) -> dict[str, float]:
             f"{owner}: resources takes names and amounts above 0, such as "
             f"{{'GPU': 1, 'threads': 4}}, not {resources!r}"
         )
+    # A local cluster grants any other name, so the slip would go unnoticed.
+    if slips := [n for n in given if n != THREADS and n.lower() in _LIKE_THREADS]:
+        raise InputError(f"{owner}: ask for threads as {THREADS!r}, not {slips[0]!r}")
     if given.get(THREADS, 1) % 1:
         raise InputError(f"{owner}: threads must be a whole number, not {given[THREADS]!r}")
     return {name: float(given[name]) for name in sorted(given)}

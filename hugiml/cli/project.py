@@ -24,7 +24,7 @@ def init(project: Path, ci: str | None) -> int:
     set_up_github(project)
     print(
         "Add your models and tables in conftest.py. Then make the baseline, and commit it all:",
-        "  pytest benchmarks/ -n dask --bench-dir .bench/first",
+        "  python -m pytest benchmarks/ -n dask --bench-dir .bench/first",
         "  hugiml accept .bench/first benchmarks/baseline",
         sep="\n",
     )

@@ -78,6 +78,7 @@ def report(
     merging = len(runs) > 1
     run, notes = merge(runs, prefer) if merging else (next(iter(runs.values())), [])
     if metric is not None:
+        _refuse_own_metrics(metric, run)
         run = rescored(run, MetricChoice.parse(metric))
     run, summary = _summarised(run, control, rope)
     if against is not None:
@@ -90,6 +91,18 @@ def report(
     written = _write(run, summary, output, sections)
     print(*screen_lines(run, summary, verbose), "", *notes, *hints, written, sep="\n")
     return 0
+
+
+def _refuse_own_metrics(choice: str, run: "Run") -> None:
+    """The run knows such a name, so to call it unknown would puzzle."""
+    from hugiml.metrics import known_metric
+
+    for name in (part.rpartition("=")[2].strip() for part in choice.split(",")):
+        if name in run.metrics and known_metric(name) is None:
+            raise InputError(
+                f"a run does not store the code of your metric {name}. Leave it out to keep its "
+                "scores, or in Python give the Metric to hugiml.load_run(RUN).rescore"
+            )
 
 
 def diff(folders: list[Path]) -> int:

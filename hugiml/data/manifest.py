@@ -14,6 +14,7 @@ from hugiml.data.given_splits import GivenSplits
 from hugiml.data.roles import Roles, Said, takes_several
 from hugiml.data.table import RawTable
 from hugiml.errors import InputError
+from hugiml.words import listing
 
 MANIFEST = "manifest.csv"
 
@@ -73,6 +74,8 @@ def manifest_at(folder: Path) -> Path:
 
 def _listed(manifest: Path, given: Roles) -> dict[str, _ListedFile]:
     frame = files.read_cells(manifest, "file")
+    if given.target is None and "target" not in map(str.lower, frame):
+        raise InputError(f"it needs a column 'target', and has {listing(map(repr, frame))}")
     listed: dict[str, _ListedFile] = {}
     for row in frame.to_numpy():
         cells = {role.lower(): cell.strip() for role, cell in zip(frame, row, strict=True)}

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from hugiml.errors import nearest
 from hugiml.options import flag, option_fields
 
+_PREFIX = "--bench-"
 _ONE_WORD = ("-ndask", "-n=dask", "--numprocesses=dask")
 
 
@@ -42,6 +44,21 @@ def rewrite_n_dask(args: list[str]) -> None:
             args[position] = "--dask"
         elif args[position : position + 2] in (["-n", "dask"], ["--numprocesses", "dask"]):
             args[position : position + 2] = ["--dask"]
+
+
+def refuse_mistyped(args: list[str], parser: pytest.Parser) -> None:
+    """pytest would refuse these too, but without saying what was meant."""
+    if not any(word.startswith(_PREFIX) for word in args) or {"-h", "--help"} & set(args):
+        return
+    for word in parser.parse_known_and_unknown_args(args)[1]:
+        if word.startswith(_PREFIX):
+            name = word.partition("=")[0].removeprefix(_PREFIX)
+            known = (flag(option).removeprefix(_PREFIX) for option in option_fields())
+            near = " or ".join(_PREFIX + option for option in nearest(name, known))
+            hint = f"Did you mean {near}?" if near else "pytest --help lists them."
+            raise pytest.UsageError(f"unknown option {_PREFIX}{name}. {hint}")
+        if word == "-n":
+            raise pytest.UsageError("write -n dask, and give its size with --bench-workers")
 
 
 def let_xdist_parse_dask(parser: pytest.Parser) -> None:

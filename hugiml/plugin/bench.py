@@ -1,9 +1,11 @@
 """Drives a session from pytest. It is registered only where there are benchmark cases or a gate."""
 
 import shlex
+import sys
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, NoReturn
 
@@ -24,7 +26,7 @@ from hugiml.run.engines import Venue
 from hugiml.run.selection import Selection
 from hugiml.run.session import Session
 from hugiml.run.study import OwnParts, Study
-from hugiml.words import listing, printable
+from hugiml.words import listing
 
 if TYPE_CHECKING:
     from hugiml.gate.verdict import Verdict
@@ -189,7 +191,7 @@ class Bench:
         self.lookahead = Lookahead(session, self._tests)
         session.deselect(self._left_out(cases))
         engine = f"Engine: {session.run.engine}. Folder: {as_typed(config, self.study.folder)}"
-        write_lines(config, [*fitted(engine), *map(printable, session.notes)])
+        write_lines(config, [line for text in (engine, *session.notes) for line in fitted(text)])
 
     def _left_out(self, selected: list[items.Names]) -> list[items.Names]:
         """The cases whose tests the user chose not to run."""
@@ -238,7 +240,10 @@ class Bench:
         options = self.study.options
         added = [] if options.dir else [f"--bench-dir={self.study.folder}"]
         added += [] if options.resume else ["--bench-resume"]
-        return shlex.join(["pytest", *self._config.invocation_params.args, *added])
+        # `python -m` puts the current folder on the path, and the user's imports may need that.
+        is_module = Path(sys.argv[0]).parts[-2:] == ("pytest", "__main__.py")
+        program = ["python", "-m", "pytest"] if is_module else ["pytest"]
+        return shlex.join([*program, *self._config.invocation_params.args, *added])
 
     # First, because pytest-benchmark's own gate raises from its summary.
     @pytest.hookimpl(tryfirst=True)

@@ -38,8 +38,11 @@ class _XdistWatch:
             arguments.let_xdist_parse_dask(self._parser)
 
 
-def pytest_load_initial_conftests(args: list[str]) -> None:
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(args: list[str], parser: pytest.Parser) -> Generator[None]:
     arguments.rewrite_n_dask(args)
+    yield  # the conftest files may add options
+    arguments.refuse_mistyped(args, parser)
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -47,6 +47,7 @@ def test_options_apply_to_the_listed_tables_that_have_the_column(folder, write):
     [
         ("file,target\nclub.csv,label\nclub.csv,age\n", "would both be named 'club'"),
         ("file,target\nclub.csv,\n", "club.csv has no target"),
+        ("file,taget\nclub.csv,label\n", "needs a column 'target', and has 'file' and 'taget'"),
         ("file,target\ngone.csv,label\n", "there is no file"),
         ("file,target,task\nclub.csv,label,binry\n", "Did you mean 'binary'?"),
         ("path,target\nclub.csv,label\n", "unknown column 'file'"),

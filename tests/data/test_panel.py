@@ -66,5 +66,7 @@ def test_a_task_survives_pickling(panel):
 
 @pytest.mark.parametrize("look_up", [check_name, load_dataset])
 def test_an_unknown_name_gets_a_suggestion(look_up):
+    with pytest.raises(InputError, match="Did you mean 'Iris"):
+        look_up("iris")
     with pytest.raises(InputError, match="Did you mean 'SpectorGrade'"):
         look_up("spectorgrad")

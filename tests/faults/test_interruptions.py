@@ -51,7 +51,7 @@ def interrupted(project):
 
 @pytest.fixture(scope="module")
 def killed(project, interrupted):
-    command = re.search("Resume with: pytest (.*)", interrupted.output)[1]
+    command = re.search("Resume with: (?:python -m )?pytest (.*)", interrupted.output)[1]
     session = hold(project, shlex.split(command), 5 + 2, fit=3)
     session.process.kill()
     return conclude(project, session)

@@ -97,6 +97,7 @@ def test_a_plugin_that_was_loaded_first_keeps_its_fixtures(project):
     [
         ("--bench-models lightgmb", "Did you mean 'lightgbm'"),
         ("--bench-datasets spectorgrade", "Did you mean 'SpectorGrade'"),
+        ("--bench-trails=3", "Did you mean --bench-trials?"),
         ("--bench-resume", "no run to resume"),
         ("--bench-baseline nowhere", "nowhere holds no run"),
     ],
@@ -116,3 +117,11 @@ def test_xdist_runs_other_tests_but_not_the_cases(project):
     assert "1 passed, 5 errors" in done.text
     assert done.text.count("use -n dask instead") == 1
     assert project.pytest("-n 2 --bench-baseline anywhere").returncode == 4
+
+
+def test_a_conftests_own_option_is_no_mistake_but_a_number_of_processes_is(project):
+    project.write("conftest.py", "def pytest_addoption(parser): parser.addoption('--bench-mine')")
+    project.write("test_other.py", "def test_nothing(): pass")
+    assert "1 passed" in project.pytest("test_other.py --bench-mine=1").text
+    done = project.pytest("-p no:xdist -n auto --bench-runs 1")
+    assert (done.returncode, "write -n dask" in done.text) == (4, True)

@@ -94,5 +94,5 @@ def test_under_v_each_case_has_its_line_and_x_stops_at_a_failure(project):
     outcomes = [line.split()[1] for line in screen if line.startswith("benchmarks/")]
     assert outcomes == ["PASSED", "PASSED", "FAILED"]
     assert "░" not in written
-    for words in ("INCOMPLETE", "for each pair", "Overall:", "Resume with:"):
+    for words in ("INCOMPLETE", "for each pair", "Overall:", "Resume with: python -m pytest"):
         assert words in written

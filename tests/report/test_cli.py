@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from hugiml.results.records import MetricRecord
 from hugiml.results.store import load_run, save_run
 from hugiml.results.summary import summarise
 
@@ -111,3 +112,11 @@ def test_diff_shows_only_what_moved(hugiml, made_up_run):
         ("d0", "m0", "1e-06"),
         ("d2", "m1", "-"),
     ]
+
+
+def test_a_runs_own_metric_is_not_called_unknown(hugiml, made_up_run):
+    run = made_up_run(2, 2)
+    cases = [replace(case, metric="cost") for case in run.cases]
+    save("run", replace(run, cases=cases, metrics={"cost": MetricRecord("lower")}))
+    status, output = hugiml("report", "run", "--metric", "binary=cost")
+    assert (status, "does not store the code of your metric cost" in output) == (4, True)

@@ -92,3 +92,8 @@ def test_a_mistaken_request_is_refused(resources):
 def test_a_system_takes_its_threads_from_the_run():
     with pytest.raises(InputError, match="--bench-cores"):
         System("s", print, resources={"threads": 2})
+
+
+def test_another_word_for_threads_is_not_taken_for_a_dask_resource():
+    with pytest.raises(InputError, match="as 'threads', not 'n_jobs'"):
+        Model("m", GaussianNB(), resources={"n_jobs": 2})
