@@ -21,7 +21,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".txt": ",", ".data": ",
 _TEXT = (*_SEPARATORS, ".arff")
 _SUFFIXES = (*_TEXT, *(f"{suffix}.gz" for suffix in _TEXT), ".parquet", ".pq", ".xlsx")
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_LAZY_MODULES = ("hugiml.data.workbook", "pyarrow.pandas_compat", "pyarrow.parquet")
+_LAZY_MODULES = ("hugiml.data.workbook", "numpy.rec", "pyarrow.pandas_compat", "pyarrow.parquet")
 AS_WRITTEN = Reading(missing_marks=("",))  # in which a model may be called "null"
 
 
