@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hugiml.errors import InputError, unknown_name
+from hugiml.metrics import counting
 from hugiml.metrics.auc import auc
 from hugiml.metrics.metric import Better, Metric, Needs
 from hugiml.metrics.outputs import Classes, Method
@@ -60,9 +61,28 @@ class BuiltInMetric(Metric):
         return self.function(_Scored(classes.codes(y), output, classes.positive, weights))
 
 
+def _counted(function: str, scored: _Scored, average: object) -> float | None:
+    """scikit-learn's value for unweighted rows, where we have a quicker way to it."""
+    y, output = scored.y, scored.output
+    match function, average:
+        case "accuracy_score", _:
+            return counting.accuracy(y, output)
+        case "balanced_accuracy_score", _:
+            return counting.balanced_accuracy(y, output)
+        case "f1_score", "macro":
+            return counting.macro_f1(y, output)
+        case "f1_score", None:
+            return counting.f1(y == scored.positive, output == scored.positive)
+        case "average_precision_score", _ if y.any():
+            return counting.average_precision(y, output)
+    return None
+
+
 def _sklearn(function: str, scored: _Scored, **settings: object) -> float:
     if scored.weights is not None:
         settings["sample_weight"] = scored.weights
+    elif (score := _counted(function, scored, settings.get("average"))) is not None:
+        return score
     # Not imported at the top, since listing the metrics must not load scikit-learn.
     return getattr(import_module("sklearn.metrics"), function)(scored.y, scored.output, **settings)
 

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -61,6 +62,30 @@ def test_every_scorer_of_scikit_learn_is_known_and_gives_its_value(scorer):
         if metric.takes_weights and "likelihood" not in scorer:
             ours = metric.sign * scored(metric, fitted, X, y, classes, weights)
             assert ours == pytest.approx(oracle(fitted, X, y, sample_weight=weights), abs=1e-14)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_counted_scores_equal_scikit_learns_to_the_last_bit():
+    random = np.random.default_rng(0)
+    oracles = {
+        "accuracy": sk.accuracy_score,
+        "balanced_accuracy": sk.balanced_accuracy_score,
+        "f1_macro": partial(sk.f1_score, average="macro", zero_division=0),
+    }
+    for _ in range(60):
+        n_classes, n_rows = random.choice([2, 2, 3, 30]), random.choice([1, 5, 40, 700])
+        y, guess = random.integers(n_classes, size=(2, n_rows))
+        classes = Classes.of(range(n_classes), random.integers(2))
+        for name, oracle in oracles.items():
+            assert metric_named(name).score(y, guess, classes) == oracle(y, guess)
+        if n_classes == 2:
+            expected = sk.f1_score(y, guess, pos_label=classes.positive, zero_division=0)
+            assert metric_named("f1").score(y, guess, classes) == expected
+            scores = random.random((n_rows, 2), np.float32).round(random.integers(1, 5))
+            expected = sk.average_precision_score(
+                y == classes.positive, scores[:, classes.positive]
+            )
+            assert metric_named("average_precision").score(y, scores, classes) == expected
 
 
 def test_auc_equals_scikit_learns_to_the_last_bit():
