@@ -73,7 +73,8 @@ def _counted(function: str, scored: _Scored, average: object) -> float | None:
             return counting.macro_f1(y, output)
         case "f1_score", None:
             return counting.f1(y == scored.positive, output == scored.positive)
-        case "average_precision_score", _ if y.any():
+        # scikit-learn 1.10 counts in the scores' own precision.
+        case "average_precision_score", _ if y.any() and output.dtype == np.float64:
             return counting.average_precision(y, output)
     return None
 

@@ -3,6 +3,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numba.core.caching import CacheImpl
 from numba.core.dispatcher import Dispatcher
 from sklearn.base import clone
@@ -42,12 +43,12 @@ def test_kernels_work_where_no_cache_folder_is_writable(monkeypatch):
 
 
 def given_up(estimator):
-    reason = "weights are relative, unless frequency_weights=True"
-    return (
-        {}
-        if estimator.frequency_weights
-        else {"check_sample_weight_equivalence_on_dense_data": reason}
-    )
+    checks = {}
+    if not estimator.frequency_weights:
+        checks["check_sample_weight_equivalence_on_dense_data"] = "weights are relative"
+    if sklearn.__version__.startswith("1.6."):
+        checks["check_sample_weight_equivalence_on_sparse_data"] = "it ignores the sparse tag"
+    return checks
 
 
 @parametrize_with_checks(

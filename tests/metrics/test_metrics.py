@@ -81,7 +81,8 @@ def test_counted_scores_equal_scikit_learns_to_the_last_bit():
         if n_classes == 2:
             expected = sk.f1_score(y, guess, pos_label=classes.positive, zero_division=0)
             assert metric_named("f1").score(y, guess, classes) == expected
-            scores = random.random((n_rows, 2), np.float32).round(random.integers(1, 5))
+            precision = random.choice([np.float32, np.float64])
+            scores = random.random((n_rows, 2), precision).round(random.integers(1, 5))
             expected = sk.average_precision_score(
                 y == classes.positive, scores[:, classes.positive]
             )
