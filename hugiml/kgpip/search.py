@@ -32,6 +32,7 @@ _WANTED_TRIALS = 16
 _LONG_REFITS = 8  # the most that a refit can spend, in plain refits
 _REPEATED_REFITS = 3  # that exploring leaves time for, on a table where they are cheap
 _MOST_KEPT = 30
+_SPARE_SECONDS = 60
 _LIGHT = 0.08
 _CALIBRATING_SHARE = 0.4  # of the time left, at most
 _LEAST_CALIBRATING_SECONDS = 0.05
@@ -244,6 +245,9 @@ class PipelineSearch:
         shortlist = self._shortlist()
         # Forests take too much memory to be kept on the chance that they are wanted later.
         spare = [t for t in self._ranked() if t not in shortlist and t.spec.learner not in FORESTS]
+        if not self.budget.trials:  # other models' memory grows with the time that they took
+            seconds = np.cumsum([trial.seconds * len(trial.fits) for trial in spare])
+            spare = spare[: seconds.searchsorted(_SPARE_SECONDS)]
         self.trials = [*shortlist, *spare][:_MOST_KEPT]
 
     def _ranked(self) -> list[Trial]:
