@@ -22,7 +22,7 @@ _WAITING_SHARE = 0.1
 
 def conditions(run: Run) -> str:
     """What every system was given."""
-    labels = list(run.settings.budgets)
+    labels = [_with_unit(label) for label in run.settings.budgets]
     # A table's own splits may set another number of runs than the settings do.
     counts = sorted({len(case.folds) for case in run.cases if case.status == "ok"})
     runs = " or ".join(map(str, counts or values_of(run, "runs")))
@@ -48,7 +48,8 @@ def protocol_paragraphs(run: Run) -> Iterator[str]:
     )
     limits = "; ".join(
         f"{seconds + budgets.grace_seconds(seconds):g} s and "
-        f"{budgets.prediction_seconds(seconds) + budgets.grace_seconds(seconds):g} s under {label}"
+        f"{budgets.prediction_seconds(seconds) + budgets.grace_seconds(seconds):g} s "
+        f"under {_with_unit(label)}"
         for label, seconds in run.settings.budgets.items()
     )
     least = f"{budgets.LEAST_SECONDS:g} s"
@@ -86,6 +87,10 @@ def fold_columns(case: CaseRecord) -> dict[str, list[str]]:
         "learner": [pipelines.learner(run.pipeline) for run in case.folds],
         "score": [words.score(run.score) for run in case.folds],
     }
+
+
+def _with_unit(budget: str) -> str:
+    return f"{budget} s" if budget[-1].isdigit() else budget
 
 
 def _load_warning(run: Run) -> str:

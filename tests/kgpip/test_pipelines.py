@@ -195,8 +195,9 @@ def test_every_staple_learns_and_its_settings_are_in_range(staple, mixed):
     rows = TableEncoder(ReadingBounds()).fit(X).transform(X)
     settings = spaces.completed(learner, staple.starts[0] | {"rounds": 80, "epochs": 20})
     chosen = PipelineSpec(steps_for(staple.skeleton, rows), learner, settings)
-    model = fitted(chosen, rows[:180], y[:180].astype(np.float32), FitContext(), 0)
-    assert r2_score(y[180:], model.predict(rows[180:])) > 0.7
+    for seed in range(3):  # a network that is wider than its batches could diverge for some
+        model = fitted(chosen, rows[:180], y[:180].astype(np.float32), FitContext(), seed)
+        assert r2_score(y[180:], model.predict(rows[180:])) > 0.65
 
 
 def test_levels_are_read_by_value_whatever_holds_them():

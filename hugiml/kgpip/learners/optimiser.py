@@ -19,8 +19,11 @@ _WIDEST_TURNED = 400
 class _Eigenbases:
     """The directions in which one matrix's gradients vary, for its rows and for its columns."""
 
-    def __init__(self, gradient: np.ndarray, momentum: np.ndarray, update: np.ndarray) -> None:
-        self.gradient, self.momentum, self.update = gradient, momentum, update
+    def __init__(
+        self, gradient: np.ndarray, momentum: np.ndarray, variance: np.ndarray, update: np.ndarray
+    ) -> None:
+        self.gradient, self.momentum, self.variance = gradient, momentum, variance
+        self.update = update
         self.left, self.right = (np.eye(size, dtype=np.float32) for size in gradient.shape)
         self.row_products, self.column_products = 1e-9 * self.left, 1e-9 * self.right
 
@@ -29,9 +32,12 @@ class _Eigenbases:
         self.column_products += 0.05 * (self.gradient.T @ self.gradient - self.column_products)
 
     def renew(self) -> None:
-        momentum = self.left @ self.momentum @ self.right.T
-        self.left, self.right = map(_eigenvectors, (self.row_products, self.column_products))
-        self.momentum[:] = self.left.T @ momentum @ self.right
+        """Move to the latest bases. A variance left behind would let a step grow without bound."""
+        left, right = map(_eigenvectors, (self.row_products, self.column_products))
+        rows, columns = left.T @ self.left, self.right.T @ right
+        self.momentum[:] = rows @ self.momentum @ columns
+        self.variance[:] = (rows**2 + 1e-12) @ self.variance @ (columns**2 + 1e-12)
+        self.left, self.right = left, right
 
     def turn_gradient(self) -> None:
         np.matmul(self.left.T @ self.gradient, self.right, out=self.gradient)
@@ -45,8 +51,9 @@ class Adam:
 
     def __init__(self, size: int, turned: Callable[[np.ndarray], list[np.ndarray]]) -> None:
         """`turned` gives the views of a flat array that are to be moved in their eigenbases."""
-        self.gradient, self._momentum, self._variance, self._update = np.zeros((4, size), "f4")
-        views = zip(*map(turned, (self.gradient, self._momentum, self._update)), strict=True)
+        state = np.zeros((4, size), np.float32)
+        self.gradient, self._momentum, self._variance, self._update = state
+        views = zip(*map(turned, state), strict=True)
         self._bases = [_Eigenbases(*v) for v in views if max(v[0].shape) <= _WIDEST_TURNED]
         self._steps, self._next_renewal = 0, 1
 
