@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from hugiml.api.finished_run import FinishedRun, Sources
-from hugiml.api.inputs import DEFAULT, study_inputs
+from hugiml.api.inputs import DEFAULT, keywords_explained, study_inputs
 from hugiml.errors import InputError
 from hugiml.results.cases import failure_of
 from hugiml.run.engines import Venue
@@ -18,6 +18,7 @@ from hugiml.run.study import Study
 from hugiml.words import count
 
 
+@keywords_explained()
 def compare(
     models: object = None,
     data: object = None,
@@ -143,7 +144,7 @@ def _warn_of_failures(ending: Ending) -> None:
     if ending.verdict and not ending.verdict.passed:
         complaints.append("the gate failed: see the run's `gate`")
     for complaint in complaints:
-        warnings.warn(complaint, stacklevel=3)
+        warnings.warn(complaint, stacklevel=4)
 
 
 def _say(line: str) -> None:

@@ -1,7 +1,9 @@
 """From the models and tables that `compare` is given, to options and the user's own parts."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -17,6 +19,7 @@ from hugiml.options import Options
 from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.run.configuration import without_idle_roles
 from hugiml.run.study import OwnParts
+from hugiml.words import listing
 
 if TYPE_CHECKING:
     from hugiml.estimators import Estimator
@@ -49,6 +52,18 @@ def study_inputs(
     elif splits is not None:
         raise InputError("splits= describes a table given as data")
     return options, OwnParts(lambda _: contestants, datasets, metrics)
+
+
+@contextmanager
+def keywords_explained() -> Iterator[None]:
+    """An error that names options of the command line also gives their keywords."""
+    try:
+        yield
+    except InputError as error:
+        if names := dict.fromkeys(re.findall(r"--bench-([a-z]+(?:-[a-z]+)*)", str(error))):
+            keywords = listing(f"{name.replace('-', '_')}=" for name in names)
+            error.args = (f"{error} (in Python, {keywords})",)
+        raise
 
 
 def metric_option(given: object) -> tuple[str | None, list[Metric]]:
@@ -88,6 +103,11 @@ def _contestants(models: object, protocol: Protocol) -> tuple[list[str] | None, 
         if not issubclass(kind := type(contestant), protocol.contestant_type):
             how = "only with budget=" if issubclass(kind, System) else "only without budget="
             raise InputError(f"{contestant.name} is a {kind.__name__}, which runs {how}")
+        if contestant.name in names:
+            raise InputError(
+                f"the name {contestant.name!r} is taken; name each {protocol.noun} in a "
+                "dictionary, as in {'first': ..., 'second': ...}"
+            )
         names.append(contestant.name)
         own.append(contestant)
     return names, own

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from time import process_time
+from types import TracebackType
 from typing import Literal
 
 from hugiml.execution.ambient import RaisedWarning
 
 _SCHEDULER_STATISTICS = Path("/proc/thread-self/schedstat")
 _CPU_INFO = Path("/proc/cpuinfo")
+_MACHINERY = ("hugiml.execution.", "hugiml.nested_cv.")
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,19 @@ def measure(call: Callable[[], object]) -> Reply:
 
 def failure(error: BaseException) -> Reply:
     first_line = str(error).strip().partition("\n")[0]
-    text = f"{type(error).__name__}: {first_line}\n\n{''.join(traceback.format_exception(error))}"
+    lines = traceback.format_exception(type(error), error, _from_our_last_call(error.__traceback__))
+    text = f"{type(error).__name__}: {first_line}\n\n{''.join(lines)}"
     return Reply("crash" if isinstance(error, MemoryError) else "error", error=text)
+
+
+def _from_our_last_call(frames: TracebackType | None) -> TracebackType | None:
+    """Without the frames that only led to the model. A fault of our own keeps them all."""
+    last = frames
+    while last and last.tb_next:
+        if not last.tb_next.tb_frame.f_globals.get("__name__", "").startswith(_MACHINERY):
+            return last
+        last = last.tb_next
+    return frames
 
 
 def _cpu_seconds() -> float:

@@ -83,7 +83,10 @@ class Selection:
         """The reason for a skip, where a built-in contestant's library is not installed."""
         name = self.entrants.get(label, Entrant(label)).name
         library, extra = self._catalogue.missing_library(name), self._catalogue.extra
-        return library and f"{name} needs {library}, which comes with the `{extra}` extra"
+        return library and (
+            f"the library {library} is missing; it comes with the `{extra}` extra: "
+            f'pip install "PATH_TO_THE_CLONE[{extra}]"'
+        )
 
     def own_contestants(self) -> list[Contestant]:
         names = dict.fromkeys(self.entrants[label].name for label in self.labels)

@@ -1,6 +1,7 @@
 """`compare` and `load_run` beside scikit-learn's own loops."""
 
 import json
+import re
 import subprocess
 import sys
 from textwrap import dedent
@@ -203,7 +204,8 @@ def test_a_failure_is_never_silent_and_a_name_stays_text(frame):
         ({"data": "absent.csv"}, "absent.csv"),
         ({"data": "IrisSetosa"}, "target= describes a DataFrame or a file"),
         ({"budget": "5s"}, "only without budget="),
-        ({"models": [TREE, TREE]}, "is taken"),
+        ({"models": [TREE, TREE]}, "is taken; name each model in a dictionary"),
+        ({"outer_folds": "many"}, r"\(in Python, outer_folds=\)$"),
         ({"models": Ridge()}, "is a regressor"),
         ({"weight": np.ones(150)}, "not an array"),
         ({"models": Ridge}, "'Ridge': pass an instance"),
@@ -263,3 +265,15 @@ def test_candidates_that_failed_are_shown_with_the_scores(frame):
     model = Model("tree", DecisionTreeClassifier(), {"max_depth": [-1, 2]})
     text = " ".join(str(hugiml.compare(model, frame, target="y", outer_folds=2)).split())
     assert "passed over, in tree on table. The first: InvalidParameterError" in text
+
+
+def test_a_failure_points_at_the_users_code_and_not_at_ours(frame):
+    class Broken(GaussianNB):
+        def fit(self, X, y):
+            raise RuntimeError("no good")
+
+    with pytest.warns(UserWarning, match="no good") as caught:
+        run = hugiml.compare(Broken(), frame, target="y", outer_folds=2)
+    assert caught[0].filename == __file__
+    _, innermost = re.findall(r'File "(.*)", line', run.results.error[0])
+    assert innermost == __file__
