@@ -24,7 +24,7 @@ from hugiml.execution.packing import Call, Limit
 from hugiml.threads import ONE_THREAD
 
 _POLL_SECONDS = 0.1
-_TIME_IS_UP = "it was stopped at the time limit"
+_TIME_IS_UP = "it was stopped at the time limit, which --bench-timeout sets"
 _OUTPUT_BYTES = 16_000
 _CENSUS_SHARE = 0.002  # of a core: finding a process's children reads every process there is
 
