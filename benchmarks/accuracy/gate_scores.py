@@ -22,7 +22,7 @@ from hugiml.gate.verdict import Thresholds, compare
 from hugiml.metrics import MetricChoice
 from hugiml.results.records import Run
 from hugiml.results.rescoring import rescored
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 # Of 21 to 1,797 rows. The rules' constants were chosen on other tables.
 TASKS = (
@@ -98,7 +98,7 @@ def run_of(folder: Path, seed: int, harm: str | None = None) -> dict[str, Run]:
             classifier, regressor = (Harmed(e, harm) if harm else e for e in seeded)
             models.append(hugiml.Model(name, classifier, regressor=regressor))
         hugiml.compare(models, tables(), dir=folder, resume=True)
-    run = load_run(folder)
+    run = read_run(folder)
     return {name: rescored(run, MetricChoice.parse(text)) for name, text in METRICS.items()}
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import psutil
 
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 CASES = ["--bench-panel=quick", "--bench-models=logistic-regression"]
 
@@ -40,7 +40,7 @@ def stored(folder: Path) -> dict[str, int]:
 
 
 def scores(folder: Path) -> list[tuple[object, ...]]:
-    folds = ((case, fold) for case in load_run(folder).cases for fold in case.folds)
+    folds = ((case, fold) for case in read_run(folder).cases for fold in case.folds)
     return sorted((c.dataset, c.model, f.fold, f.score, repr(f.parameters)) for c, f in folds)
 
 

@@ -55,7 +55,7 @@ def load_run(folder: str | os.PathLike[str]) -> "FinishedRun":
     >>> load_run("first").results.model.tolist()
     ['logistic-regression']
     """
-    return FinishedRun(store.load_run(Path(folder).expanduser()))
+    return FinishedRun(store.read_run(Path(folder).expanduser()))
 
 
 class FinishedRun:

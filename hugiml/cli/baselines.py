@@ -32,7 +32,7 @@ def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
     """Gate a run against a baseline. Exits with 1 unless it passes."""
     from hugiml.gate import verdict as gate
     from hugiml.report.gate import gate_lines, gate_markdown, is_gate_markdown
-    from hugiml.results.store import load_run
+    from hugiml.results.store import read_run
 
     if markdown and markdown.is_file():
         text = markdown.read_text(encoding="utf-8", errors="replace")
@@ -40,7 +40,7 @@ def compare(baseline: Path, run: Path, markdown: Path | None) -> int:
             raise InputError(
                 f"{markdown} holds something other than a gate's summary: name a new file"
             )
-    verdict = gate.compare(load_run(baseline), load_run(run), gate.load_thresholds(Path.cwd()))
+    verdict = gate.compare(read_run(baseline), read_run(run), gate.load_thresholds(Path.cwd()))
     print(*gate_lines(verdict), sep="\n")
     if markdown:
         markdown.write_text(gate_markdown(verdict), encoding="utf-8")

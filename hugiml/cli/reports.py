@@ -165,10 +165,10 @@ def _write(run: "Run", summary: "Summary", folder: Path, curves: "list[Section]"
 
 
 def _load(folders: list[Path]) -> dict[str, "Run"]:
-    from hugiml.results.store import load_run
+    from hugiml.results.store import read_run
 
     distinct = {folder.resolve(): folder for folder in folders}
-    return {str(folder): load_run(folder) for folder in distinct.values()}
+    return {str(folder): read_run(folder) for folder in distinct.values()}
 
 
 def _summarised(run: "Run", control: str | None, rope: str | None) -> "tuple[Run, Summary]":

@@ -21,7 +21,7 @@ from hugiml.kgpip_training.graph_file import read_graphs
 from hugiml.kgpip_training.journal import read_evaluations
 from hugiml.kgpip_training.names import in_steps, usable_settings
 from hugiml.kgpip_training.scripts import read_scripts
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 
 @dataclass
@@ -77,7 +77,7 @@ def _add_evaluations(path: Path, scores: dict[str, _Scores]) -> int:
 
 
 def _add_run(folder: Path, scores: dict[str, _Scores], say: Callable[[str], None]) -> int:
-    run, count = load_run(folder), 0
+    run, count = read_run(folder), 0
     if not run.settings.budgets:
         raise InputError(f"{folder} is not an AutoML run, so it records no pipelines")
     unknown: set[str] = set()

@@ -12,7 +12,7 @@ from hugiml.results.cases import by_key, failure_of, is_superseded, score_of
 from hugiml.results.folders import LOCK, holds_run, require_empty
 from hugiml.results.labels import relabelled
 from hugiml.results.records import Run
-from hugiml.results.store import DamagedRun, load_run, save_run
+from hugiml.results.store import DamagedRun, read_run, save_run
 
 # What a run leaves beside its three files. It would go on describing the old baseline.
 _OUTDATED_FILES = ("summary.json", "report.html", "gate.md")
@@ -23,7 +23,7 @@ def accept_run(source: Path, folder: Path, drop_missing: bool = False) -> Run:
     """Write the run's three files, and none of its predictions, in place of the baseline's."""
     if source.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"the run is in {folder} itself: give the baseline a folder of its own")
-    run = _as_baseline(load_run(source), source)
+    run = _as_baseline(read_run(source), source)
     if not holds_run(folder):
         require_empty(folder)
     else:
@@ -62,7 +62,7 @@ def _require_idle(folder: Path) -> None:
 
 def _readable_run(folder: Path) -> Run | None:
     try:
-        return load_run(folder)
+        return read_run(folder)
     except DamagedRun:  # as after a merge conflict, which a fresh baseline is to settle
         return None
 

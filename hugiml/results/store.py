@@ -91,7 +91,7 @@ def save_run(run: Run, folder: Path) -> None:
     (folder / _SAVING).unlink()
 
 
-def load_run(folder: Path) -> Run:
+def read_run(folder: Path) -> Run:
     if not (folder / "run.json").is_file():
         raise InputError(f"{folder} holds no run: there is no run.json in it")
     try:

@@ -11,7 +11,7 @@ from hugiml.options import Options, OptionValue, flag
 from hugiml.protocol import protocol_for, protocol_of
 from hugiml.results import checkpoints
 from hugiml.results.records import Run, Settings
-from hugiml.results.store import DamagedRun, load_run
+from hugiml.results.store import DamagedRun, read_run
 
 _FIXED = ("outer_folds", "inner_folds", "repeats", "seed", "trials", "search", "runs", "cores")
 _PATHS = ("data", "baseline")
@@ -24,7 +24,7 @@ def earlier_run(folder: Path) -> Run | None:
     if not (folder / "run.json").exists():
         return None
     try:
-        return load_run(folder)
+        return read_run(folder)
     except DamagedRun:
         if any(folder.glob(f"{checkpoints.FOLDER}/*.json")):
             return None

@@ -14,7 +14,7 @@ from hugiml.protocol import Contestant, Protocol, protocol_for
 from hugiml.results.folders import holds_run
 from hugiml.results.predictions import classes_of
 from hugiml.results.records import Run, Settings
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 from hugiml.run import configuration, history
 from hugiml.run.folder import choose_folder
 from hugiml.run.selection import Selection
@@ -131,4 +131,4 @@ def _from_baseline(options: Options, asked: Options, protocol: Protocol) -> str:
 
 def _stored(folder: str | None) -> Run | None:
     """Read now, so that a missing one stops the run before any fit."""
-    return load_run(Path(folder).expanduser()) if folder else None
+    return read_run(Path(folder).expanduser()) if folder else None

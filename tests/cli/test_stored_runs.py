@@ -15,7 +15,7 @@ from hugiml import Model, compare
 from hugiml.cli import main
 from hugiml.errors import InputError
 from hugiml.results.merge import merge
-from hugiml.results.store import FILES, load_run, save_run
+from hugiml.results.store import FILES, read_run, save_run
 from hugiml.run import identity
 
 OWN = """
@@ -39,7 +39,7 @@ def _in_a_project(tmp_path, monkeypatch):
 def run(folder, models="a", data="t.csv", **options):
     chosen = [Model(name, GaussianNB()) for name in models] if isinstance(models, str) else models
     compare(chosen, data, target="y", outer_folds=2, dir=folder, **options)
-    return load_run(Path(folder))
+    return read_run(Path(folder))
 
 
 def own(sign):
@@ -66,7 +66,7 @@ def test_accept_replaces_what_is_ours_in_a_baseline_and_nothing_else():
     Path("base/NOTES.md").write_text("mine")
     better = run("run", [Model("a", GaussianNB(var_smoothing=1))], baseline="base")
     assert main(["accept", "run", "base"]) == 0
-    assert load_run(Path("base")) == replace(better, baseline=None)
+    assert read_run(Path("base")) == replace(better, baseline=None)
     assert {name for name in contents("base") if "/." not in f"/{name}"} == {*FILES, "NOTES.md"}
 
 

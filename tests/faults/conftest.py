@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 PATIENCE = 180  # only turns a hang into a failure
 TEST = "def test_nested_cv(dataset, model, nested_cv):\n    nested_cv(dataset, model)\n"
@@ -90,7 +90,7 @@ class Project:
         return len(log.read_text()) if log.exists() else 0
 
     def cases(self):
-        return {(case.dataset, case.model): case for case in load_run(self.folder).cases}
+        return {(case.dataset, case.model): case for case in read_run(self.folder).cases}
 
 
 @pytest.fixture(scope="session")

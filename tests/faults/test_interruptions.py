@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from hugiml.results.checkpoints import FOLDER
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 
 def stored_folds(project):
@@ -45,7 +45,7 @@ def interrupted(project):
     session.wait_for(lambda: "PASSED" in session.output)
     os.killpg(session.process.pid, signal.SIGINT)
     conclude(project, session)
-    session.run = load_run(project.folder)
+    session.run = read_run(project.folder)
     return session
 
 
@@ -108,7 +108,7 @@ def test_only_what_is_missing_or_damaged_is_fitted(out_of_space, finished):
 
 
 def test_the_scores_are_those_of_an_undisturbed_run(project, finished, undisturbed, outcome):
-    run = load_run(project.folder)
+    run = read_run(project.folder)
     assert (finished.status, run.complete) == (0, True)
     assert [case.model for case in run.cases] == ["added", "second", "first"]
     assert all(outcome(case) == outcome(undisturbed["small", "plain"]) for case in run.cases)

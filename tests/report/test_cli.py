@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from hugiml.results.records import MetricRecord
-from hugiml.results.store import load_run, save_run
+from hugiml.results.store import read_run, save_run
 from hugiml.results.summary import summarise
 
 pytestmark = pytest.mark.usefixtures("hugiml")
@@ -84,7 +84,7 @@ def test_merging_leaves_every_stored_run_alone(hugiml, made_up_run):
     assert hugiml("report", "a", "--output", "b")[0] == 4
     for folder in ("merged-run", "merged-run-2"):
         assert hugiml("report", "a", "b")[0] == 0
-        assert len(load_run(Path(folder)).cases) == 6
+        assert len(read_run(Path(folder)).cases) == 6
     assert (contents("a"), contents("b")) == before
 
 

@@ -22,7 +22,7 @@ from hugiml.report.page import page
 from hugiml.report.terminal import summary_lines
 from hugiml.results.predictions import predictions_of
 from hugiml.results.records import MetricRecord
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 from hugiml.results.summary import summarise
 
 
@@ -67,7 +67,7 @@ def test_every_output_names_the_class_the_weights_and_the_tuned_metric(hugiml, f
 
 
 def test_the_curves_are_of_the_positive_class_and_have_the_runs_areas(folder):
-    run = load_run(folder)
+    run = read_run(folder)
     for case in run.cases:
         drawn = curves.curves_of(list(predictions_of(run, case).values()))
         precision = np.mean([fold.other_scores["average_precision"] for fold in case.folds])
@@ -79,7 +79,7 @@ def test_the_curves_are_of_the_positive_class_and_have_the_runs_areas(folder):
 
 
 def test_a_run_without_its_predictions_still_has_a_report(folder, tmp_path):
-    [section] = curves.default_curves(replace(load_run(folder), folders=(tmp_path,)), 1)
+    [section] = curves.default_curves(replace(read_run(folder), folders=(tmp_path,)), 1)
     assert not any(isinstance(block, Figures) for block in section.blocks)
     assert "has no stored predictions" in section.blocks[0].text
 
@@ -126,7 +126,7 @@ def test_a_shortened_tuning_time_is_marked_and_moves_no_leaderboard_or_figure(ma
 
 
 def test_python_retests_and_places_as_the_command_does(folder):
-    run = FinishedRun(load_run(folder))
+    run = FinishedRun(read_run(folder))
     entry = run.retest(control="svm", rope="5%").summary["roc_auc"]
     assert (entry["control"], entry["rope"]) == ("svm", {"width": 0.05, "relative": True})
     assert run.retest(rope="5%").retest(control="svm").summary["roc_auc"] == entry

@@ -5,7 +5,7 @@ import pytest
 from hugiml.automl.budgets import grace_seconds, prediction_seconds
 from hugiml.errors import InputError
 from hugiml.results.merge import merge
-from hugiml.results.store import load_run, save_run
+from hugiml.results.store import read_run, save_run
 from hugiml.results.summary import control_names, summarise
 
 HOUR, BOTH = {"1h": 3600.0}, {"30m": 1800.0, "1h": 3600.0}
@@ -24,7 +24,7 @@ def test_runs_of_one_budget_each_merge_into_the_run_of_both(automl_of, tmp_path)
     short, long = automl_of({"a": LOW, "b": HIGH}), automl_of({"a": HIGH}, HOUR, control="a")
     short.skipped = [{"dataset": "d9", "model": "b", "reason": "not supplied"}]
     save_run(merge({"y": long, "x": short})[0], tmp_path)
-    merged = load_run(tmp_path)
+    merged = read_run(tmp_path)
     whole = automl_of({"a@1h": HIGH, "a@30m": LOW, "b@30m": HIGH}, BOTH, control="a@1h")
     assert (merged.cases, entry(merged)) == (whole.cases, entry(whole))
     assert merged.skipped[0]["model"] == "b@30m"

@@ -8,16 +8,16 @@ import pytest
 import hugiml
 from hugiml.errors import InputError
 from hugiml.results.records import Entrant
-from hugiml.results.store import load_run, save_run
+from hugiml.results.store import read_run, save_run
 
 OLD = Path(__file__).parent / "format_1"
 
 
 @pytest.mark.parametrize("name", ["nested", "automl"])
 def test_every_cell_is_kept_and_survives_being_saved_again(name, tmp_path):
-    run = load_run(OLD / name)
+    run = read_run(OLD / name)
     save_run(run, tmp_path)
-    assert load_run(tmp_path) == run
+    assert read_run(tmp_path) == run
     for file in ("results.csv", "folds.csv"):
         old, new = (pd.read_csv(folder / file) for folder in (OLD / name, tmp_path))
         pd.testing.assert_frame_equal(new[old.columns], old)
@@ -26,8 +26,8 @@ def test_every_cell_is_kept_and_survives_being_saved_again(name, tmp_path):
 
 
 def test_budgets_and_variants_become_fields():
-    assert load_run(OLD / "automl").entrant("constant@4s") == Entrant("constant", 4)
-    nested = load_run(OLD / "nested")
+    assert read_run(OLD / "automl").entrant("constant@4s") == Entrant("constant", 4)
+    nested = read_run(OLD / "nested")
     assert nested.entrant(nested.cases[-1].model) == Entrant(
         "logistic-regression", None, "test_weak"
     )
@@ -50,4 +50,4 @@ def test_a_lone_carriage_return_in_its_cells_is_read(tmp_path):
         (tmp_path / file.name).write_bytes(
             file.read_bytes().replace(b",none,,", b",none,10%\r20%,")
         )
-    assert load_run(tmp_path).cases[-1].folds[0].note == "10%\r20%"
+    assert read_run(tmp_path).cases[-1].folds[0].note == "10%\r20%"

@@ -6,7 +6,7 @@ import pytest
 
 from hugiml.errors import InputError
 from hugiml.results.records import CaseRecord, DatasetRecord, FoldRecord, ModelRecord, Run
-from hugiml.results.store import FILES, load_run, save_run, write_atomically
+from hugiml.results.store import FILES, read_run, save_run, write_atomically
 
 AWKWARD = ["=1+1", "'quoted", "-x", "NA", "007", "<b>&_%", "../x", 'a,"b"', "größe", "a\rb"]
 
@@ -42,7 +42,7 @@ def run_with(names):
 @pytest.mark.parametrize("run", [run_with(AWKWARD), Run()])
 def test_a_saved_run_loads_whole(run, tmp_path):
     save_run(run, tmp_path)
-    assert load_run(tmp_path) == run
+    assert read_run(tmp_path) == run
 
 
 def test_no_name_is_a_formula_to_a_spreadsheet(tmp_path):
@@ -73,7 +73,7 @@ def test_a_file_cut_anywhere_is_refused(name, tmp_path):
     for length in {*range(0, len(whole) - 1, 23), *line_ends}:
         (tmp_path / name).write_bytes(whole[:length])
         with pytest.raises(InputError, match="damaged"):
-            load_run(tmp_path)
+            read_run(tmp_path)
 
 
 def test_a_score_edited_in_one_file_is_refused(tmp_path):
@@ -82,7 +82,7 @@ def test_a_score_edited_in_one_file_is_refused(tmp_path):
     results = tmp_path / "results.csv"
     results.write_text(results.read_text().replace(repr(run.cases[0].score), "0.9"))
     with pytest.raises(InputError, match="disagree on a × a"):
-        load_run(tmp_path)
+        read_run(tmp_path)
 
 
 def test_a_later_format_asks_for_an_upgrade(tmp_path):
@@ -90,7 +90,7 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
     head = json.loads((tmp_path / "run.json").read_text())
     (tmp_path / "run.json").write_text(json.dumps(head | {"format_version": 99}))
     with pytest.raises(InputError, match="upgrade"):
-        load_run(tmp_path)
+        read_run(tmp_path)
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
@@ -119,4 +119,4 @@ def test_a_save_that_is_stopped_at_any_point_leaves_one_whole_run(tmp_path, monk
     monkeypatch.setattr(Path, "replace", until_stopped)
     with pytest.raises(KeyboardInterrupt):
         save_run(new, tmp_path)
-    assert load_run(tmp_path) == (new if replaced else old)
+    assert read_run(tmp_path) == (new if replaced else old)

@@ -26,7 +26,7 @@ from hugiml.cli import main
 from hugiml.errors import InputError
 from hugiml.results.cases import is_superseded
 from hugiml.results.merge import merge
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 from hugiml.run import session as sessions
 
 SEEDS = range(int(os.environ.get("HUGIML_HISTORIES", "3")))
@@ -129,7 +129,7 @@ def stored(folder):
     """The finished cases by their original names, and those of them that are current."""
     if not Path(folder, "run.json").exists():  # it was killed before it began
         return set(), {}
-    run = load_run(Path(folder))
+    run = read_run(Path(folder))
     finished, current = set(), {}
     for case in run.cases:
         name = run.datasets[case.dataset].earlier_name or case.dataset
@@ -203,7 +203,7 @@ def test_every_score_is_a_fresh_runs_and_nothing_is_lost(project, seed):
 
 
 def check_merge(folders):
-    runs = {folder: load_run(Path(folder)) for folder in folders}
+    runs = {folder: read_run(Path(folder)) for folder in folders}
     try:
         merged, _ = merge(runs)
     except InputError:

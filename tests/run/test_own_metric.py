@@ -14,7 +14,7 @@ from hugiml.errors import InputError
 from hugiml.metrics import Classes
 from hugiml.metrics.probe import probe_scores, probes_differ
 from hugiml.results.merge import merge
-from hugiml.results.store import load_run
+from hugiml.results.store import read_run
 
 
 @pytest.fixture(autouse=True)
@@ -51,11 +51,11 @@ def test_a_merge_is_refused_until_both_runs_are_scored_alike(monkeypatch):
     first = run("first")
     monkeypatch.setenv("PRICE", "1")
     run("second", "b")
-    second = load_run(Path("second"))
+    second = read_run(Path("second"))
     with pytest.raises(InputError, match="same definition of the metric"):
-        merge({"first": load_run(Path("first")), "second": second})
+        merge({"first": read_run(Path("first")), "second": second})
     first.rescore(Metric("cost", cost, "lower", "labels")).save("again")
-    merged, _ = merge({"again": load_run(Path("again")), "second": second})
+    merged, _ = merge({"again": read_run(Path("again")), "second": second})
     assert merged.cases[0].score == merged.cases[1].score
 
 

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hugiml import Model, System, compare
 from hugiml.errors import InputError
-from hugiml.results.store import FILES, load_run
+from hugiml.results.store import FILES, read_run
 from hugiml.run import identity
 
 SOURCE = """
@@ -46,7 +46,7 @@ def session(folder, data=0, grid=(0.1, 1), scale=1, priors=None, **options):
     run = compare(
         Model("mine", estimator, {"var_smoothing": grid}), table(data), target="y", **options
     )
-    case = load_run(folder / options["dir"]).cases[-1]
+    case = read_run(folder / options["dir"]).cases[-1]
     return case, [note for note in run.notes if not note.startswith("table:")]
 
 
@@ -119,7 +119,7 @@ def test_other_settings_are_refused_and_nothing_is_lost(tmp_path, change):
     first, _ = session(tmp_path)
     with pytest.raises(InputError, match=f"{next(iter(change)).replace('_', '-')} was "):
         session(tmp_path, **change)
-    assert load_run(tmp_path / "run").cases == [first]
+    assert read_run(tmp_path / "run").cases == [first]
 
 
 def test_a_run_of_a_later_format_is_left_alone(tmp_path):
@@ -167,11 +167,11 @@ def test_a_passing_failure_takes_away_no_finished_case(tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFT", "not a number")
     with pytest.warns(UserWarning, match="1 case failed"):
         session(tmp_path)
-    kept, failed = load_run(tmp_path / "run").cases
+    kept, failed = read_run(tmp_path / "run").cases
     assert (kept, failed.status) == (replace(first, model="mine@earlier", reused=True), "error")
     monkeypatch.delenv("SHIFT")
     session(tmp_path)
-    assert load_run(tmp_path / "run").cases == [replace(first, reused=True)]
+    assert read_run(tmp_path / "run").cases == [replace(first, reused=True)]
 
 
 def test_another_file_or_target_under_a_finished_tables_name_is_refused(tmp_path):
@@ -220,7 +220,7 @@ def test_whatever_text_a_model_raises_the_run_is_read_back(tmp_path, text, grid)
     model = Model("m", Raising(), {"var_smoothing": grid})
     for _ in range(2):
         compare(model, table(), target="y", outer_folds=2, inner_folds=2, dir="run", resume=True)
-        [case] = load_run(tmp_path / "run").cases
+        [case] = read_run(tmp_path / "run").cases
         assert case.status == ("ok" if 2 in grid else "error")
         assert "start" in case.error + case.folds[0].note
 
@@ -262,7 +262,7 @@ class Onlooker(GaussianNB):
 def test_a_killed_run_lists_its_finished_cases(tmp_path):
     models = [Model("first", GaussianNB()), Model("second", Onlooker())]
     compare(models, table(), target="y", dir="run", outer_folds=2)
-    killed = load_run(tmp_path / "killed")
+    killed = read_run(tmp_path / "killed")
     assert ([case.model for case in killed.cases], killed.complete) == (["first"], False)
 
 
