@@ -8,16 +8,17 @@ from hugiml.classifier.knots import KnotMover
 from hugiml.classifier.losses import Loss
 from hugiml.classifier.newton import minimise, solution_at
 from hugiml.classifier.path import TermPath
-from hugiml.classifier.proposals import NARROW, WIDE, Breadth, SumState, Turn
+from hugiml.classifier.proposals import NARROW, USUAL, WIDE, Breadth, SumState, Turn
 from hugiml.classifier.teacher import target_share
 from hugiml.classifier.terms import Term
 from hugiml.classifier.vocabulary import Vocabulary
 
-DISCOUNT = 0.008  # on a term's description length
+DISCOUNT = 0.005  # on a term's description length
 NOISE_CHARGE = 0.6  # what that discount would be on the target itself
 UNIT_CHARGE = 1.5e-5  # nats a row, so that models do not grow without end with the table
 WORTH_REPEATING = 4e-4  # nats a row that a round must gain
 LEAST_WORTH = 1.0  # nats
+STRONG_SIGNAL = 250  # nats; a weaker sum has few long terms to find
 KNOT_STEPS = 2  # after each round that leaves a sum full
 MIN_KNOT_GAIN = 0.01  # nats; rounding errors must not decide
 RIDGE = 0.1  # of the usual
@@ -74,7 +75,9 @@ class PupilPath(TermPath):
 
     def _breadth(self, state: SumState) -> Breadth:
         """A full sum improves only by finding better terms than it has."""
-        return WIDE if state.unit_price else NARROW
+        if state.unit_price:
+            return WIDE
+        return USUAL if state.gained > STRONG_SIGNAL else NARROW
 
     def _cost(self, term: Term, penalty: float) -> float:
         price = self._prices.get(term)
