@@ -1,7 +1,7 @@
 """A stronger model, whose predictions replace the noisy target when the final terms are chosen.
 
-It blends the terms that were found on the target itself, boosted trees and a kernel smoother. It
-labels the training rows and mixtures of them, and is then thrown away.
+It blends the terms that were found on the target itself, boosted trees and a Gaussian process.
+It labels the training rows and mixtures of them, and is then thrown away.
 """
 
 from dataclasses import replace
@@ -20,14 +20,14 @@ from hugiml.classifier.softmax import joint_loss
 LESSON_ROWS = 1200  # that a smaller table is filled up to
 ROWS_A_NAT = 4  # more of them for a target that has more to teach
 MOST_LESSON_ROWS = 6000
-SMALL_TABLE = 3000  # rows
+SMALL_TABLE = 3000  # rows, up to which a lesson holds none of the target itself
 MIXTURES_OF_A_ROW = 5
 SWAPPED_CELLS = 0.15
 MOST_SHARE = 0.7
 HALF_ROWS = 10_000
 USUAL_SHARES = (0.12, 0.42, 0.46)  # of the terms, the trees and the smoother
 SHARE_PRIOR = 15
-TRUST = 0.2  # in the held rows, which are few, and which flatter the terms
+TRUST = 0.3  # in the held rows, which are few, and which flatter the terms
 SHARES = np.array([(a, b, 8 - a - b) for a in range(9) for b in range(9 - a)]) / 8
 SHARPENINGS = np.linspace(0.8, 1.6, 9)
 SHARPENING_PRIOR = 20
