@@ -30,7 +30,7 @@ COMMANDS = {
     "collection": f"{NESTED} --collect-only",
     "nested CV": f"{NESTED} --bench-dir nested",
     "its resume": f"{NESTED} --bench-dir nested --bench-resume",
-    "its resume, gated": f"{NESTED} --bench-dir nested --bench-resume --bench-baseline nested",
+    "reused and gated": f"{NESTED} --bench-dir gated --bench-reuse nested --bench-baseline nested",
     "AutoML": f"{AUTOML} --bench-dir automl",
     "its resume ": f"{AUTOML} --bench-dir automl --bench-resume",
 }
