@@ -21,7 +21,7 @@ def own_wheel() -> tuple[str, bytes]:
         file.relative_to(package.parent).as_posix(): file.read_bytes()
         for file in package_files(package)
     }
-    for name in ("METADATA", "entry_points.txt"):
+    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
         files[f"{about}/{name}"] = (installed.read_text(name) or "").encode()
     files[f"{about}/WHEEL"] = _WHEEL
     rows = [f"{name},sha256={_hash(content)},{len(content)}\n" for name, content in files.items()]
