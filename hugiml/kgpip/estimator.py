@@ -89,6 +89,7 @@ class KGpip(BaseEstimator):
         Each member's `weight`, and its fitted pipelines: `refits` and `fold_fits`.
     trials_ : list of dict
         Every pipeline tried, in order, with its held-out `loss` and `score`, or its `error`.
+        Those rows also stop its fits, so a score is somewhat optimistic.
     neighbours_ : list of str
         The nearest known tables.
     withheld_ : list of str

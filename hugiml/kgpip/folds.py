@@ -143,7 +143,9 @@ class SearchFolds:
         valid = prepared.held, self.y[self.held[fold]]
         learner.fit(prepared.train, self.y[self.train[fold]], valid, limits)
         fitted = now()
-        predictions = self.objective.coding.bounded(learner.predict(prepared.held))
+        predictions = self.objective.coding.bounded(
+            learner.predict(prepared.held), learner.extrapolates_
+        )
         row_seconds = (now() - fitted + prepared.held_seconds) / len(predictions)
         pipeline = Pipeline([*prepared.steps, (name, learner)])
         trial.fits.append(

@@ -35,7 +35,7 @@ class DecodedLearner(BaseEstimator):
 
     def output(self, rows: EncodedRows) -> np.ndarray:
         """What the ensemble averages: (rows, classes), or (rows, 1) of standardised values."""
-        return self.coding.bounded(self.learner.predict(rows))
+        return self.coding.bounded(self.learner.predict(rows), self.learner.extrapolates_)
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
         return Calibration().predictions(self.output(rows), self.coding)

@@ -17,7 +17,7 @@ from sklearn.linear_model import Ridge
 
 from hugiml.kgpip.losses import target_matrix
 from hugiml.kgpip.partitions import cross_fitting_parts
-from hugiml.kgpip.table import EncodedRows
+from hugiml.kgpip.table import REACH, EncodedRows
 
 _SAMPLED_ROWS = 4000  # training rows arrive shuffled, so the first are a sample
 _FEWEST_SCREENED_ROWS = 200
@@ -231,11 +231,13 @@ class Standardise(Preprocessor):
     def _learn(self, rows: EncodedRows, y: np.ndarray) -> None:
         numbers = rows.numbers
         self.means_ = numbers.mean(0, dtype=np.float64).astype(np.float32)
-        spread = np.maximum((numbers - self.means_).std(0), np.ptp(numbers, axis=0) / 25)
+        spread = np.maximum((numbers - self.means_).std(0), np.ptp(numbers, axis=0) / REACH)
         self.scales_ = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-20)
 
     def transform(self, rows: EncodedRows) -> EncodedRows:
-        return replace(rows, numbers=np.clip((rows.numbers - self.means_) * self.scales_, -25, 25))
+        return replace(
+            rows, numbers=np.clip((rows.numbers - self.means_) * self.scales_, -1e6, 1e6)
+        )
 
 
 class Spline(Preprocessor):
@@ -284,7 +286,7 @@ class Whiten(Preprocessor):
         self.means_, self.rotation_ = pca.mean_.astype(np.float32), rotation.astype(np.float32)
 
     def transform(self, rows: EncodedRows) -> EncodedRows:
-        centred = rows.without_codes().matrix() - self.means_
+        centred = rows.without_codes().tamed() - self.means_
         return replace(rows, numbers=np.clip(centred @ self.rotation_, -10, 10))
 
 

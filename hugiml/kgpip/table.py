@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from hugiml.columns import MISSING, NUMERIC, Column, Schema
 
 FAR = 1e12  # times a column's typical size; sums of such squares still fit a float32
+REACH = 25  # no standardised training value is farther from zero
 _FEWEST_OTHERS = 50  # categories and texts that are read, however wide the table
 _SAMPLED_ROWS = 200
 _CHUNK_CELLS = 1_000_000
@@ -57,6 +58,10 @@ class EncodedRows:
         if self.codes.shape[1]:
             return np.hstack([self.numbers, self.codes], dtype=np.float32, casting="unsafe")
         return self.numbers if self.numbers.shape[1] else np.zeros((len(self), 1), np.float32)
+
+    def tamed(self) -> np.ndarray:
+        """The matrix of standardised rows, with no value beyond what training can have seen."""
+        return self.matrix().clip(-REACH, REACH)
 
 
 @dataclass(frozen=True)

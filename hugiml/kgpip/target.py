@@ -31,12 +31,12 @@ class TargetCoding:
     def values(self, standardised: np.ndarray) -> np.ndarray:
         return standardised.astype(float) * self.scale + self.centre
 
-    def bounded(self, outputs: np.ndarray) -> np.ndarray:
+    def bounded(self, outputs: np.ndarray, extrapolates: bool = False) -> np.ndarray:
         """Keep values near the target's range, where one wild prediction cannot ruin the score."""
         if self.classes:
             return np.nan_to_num(outputs, nan=1 / self.classes)
         low, high = self.extremes
-        margin = _MARGIN * (high - low)
+        margin = np.inf if extrapolates else _MARGIN * (high - low)
         return np.clip(np.nan_to_num(outputs), low - margin, high + margin)
 
 

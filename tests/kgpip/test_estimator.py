@@ -217,6 +217,16 @@ def test_a_columns_origin_and_unit_do_not_matter(origin, unit):
     assert KGpip(max_trials=1).fit(table[:45], X[:45, 0]).score(table[45:], X[45:, 0]) > 0.99
 
 
+def test_only_an_almost_exact_line_is_followed_far_beyond_the_training_rows():
+    far = [[1000, 0, 0]]
+    exact, loose = (
+        KGpip(max_trials=1).fit(X[:, [0, 1, 1]], X[:, 0] + noise * X[:, 2]).predict(far)[0]
+        for noise in (0.01, 1)
+    )
+    assert exact == pytest.approx(1000, rel=0.05)
+    assert loose < 10
+
+
 @pytest.mark.parametrize("task", ["binary", "regression"])
 def test_on_wide_noise_it_believes_in_no_signal(task):
     random = np.random.default_rng(0)

@@ -22,6 +22,7 @@ class Learner(BaseEstimator):
     """
 
     noisy: ClassVar[bool] = False  # whether a refit gains from being averaged with the folds' fits
+    extrapolates_ = False  # whether the fit is to be believed far beyond its training rows
 
     def __init__(
         self, settings: Settings, classes: int = 0, seed: int = 0, loss: Loss = "squared"

@@ -115,7 +115,7 @@ class CellLearner(Learner):
         self.centres_ = centres[: len(self.cells_)]
 
     def _raw(self, rows: EncodedRows) -> np.ndarray:
-        points = self._placed(rows.matrix())
+        points = self._placed(rows.tamed())
         home = pairwise_distances_argmin(points, self.centres_) if len(self.cells_) > 1 else 0
         raw = np.tile(self.mean_, (len(points), 1))
         for cell in np.unique(home):

@@ -16,6 +16,7 @@ from hugiml.kgpip.plain import Settings
 from hugiml.kgpip.table import EncodedRows
 
 _FOREST_BYTES = 4e8
+_ROWS_PER_COEFFICIENT = 5
 _FOLD_FOREST_BYTES = 1.5e8  # a search holds several of these at once
 
 
@@ -89,15 +90,17 @@ class LinearLearner(ScikitLearnLearner):
         return 1e-7 * width + 1e-10 * width**2 + 1e-7
 
     def _matrix(self, rows: EncodedRows) -> np.ndarray | sparse.csr_matrix:
+        matrix = rows.matrix() if self.extrapolates_ else rows.tamed()
         if rows.words is None:
-            return rows.matrix().astype(np.float32 if self.classes else np.float64)
+            return matrix.astype(np.float32 if self.classes else np.float64)
         # Terms have unit length together, and need a weaker penalty than standardised numbers.
-        return sparse.hstack([sparse.csr_matrix(rows.matrix()), 3 * rows.words], format="csr")
+        return sparse.hstack([sparse.csr_matrix(matrix), 3 * rows.words], format="csr")
 
     def _fit(self, rows: EncodedRows, y: np.ndarray, valid: Validation, limits: TimeLimits) -> None:
         matrix, penalty = self._matrix(rows), self._number("penalty")
         if not self.classes:
             self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y, rows.weights)
+            self.extrapolates_ = _is_a_law(y, y - self.model_.predict(matrix), matrix.shape[1])
             return
         if y.min() == y.max():
             y = np.append(y[:-1], (y[0] + 1) % self.classes)  # the solver insists on two classes
@@ -129,7 +132,7 @@ class NeighboursLearner(Learner):
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
         """scikit-learn's own vote cannot weigh the training rows."""
-        distances, near = self.index_.kneighbors(rows.matrix())
+        distances, near = self.index_.kneighbors(rows.tamed())
         votes = ((distances[:, :1] + 1e-3) / (distances + 1e-3)) ** self._number("power")
         if self.weights_ is not None:
             votes *= self.weights_[near]
@@ -138,3 +141,10 @@ class NeighboursLearner(Learner):
         shape = len(near), self.targets_.shape[0]
         ballots = sparse.csr_matrix((votes.ravel(), near.ravel(), starts), shape)
         return (ballots @ self.targets_).toarray().astype(np.float32)
+
+
+def _is_a_law(y: np.ndarray, errors: np.ndarray, width: int) -> bool:
+    """Whether a line fits almost exactly, and neither by its many columns nor by a few far rows."""
+    fits_all = errors.var() < 0.02 * y.var()
+    fits_most = np.median(np.abs(errors)) < 0.5 * np.median(np.abs(y - np.median(y)))
+    return bool(fits_all and fits_most and len(y) >= _ROWS_PER_COEFFICIENT * width)

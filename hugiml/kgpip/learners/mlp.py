@@ -62,7 +62,7 @@ class MLPLearner(Learner):
         self.settings_ |= {"epochs": max(1, round(planned)), "stop": kept / _CHECKS}
 
     def predict(self, rows: EncodedRows) -> np.ndarray:
-        return self.architecture_.outputs(self.architecture_.views(self.weights_), rows.matrix())
+        return self.architecture_.outputs(self.architecture_.views(self.weights_), rows.tamed())
 
     def _embedded(self, matrix: np.ndarray) -> np.ndarray:
         """The columns that have most values, of those with more than two."""
@@ -123,7 +123,7 @@ class MLPLearner(Learner):
             yield factors[random.integers(_MASKS) :][:size].reshape(shape)
 
     def _loss(self, weights: np.ndarray, rows: EncodedRows, y: np.ndarray) -> float:
-        outputs = self.architecture_.outputs(self.architecture_.views(weights), rows.matrix())
+        outputs = self.architecture_.outputs(self.architecture_.views(weights), rows.tamed())
         return self._mean_loss(outputs, y, rows.weights)
 
 
