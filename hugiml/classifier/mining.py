@@ -9,7 +9,7 @@ from hugiml.classifier.jit import bitsets, kernel, popcount
 WEIGHT_BITS = 16
 
 
-class Items(NamedTuple):
+class MinedItems(NamedTuple):
     """The items to combine. A pattern takes them in this order."""
 
     rows: np.ndarray  # items × words
@@ -19,7 +19,7 @@ class Items(NamedTuple):
 
 
 def mine(
-    items: Items,
+    items: MinedItems,
     positive: np.ndarray,
     weight: np.ndarray,
     max_length: int,

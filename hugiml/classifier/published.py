@@ -11,7 +11,7 @@ from scipy.special import entr
 from hugiml.classifier import terms
 from hugiml.classifier.bins import Bins, cut
 from hugiml.classifier.jit import bitsets
-from hugiml.classifier.mining import Items, mine
+from hugiml.classifier.mining import MinedItems, mine
 from hugiml.classifier.monotone import needed_sign
 from hugiml.classifier.problem import ChosenTerm, ChosenTerms, SumProblem
 from hugiml.classifier.ranking import descending
@@ -72,7 +72,7 @@ class Published:
         return [binnings[c] for c in chosen], [tallies[c][j] for j, c in enumerate(chosen)]
 
     @cached_property
-    def _items(self) -> tuple[list[Factor], Items]:
+    def _items(self) -> tuple[list[Factor], MinedItems]:
         factors, utilities, rows = [], [], []
         for j, (bins, tally) in enumerate(zip(self.bins, self.tallies, strict=True)):
             codes = [b for b in range(bins.counts[j] + 1) if 0 < tally[b].sum() < tally.sum()]
@@ -88,7 +88,9 @@ class Published:
         utility /= utility.max(initial=1e-300)
         order = descending(utility.max(axis=1))
         column = np.array([factors[i].column for i in order], np.int64)
-        items = Items(np.vstack(rows)[order], column, utility[order], np.zeros(len(order), bool))
+        items = MinedItems(
+            np.vstack(rows)[order], column, utility[order], np.zeros(len(order), bool)
+        )
         return [factors[i] for i in order], items
 
     @cached_property

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import entropy
 
 from hugiml.classifier.jit import bitsets
-from hugiml.classifier.mining import Items, mine
+from hugiml.classifier.mining import MinedItems, mine
 
 
 def gain(within, item, y, weight):
@@ -38,7 +38,7 @@ def test_pruned_search_equals_brute_force(seed):
     holds = rng.random((count, rows)) < rng.uniform(0.2, 0.8, (count, 1))
     y = (holds[0] & holds[3] | (rng.random(rows) < 0.3)).astype(int)
     weight = rng.integers(1, 20, rows) / 4 if seed % 2 else np.ones(rows)
-    items = Items(
+    items = MinedItems(
         bitsets(holds), rng.integers(0, 7, count), rng.random((count, 2)), rng.random(count) < 0.3
     )
     max_length, top_k, min_gain = seed % 3 + 1, rng.integers(1, 25), rng.choice([0.001, 0.01])
