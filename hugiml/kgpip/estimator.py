@@ -185,6 +185,8 @@ class KGpip(BaseEstimator):
             kept = [fit["screen"].kept_ for member in members for _, fit in member.weighted()]
             self._encoder.read_only(np.unique(kept))
         self.members_ = [member.for_tables(self._encoder, self._coding) for member in members]
+        is_built_in = not chosen.metric or known_metric(chosen.metric) is not None
+        self._lacks_metric = self.metric is None and not is_built_in
         self._remember(chosen)
         return self
 
@@ -202,6 +204,11 @@ class KGpip(BaseEstimator):
     def score(self, X: object, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The metric. A loss is negated, since scikit-learn takes higher to be better."""
         check_is_fitted(self)
+        if self._lacks_metric:
+            raise InputError(
+                f"the pipeline's metric, {self.pipeline_['metric']!r}, is not built in: give it"
+                " by set_params(metric=...) before the fit"
+            )
         metric, classes, truth = self._metric, self._classes, as_series(np.ravel(y)).to_numpy()
         if classes is not None and not set(truth.tolist()) <= set(classes.labels.tolist()):
             labels = np.union1d(classes.labels, truth)  # a class that training never saw

@@ -126,3 +126,19 @@ def test_weights_count_in_the_fits_and_in_the_search():
     model = linear("r2").fit(x, sign * x[:, 0], sample_weight=np.where(sign > 0, 500, 1))
     assert model.trials_[0]["score"] > 0.9
     assert model.score(x, x[:, 0]) > 0.99
+
+
+def test_with_time_a_noisy_trend_goes_on():
+    day = np.arange(600.0)[:, None]
+    y = day[:, 0] / 20 + np.random.default_rng(0).normal(0, 2, 600)
+    model = linear("mae").fit(day[:300], y[:300], time=day[:300, 0])
+    assert model.predict(day[-1:])[0] == pytest.approx(30, abs=3)
+
+
+def test_a_rebuilt_pipeline_is_not_scored_by_another_metric_than_its_own():
+    X, y = unequal()
+    wrong = Metric("wrong", lambda truth, said: np.mean(truth != said), "lower", "labels")
+    rebuilt = KGpip.from_json(linear(wrong).fit(X, y).to_json())
+    with pytest.raises(InputError, match="'wrong', is not built in"):
+        rebuilt.fit(X, y).score(X, y)
+    assert -0.3 < rebuilt.set_params(metric=wrong).fit(X, y).score(X, y) < 0

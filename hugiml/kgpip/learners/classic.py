@@ -84,13 +84,15 @@ class ExtraTreesLearner(ForestLearner):
 
 
 class LinearLearner(ScikitLearnLearner):
+    is_a_law_ = False
+
     def row_cost(self, width: int) -> float:
         if self.classes:
             return 30 * (2e-9 * width + self.classes * (2e-8 + 2e-10 * width))
         return 1e-7 * width + 1e-10 * width**2 + 1e-7
 
     def _matrix(self, rows: EncodedRows) -> np.ndarray | sparse.csr_matrix:
-        matrix = rows.matrix() if self.extrapolates_ else rows.tamed()
+        matrix = rows.matrix() if self.is_a_law_ else rows.tamed()
         if rows.words is None:
             return matrix.astype(np.float32 if self.classes else np.float64)
         # Terms have unit length together, and need a weaker penalty than standardised numbers.
@@ -100,7 +102,9 @@ class LinearLearner(ScikitLearnLearner):
         matrix, penalty = self._matrix(rows), self._number("penalty")
         if not self.classes:
             self.model_ = Ridge(penalty, max_iter=30).fit(matrix, y, rows.weights)
-            self.extrapolates_ = _is_a_law(y, y - self.model_.predict(matrix), matrix.shape[1])
+            self.is_a_law_ = _is_a_law(y, y - self.model_.predict(matrix), matrix.shape[1])
+            # Folds in time test its trend on later rows.
+            self.extrapolates_ = self.is_a_law_ or rows.times is not None
             return
         if y.min() == y.max():
             y = np.append(y[:-1], (y[0] + 1) % self.classes)  # the solver insists on two classes
