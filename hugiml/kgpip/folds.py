@@ -134,6 +134,10 @@ class SearchFolds:
     def loss(self, trial: Trial, folds: int) -> float:
         return self.verdict(trial, folds)[0]
 
+    def prepare(self, trial: Trial) -> None:
+        """Fit the steps of the trial's next fold ahead, to leave the learner all its time."""
+        self._prepared(trial.spec.steps, len(trial.fits))
+
     def extend(self, trial: Trial, limits: TimeLimits) -> None:
         """Fit the trial's spec on its next fold."""
         fold, spec = len(trial.fits), trial.spec

@@ -217,6 +217,7 @@ class PipelineSearch:
     def _extended(self, trial: Trial) -> bool:
         share = 0.5 if trial.spec.learner in FORESTS else 1  # a few trees show a forest's worth
         try:
+            self.folds.prepare(trial)
             self.folds.extend(trial, self._fit_limits(share))
         except FIT_ERRORS as error:  # the others may still work
             trial.error = repr(error)
