@@ -38,9 +38,9 @@ def select(
     learners = np.array([trial.spec.learner for trial in trials])
     least = next_losses(np.zeros((bags, len(trials))), 0).mean(0).min()
     flattery = (learners[:, None] == learners) * least * _FLATTERED_ROWS / len(rows.y)
-    # Few groups flatter it far more: by about a parameter for each fold's stopping, and one for
+    # Few groups flatter it far more: by about two parameters for each fold's stopping, and two for
     # the tuning. A linear model, which cannot learn each group by heart, is spared.
-    optimism = 2 * (depth + 1) * (1 / rows.independent - 1 / len(rows.y))
+    optimism = 4 * (depth + 1) * (1 / rows.independent - 1 / len(rows.y))
     handicaps = least * optimism * (learners != "linear")
     # The best of many trials is partly the luckiest: each doubling counts as one more parameter.
     handicaps += least * 2 * np.log2([1 + trial.tuning for trial in trials]) / rows.independent

@@ -29,6 +29,8 @@ SAMPLED = 1.4  # a refit with this many times a fold's rows leaves the fold's fi
 _EXPLORING_SHARE = 0.42  # at least; a small table's ensemble leaves more
 _FIT_SHARE = 0.08
 _WANTED_TRIALS = 16
+_WANTED_GROUPS = 120
+_GROUPED_DEEPENING = 4  # the most that they multiply the folds of a trial by
 _LONG_REFITS = 8  # the most that a refit can spend, in plain refits
 _REPEATED_REFITS = 3  # that exploring leaves time for, on a table where they are cheap
 _MOST_KEPT = 30
@@ -142,7 +144,11 @@ class PipelineSearch:
         breadth = math.sqrt((1 + self.folds.width / 20) * (1 + self.folds.problem.classes / 4))
         typical = 0.04 + 5e-5 * len(rows) * breadth  # seconds for a fit
         work = self.workers.count * self.seconds
-        return int(np.clip(work / 2 / _WANTED_TRIALS / typical, 1, self.folds.count))
+        depth = work / 2 / _WANTED_TRIALS / typical
+        if rows.groups is not None:  # on a few dozen groups, the best trial is only the luckiest
+            wanted = math.ceil(_WANTED_GROUPS / self.folds.held_out(1).independent)
+            depth = max(depth, min(wanted, _GROUPED_DEEPENING * depth))
+        return int(np.clip(depth, 1, self.folds.count))
 
     def _tuners(self, suggestions: "list[Suggestion]") -> list[Tuner]:
         """Suggestions that come to the same pipelines on this table share a tuner."""
