@@ -91,9 +91,13 @@ PlanT = TypeVar("PlanT", bound=Plan)
 class Recipe(ABC, Generic[PlanT]):
     """A contestant with everything else that decides its scores. The workers get it."""
 
-    # The parts of this package whose code can move its scores, and the libraries behind them.
+    # The parts of this package whose code can move its scores.
     own_parts: ClassVar[tuple[str, ...]]
-    libraries: ClassVar[tuple[str, ...]] = ()
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        """Those that our own code loads for it, which its ingredients do not show."""
+        return ()
 
     @property
     @abstractmethod

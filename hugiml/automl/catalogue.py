@@ -19,10 +19,10 @@ class _BuiltInSystem(NamedTuple):
     budget_share: float = 1.0  # roughly
 
 
-SEARCH_LIBRARIES = ("flaml", "lightgbm", "xgboost")
+_SEARCH_LIBRARIES = ("flaml", "lightgbm", "xgboost")
 _CATALOGUE = {
-    "kgpip": _BuiltInSystem("kgpip", "kgpip", SEARCH_LIBRARIES, reads_text=True),
-    "flaml": _BuiltInSystem("flaml", "Flaml", SEARCH_LIBRARIES),
+    "kgpip": _BuiltInSystem("kgpip", "kgpip", _SEARCH_LIBRARIES, reads_text=True),
+    "flaml": _BuiltInSystem("flaml", "Flaml", _SEARCH_LIBRARIES),
     "random-forest": _BuiltInSystem("floors", "DefaultForest", budget_share=0.05),
     "constant": _BuiltInSystem("floors", "constant", reads_text=True, budget_share=0.001),
     "hugiml": _BuiltInSystem("hugiml", "hugiml", budget_share=0.05),
@@ -49,6 +49,13 @@ FOREIGN_SYSTEMS = {
     "auto-sklearn": partial(_foreign, "auto-sklearn", "auto_sklearn.py:AutoSklearn", False),
     "volcanoml": partial(_foreign, "volcanoml", "volcanoml.py:VolcanoML", False),
 }
+
+
+def libraries_behind(factory: object) -> tuple[str, ...]:
+    """What a built-in system's factory loads, under any name and with any arguments."""
+    module = getattr(getattr(factory, "func", factory), "__module__", "")
+    ours = {f"{__package__}.systems.{entry.module}": entry for entry in _CATALOGUE.values()}
+    return ours[module].libraries if module in ours else ()
 
 
 def missing_library(name: str) -> str | None:

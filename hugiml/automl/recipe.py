@@ -18,7 +18,6 @@ class SystemRecipe(Recipe):
         *("automl", "classifier", "columns", "data", "estimators.py"),
         *("foreign", "kgpip", "metrics"),
     )
-    libraries = catalogue.SEARCH_LIBRARIES
 
     system: System
     budget: float
@@ -30,6 +29,10 @@ class SystemRecipe(Recipe):
     @property
     def entrant(self) -> Entrant:
         return Entrant(self.system.name, self.budget)
+
+    @property
+    def libraries(self) -> tuple[str, ...]:
+        return catalogue.libraries_behind(self.system.factory)
 
     @property
     def foreign(self) -> Foreign | None:

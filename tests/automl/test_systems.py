@@ -1,6 +1,7 @@
 """The built-in systems follow the metric, the weights, the groups and the time."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -123,3 +124,10 @@ def test_kgpip_is_told_the_metric_the_positive_class_and_the_cores():
     metric = metric_named("f1")
     model = catalogue.catalogue_system("kgpip").factory("binary", 5, 0, metric, "ill", 2)
     assert (model.metric, model.pos_label, model.n_jobs) == (metric, "ill", 2)
+
+
+def test_only_the_searching_systems_are_said_to_use_the_boosters():
+    for factory in (flaml.Flaml, partial(flaml.Flaml), catalogue.catalogue_system("kgpip").factory):
+        assert "lightgbm" in catalogue.libraries_behind(factory)
+    for factory in (constant, DefaultForest, lambda task, budget_seconds, seed: None):
+        assert catalogue.libraries_behind(factory) == ()
