@@ -5,6 +5,8 @@ On small tables those bits decide between candidates that are equally good.
 
 import numpy as np
 
+from hugiml.metrics.thresholds import hits_and_calls
+
 
 def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> float:
     """`positive` and `scores` have the shape (rows,). NaN where only one class counts."""
@@ -16,11 +18,8 @@ def auc(positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) ->
 
         return roc_auc_score(positive, scores, sample_weight=weights)
     # The trapezoids under the corners of the curve; the rank formula rounds differently.
-    order = np.argsort(scores)[::-1]
-    ranked = scores[order]
-    last_of_tie = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    hits = np.cumsum(positive[order])[last_of_tie]
-    false_alarms = last_of_tie + 1 - hits
+    hits, calls = hits_and_calls(positive, scores)
+    false_alarms = calls - hits
     corner = np.ones(len(hits), dtype=bool)
     corner[1:-1] = np.logical_or(np.diff(false_alarms, 2), np.diff(hits, 2))
     tpr = np.append(0, hits[corner]) / hits[-1]

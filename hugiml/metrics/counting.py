@@ -5,6 +5,8 @@ They take no weights. `y` and `predicted` hold each row's place among the classe
 
 import numpy as np
 
+from hugiml.metrics.thresholds import hits_and_calls
+
 
 def accuracy(y: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean(y == predicted))
@@ -29,13 +31,10 @@ def f1(positive: np.ndarray, called_positive: np.ndarray) -> float:
 
 def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
     """At least one row must be positive."""
-    order = np.argsort(scores)[::-1]
-    ranked = scores[order]
-    last_of_tie = np.flatnonzero(np.append(ranked[1:] != ranked[:-1], True))
-    hits = np.cumsum(positive[order])[last_of_tie]
+    hits, calls = hits_and_calls(positive, scores)
     gains = np.diff(hits / hits[-1], prepend=0)
     # From the lowest threshold up, since scikit-learn adds them so and the last bit depends on it.
-    return float(np.sum((gains * (hits / (last_of_tie + 1)))[::-1].copy()))
+    return float(np.sum((gains * (hits / calls))[::-1].copy()))
 
 
 def _counts(y: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
